@@ -1,0 +1,256 @@
+// The scalar types and their conversions, for the host and for GPU kernels alike.
+//
+// This file is C++17 and includes nothing, so that run-time compilers accept it. Every conversion
+// to a float rounds once. Those that the hardware lacks pass through a double that is rounded to
+// odd, which keeps the information that the one real rounding needs. On a CPU the results assume
+// the default floating-point mode.
+#pragma once
+
+#if defined(__CUDACC__)
+#define NDCOPY_HOST_DEVICE __host__ __device__ __forceinline__
+#else
+#define NDCOPY_HOST_DEVICE inline __attribute__((always_inline))
+#endif
+
+namespace ndcopy {
+
+/// The element types that convert into each other, and `record` for all that only move.
+enum class Kind : unsigned char {
+  boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64, c64, c128, record
+};
+
+/// The bits of an IEEE binary16 number.
+struct Float16 {
+  unsigned short bits;
+};
+
+/// The bits of a bfloat16 number.
+struct BFloat16 {
+  unsigned short bits;
+};
+
+namespace detail {
+
+using U8 = unsigned char;
+using U16 = unsigned short;
+using U32 = unsigned int;
+using U64 = unsigned long long;
+using I64 = long long;
+
+/// A stored truth value: any nonzero byte is true.
+struct Bool8 {
+  U8 byte;
+};
+
+template <class T>
+struct Complex {
+  T re;
+  T im;
+};
+
+template <class A, class B> inline constexpr bool is_same = false;
+template <class A> inline constexpr bool is_same<A, A> = true;
+template <class T> inline constexpr bool is_complex = false;
+template <class T> inline constexpr bool is_complex<Complex<T>> = true;
+template <class T> inline constexpr bool is_half = is_same<T, Float16> || is_same<T, BFloat16>;
+template <class T> inline constexpr bool is_native_float = is_same<T, float> || is_same<T, double>;
+
+template <class To, class From>
+NDCOPY_HOST_DEVICE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+#if defined(__CUDACC__)
+  memcpy(&to, &from, sizeof(To));
+#else
+  __builtin_memcpy(&to, &from, sizeof(To));
+#endif
+  return to;
+}
+
+NDCOPY_HOST_DEVICE float widen(BFloat16 value) { return bit_cast<float>(U32{value.bits} << 16); }
+
+NDCOPY_HOST_DEVICE float widen(Float16 value) {
+#if defined(__CUDA_ARCH__)
+  float result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
+  return result;
+#else
+  const U32 sign = (value.bits & 0x8000U) << 16;
+  const U32 magnitude = value.bits & 0x7fffU;
+  const U32 subnormal = bit_cast<U32>(static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F);
+  const U32 bias = magnitude >= 0x7c00U ? 224U << 23 : 112U << 23;
+  return bit_cast<float>(sign | (magnitude < 0x400U ? subnormal : (magnitude << 13) + bias));
+#endif
+}
+
+NDCOPY_HOST_DEVICE BFloat16 to_bfloat16(float value) {
+  const U32 bits = bit_cast<U32>(value);
+  const bool nan = (bits & 0x7fffffffU) > 0x7f800000U;
+  return {static_cast<U16>((nan ? bits | 0x400000U : bits + 0x7fffU + ((bits >> 16) & 1U)) >> 16)};
+}
+
+NDCOPY_HOST_DEVICE Float16 to_float16(float value) {
+#if defined(__CUDA_ARCH__)
+  Float16 result;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
+  return result;
+#else
+  const U32 bits = bit_cast<U32>(value);
+  const U32 magnitude = bits & 0x7fffffffU;
+  // Floats in [0.5, 1) are spaced as binary16 subnormals are, so the addition does the rounding.
+  const U32 subnormal = bit_cast<U32>(bit_cast<float>(magnitude) + 0.5F) - 0x3f000000U;
+  const U32 normal = (magnitude - (112U << 23) + 0xfffU + ((magnitude >> 13) & 1U)) >> 13;
+  const U32 finite = magnitude < (113U << 23) ? subnormal : normal;
+  const U32 special = magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U;
+  return {static_cast<U16>(((bits >> 16) & 0x8000U) | (magnitude < (143U << 23) ? finite : special))};
+#endif
+}
+
+/// The float next to `value` whose last bit is set, or `value` itself where it is exact.
+NDCOPY_HOST_DEVICE float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const auto back = static_cast<double>(nearest);
+  if (!(back < value || back > value)) return nearest;
+  const bool went_outward = value > 0 ? back > value : back < value;
+  return bit_cast<float>((bit_cast<U32>(nearest) - (went_outward ? 1U : 0U)) | 1U);
+}
+
+/// A double that rounds to 16 bits as the integer would: low bits fold into one sticky bit.
+template <class Int>
+NDCOPY_HOST_DEVICE double sticky_double(Int value) {
+  if constexpr (sizeof(Int) < 8) {
+    return static_cast<double>(value);
+  } else {
+    const bool negative = !(value > 0) && value != 0;
+    U64 magnitude = negative ? 0 - static_cast<U64>(value) : static_cast<U64>(value);
+    if ((magnitude >> 53) != 0 && (magnitude & 0x7ffU) != 0) {
+      magnitude = (magnitude & ~U64{0x7ff}) | 0x800U;
+    }
+    return negative ? -static_cast<double>(magnitude) : static_cast<double>(magnitude);
+  }
+}
+
+template <class Int, class Float>
+NDCOPY_HOST_DEVICE Int saturate(Float value) {
+  constexpr bool is_signed = static_cast<Int>(-1) < static_cast<Int>(1);
+  constexpr int digits = static_cast<int>(sizeof(Int)) * 8 - (is_signed ? 1 : 0);
+  constexpr auto highest = static_cast<Int>(~U64{0} >> (64 - digits));
+  constexpr auto lowest = static_cast<Int>(~highest);
+  constexpr Float limit = static_cast<Float>(U64{1} << (digits - 1)) * 2;
+  if (value >= limit) return highest;
+  if (value > static_cast<Float>(lowest)) return static_cast<Int>(value);
+  return value < 0 ? lowest : Int{0};
+}
+
+/// Converts by the rules of the contract. Complex to real does not compile.
+template <class To, class From>
+NDCOPY_HOST_DEVICE To convert(From value) {
+  if constexpr (is_same<To, From>) {
+    return value;
+  } else if constexpr (is_complex<To>) {
+    using Part = decltype(To::re);
+    if constexpr (is_complex<From>) {
+      return {convert<Part>(value.re), convert<Part>(value.im)};
+    } else {
+      return {convert<Part>(value), Part{0}};
+    }
+  } else if constexpr (is_same<From, Bool8>) {
+    return convert<To>(static_cast<U8>(value.byte != 0));
+  } else if constexpr (is_half<From>) {
+    return convert<To>(widen(value));
+  } else if constexpr (is_same<To, Bool8>) {
+    return {static_cast<U8>(value != 0)};
+  } else if constexpr (is_half<To> && is_same<From, float>) {
+    if constexpr (is_same<To, Float16>) {
+      return to_float16(value);
+    } else {
+      return to_bfloat16(value);
+    }
+  } else if constexpr (is_half<To> && is_same<From, double>) {
+    return convert<To>(round_to_odd(value));
+  } else if constexpr (is_half<To>) {
+    return convert<To>(sticky_double(value));
+  } else if constexpr (is_native_float<From> && !is_native_float<To>) {
+    return saturate<To>(value);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+/// Flips the sign bit of a float, wraps an integer and leaves a truth value alone.
+template <class T>
+NDCOPY_HOST_DEVICE T negate(T value) {
+  if constexpr (is_complex<T>) {
+    return {negate(value.re), negate(value.im)};
+  } else if constexpr (is_half<T>) {
+    return {static_cast<U16>(value.bits ^ 0x8000U)};
+  } else if constexpr (is_same<T, float>) {
+    return bit_cast<float>(bit_cast<U32>(value) ^ 0x80000000U);
+  } else if constexpr (is_same<T, double>) {
+    return bit_cast<double>(bit_cast<U64>(value) ^ (U64{1} << 63));
+  } else if constexpr (is_same<T, Bool8>) {
+    return value;
+  } else {
+    return static_cast<T>(U64{0} - static_cast<U64>(value));
+  }
+}
+
+template <class T>
+NDCOPY_HOST_DEVICE T conjugate(T value) {
+  if constexpr (is_complex<T>) value.im = negate(value.im);
+  return value;
+}
+
+NDCOPY_HOST_DEVICE U32 reverse_bytes(U32 x) {
+  return (x << 24) | ((x & 0xff00U) << 8) | ((x >> 8) & 0xff00U) | (x >> 24);
+}
+
+/// Reverses the bytes of a number, or of each part of a complex one.
+template <class T>
+NDCOPY_HOST_DEVICE T swap_bytes(T value) {
+  if constexpr (is_complex<T>) {
+    return {swap_bytes(value.re), swap_bytes(value.im)};
+  } else if constexpr (sizeof(T) == 2) {
+    const U32 x = bit_cast<U16>(value);
+    return bit_cast<T>(static_cast<U16>((x << 8) | (x >> 8)));
+  } else if constexpr (sizeof(T) == 4) {
+    return bit_cast<T>(reverse_bytes(bit_cast<U32>(value)));
+  } else if constexpr (sizeof(T) == 8) {
+    const U64 x = bit_cast<U64>(value);
+    return bit_cast<T>((U64{reverse_bytes(static_cast<U32>(x))} << 32) |
+                       reverse_bytes(static_cast<U32>(x >> 32)));
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+struct Tag {
+  using Type = T;
+};
+
+/// Calls `visitor(Tag<T>{})` with the type that stores `kind`; a record calls nothing.
+template <class Visitor>
+NDCOPY_HOST_DEVICE void visit_kind(Kind kind, Visitor visitor) {
+  switch (kind) {
+    case Kind::boolean: return visitor(Tag<Bool8>{});
+    case Kind::i8: return visitor(Tag<signed char>{});
+    case Kind::u8: return visitor(Tag<U8>{});
+    case Kind::i16: return visitor(Tag<short>{});
+    case Kind::u16: return visitor(Tag<U16>{});
+    case Kind::i32: return visitor(Tag<int>{});
+    case Kind::u32: return visitor(Tag<U32>{});
+    case Kind::i64: return visitor(Tag<I64>{});
+    case Kind::u64: return visitor(Tag<U64>{});
+    case Kind::f16: return visitor(Tag<Float16>{});
+    case Kind::bf16: return visitor(Tag<BFloat16>{});
+    case Kind::f32: return visitor(Tag<float>{});
+    case Kind::f64: return visitor(Tag<double>{});
+    case Kind::c64: return visitor(Tag<Complex<float>>{});
+    case Kind::c128: return visitor(Tag<Complex<double>>{});
+    case Kind::record: return;
+  }
+}
+
+}  // namespace detail
+}  // namespace ndcopy

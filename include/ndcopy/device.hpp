@@ -1,0 +1,73 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ndcopy/export.hpp"
+
+namespace ndcopy {
+
+namespace detail {
+class Gpu;
+struct Access;
+}  // namespace detail
+
+/// Where memory lives. Pinned memory is host memory that a GPU can reach directly.
+enum class Memory : unsigned char { pageable, pinned, device };
+
+/// The host, or one GPU together with its context. A cheap handle that is valid for the life of
+/// the process.
+class NDCOPY_API Device {
+ public:
+  /// The host.
+  constexpr Device() noexcept = default;
+
+  /// Opens "host", "cuda:0" or "cuda" (the same), in the device's primary context. Throws
+  /// `no_device` with the reason, or `invalid_argument` for a malformed name.
+  explicit Device(std::string_view name);
+
+  /// The device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda".
+  static Device from_context(std::string_view backend, void* context);
+
+  [[nodiscard]] bool is_host() const noexcept { return gpu_ == nullptr; }
+  /// Such as "cuda:0".
+  [[nodiscard]] std::string name() const;
+  /// The hardware, in words.
+  [[nodiscard]] std::string description() const;
+  /// The `CUcontext` of a CUDA device; null for the host.
+  [[nodiscard]] void* native_context() const noexcept;
+
+  friend bool operator==(Device, Device) = default;
+
+ private:
+  friend struct detail::Access;
+  detail::Gpu* gpu_ = nullptr;
+};
+
+/// The first GPU of the first back end that has one, or else the host.
+NDCOPY_API Device best_device();
+
+struct DeviceListing {
+  std::string name;  ///< What the `Device` constructor takes.
+  std::string description;
+};
+
+struct BackendStatus {
+  std::string name;
+  std::vector<DeviceListing> devices;
+  std::string why_unavailable;  ///< Empty if there are devices.
+};
+
+/// Loads every back end and lists its devices, the host first. Creates no context.
+NDCOPY_API std::vector<BackendStatus> backends();
+
+/// How many threads a large host copy uses by default: `NDCOPY_THREADS`, or else the CPUs in the
+/// process's affinity mask.
+NDCOPY_API int host_threads();
+
+/// Loads the device's kernels and fills its scratch pool for one stream, so that later copies do
+/// not pause for either. May synchronise the device.
+NDCOPY_API void warm_up(Device device);
+
+}  // namespace ndcopy

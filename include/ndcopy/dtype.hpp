@@ -1,0 +1,117 @@
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "ndcopy/detail/scalar.hpp"
+#include "ndcopy/export.hpp"
+
+// CUDA's own number types, recognised by name so that no CUDA header is needed.
+struct __half;         // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+
+namespace ndcopy {
+
+/// An element type: a number, or a record of some size that moves bit for bit.
+class DType {
+ public:
+  /// `Kind::record` gives a record of one byte.
+  constexpr DType(Kind kind) noexcept : size_(size_of(kind)), kind_(kind) {}
+
+  /// Views refuse a record of no bytes.
+  static constexpr DType record(std::uint32_t bytes) noexcept {
+    DType result{Kind::record};
+    result.size_ = bytes;
+    return result;
+  }
+
+  /// Reads "bool", "i8" to "u64", "f16", "bf16", "f32", "f64", "c64", "c128", or "b12" for a
+  /// record of 12 bytes. Throws `invalid_argument` for anything else.
+  NDCOPY_API static DType parse(std::string_view name);
+
+  [[nodiscard]] constexpr Kind kind() const noexcept { return kind_; }
+  [[nodiscard]] constexpr std::int64_t size() const noexcept { return size_; }
+  [[nodiscard]] constexpr bool is_complex() const noexcept {
+    return kind_ == Kind::c64 || kind_ == Kind::c128;
+  }
+
+  /// The name that `parse` reads.
+  [[nodiscard]] NDCOPY_API std::string name() const;
+
+  friend constexpr bool operator==(DType, DType) = default;
+
+ private:
+  static constexpr std::uint32_t size_of(Kind kind) noexcept {
+    switch (kind) {
+      case Kind::i16: case Kind::u16: case Kind::f16: case Kind::bf16: return 2;
+      case Kind::i32: case Kind::u32: case Kind::f32: return 4;
+      case Kind::i64: case Kind::u64: case Kind::f64: case Kind::c64: return 8;
+      case Kind::c128: return 16;
+      default: return 1;
+    }
+  }
+
+  std::uint32_t size_;
+  Kind kind_;
+};
+
+/// Maps a C++ type to its `DType`. Specialise it to make a type of your own convert as a number;
+/// any other trivially copyable type is a record.
+template <class T>
+struct dtype_traits {
+  static_assert(std::is_trivially_copyable_v<T>, "ndcopy moves trivially copyable types only");
+
+  static constexpr DType value = [] {
+    if constexpr (std::is_same_v<T, bool>) {
+      return DType{Kind::boolean};
+    } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 8) {
+      constexpr bool sign = std::is_signed_v<T>;
+      if (sizeof(T) == 1) return DType{sign ? Kind::i8 : Kind::u8};
+      if (sizeof(T) == 2) return DType{sign ? Kind::i16 : Kind::u16};
+      if (sizeof(T) == 4) return DType{sign ? Kind::i32 : Kind::u32};
+      return DType{sign ? Kind::i64 : Kind::u64};
+    } else {
+      return DType::record(sizeof(T));
+    }
+  }();
+};
+
+/// A base for specialisations of `dtype_traits`.
+template <Kind K>
+struct NumberOfKind {
+  static constexpr DType value{K};
+};
+
+template <> struct dtype_traits<Float16> : NumberOfKind<Kind::f16> {};
+template <> struct dtype_traits<__half> : NumberOfKind<Kind::f16> {};
+template <> struct dtype_traits<BFloat16> : NumberOfKind<Kind::bf16> {};
+template <> struct dtype_traits<__nv_bfloat16> : NumberOfKind<Kind::bf16> {};
+template <> struct dtype_traits<float> : NumberOfKind<Kind::f32> {};
+template <> struct dtype_traits<double> : NumberOfKind<Kind::f64> {};
+#if defined(__FLT16_MAX__) && !defined(__CUDACC__)
+template <> struct dtype_traits<_Float16> : NumberOfKind<Kind::f16> {};
+#endif
+
+namespace detail {
+
+/// std::complex and its look-alikes in libcu++, Thrust and Kokkos.
+template <class T, class Part>
+concept ComplexOf = sizeof(T) == 2 * sizeof(Part) && requires(const T& z) {
+  requires std::is_same_v<typename T::value_type, Part>;
+  z.real();
+  z.imag();
+};
+
+}  // namespace detail
+
+template <detail::ComplexOf<float> T> struct dtype_traits<T> : NumberOfKind<Kind::c64> {};
+template <detail::ComplexOf<double> T> struct dtype_traits<T> : NumberOfKind<Kind::c128> {};
+
+template <class T>
+inline constexpr DType dtype_of = dtype_traits<std::remove_cv_t<T>>::value;
+
+}  // namespace ndcopy

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "ndcopy/export.hpp"
+
+namespace ndcopy {
+
+/// Why a call was refused or failed. The numbers are stable.
+enum class ErrorCode : int {
+  ok = 0,
+  shape_mismatch = 1,
+  destination_overlaps_itself = 2,
+  overlap_undecided = 3,
+  unsupported_conversion = 4,
+  rank_too_high = 5,
+  overflow = 6,
+  out_of_bounds = 7,
+  invalid_argument = 8,
+  wrong_device = 9,
+  no_device = 10,
+  out_of_memory = 11,
+  backend_failure = 12,
+  not_capturable = 13,     ///< The stream is capturing a graph and the copy needs the CPU.
+  route_unavailable = 14,  ///< `Options::route` names a route that cannot do this copy.
+  plan_mismatch = 15,      ///< The views differ from those that the `Plan` was made for.
+};
+
+/// The enumerator's name, such as "shape_mismatch".
+NDCOPY_API std::string_view to_string(ErrorCode code) noexcept;
+
+/// What the library throws. `what()` gives the offending values and the cure.
+class NDCOPY_API Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+/// The verdict of `check`: what `Error` would carry, as a value.
+class Status {
+ public:
+  Status() = default;
+  Status(ErrorCode code, std::string message) : code_(code), message_(std::move(message)) {}
+
+  [[nodiscard]] bool ok() const noexcept { return code_ == ErrorCode::ok; }
+  explicit operator bool() const noexcept { return ok(); }
+  [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+  [[nodiscard]] const std::string& message() const noexcept { return message_; }
+
+ private:
+  ErrorCode code_ = ErrorCode::ok;
+  std::string message_;
+};
+
+}  // namespace ndcopy

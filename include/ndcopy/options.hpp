@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "ndcopy/export.hpp"
+
+namespace ndcopy {
+
+class Timer;
+
+/// The ways in which a copy can be done. `docs/architecture.md` says when each is chosen.
+enum class Route : unsigned char {
+  automatic,  ///< Let the planner choose.
+  nothing,    ///< No element has to move.
+  dense,      ///< One run of bytes, within one memory.
+  rows,       ///< Runs that both sides share, within one memory.
+  tiles,      ///< Blocks rearranged in cache or shared memory, within one memory.
+  elements,   ///< One element or vector at a time, within one memory.
+  dma,        ///< 1-D, 2-D or 3-D driver copies between host and device.
+  staged,     ///< DMA of pinned memory through device scratch, with a kernel for each chunk.
+  mapped,     ///< A kernel that reads or writes pinned memory in place.
+  packed,     ///< Host threads pack or unpack chunks in a pinned ring.
+  buffered,   ///< Through a temporary array, because the views overlap.
+};
+
+NDCOPY_API std::string_view to_string(Route route) noexcept;
+
+/// Name the fields that you set, in this order: `{.conjugate = true, .threads = 4}`.
+struct Options {
+  /// Conjugate complex values on the way.
+  bool conjugate = false;
+  /// Let no kernel touch host memory, so that a transfer occupies no SM while it waits on the link.
+  bool dma_only = false;
+  /// The most host threads to use; 0 means `host_threads()`.
+  int threads = 0;
+  /// The most bytes in one chunk of a transfer; 0 lets the planner choose.
+  std::int64_t chunk_bytes = 0;
+  /// Insist on a route, for tests and measurements. One that cannot do the copy is refused with
+  /// `route_unavailable`.
+  Route route = Route::automatic;
+  /// Receives the copy's duration. Used during the call only.
+  Timer* timer = nullptr;
+};
+
+}  // namespace ndcopy

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "ndcopy/device.hpp"
+
+namespace ndcopy {
+
+namespace detail {
+struct StreamState;
+struct EventState;
+}  // namespace detail
+
+/// A point in a stream. Copies of an event share it.
+class NDCOPY_API Event {
+ public:
+  /// An event that has already happened.
+  Event() noexcept = default;
+
+  /// Whether the stream has passed the event. Does not wait.
+  [[nodiscard]] bool ready() const;
+  /// Blocks until the stream has passed the event.
+  void wait() const;
+  /// Waits for both events and returns the device's time between them. Throws `invalid_argument`
+  /// unless both were recorded on one device with `Timing::on`.
+  [[nodiscard]] double seconds_since(const Event& earlier) const;
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::EventState> state_;
+};
+
+enum class Timing : bool { off, on };
+
+/// A queue of work that runs in order. Copies of a stream share it.
+class NDCOPY_API Stream {
+ public:
+  /// Creates a stream that does not synchronise with the default one. A host stream has a thread
+  /// of its own, and its last owner waits for its work; a GPU stream's work outlives its owners.
+  explicit Stream(Device device);
+
+  /// Wraps a native stream (a `cudaStream_t` or `CUstream`) of `device`. The library uses it only
+  /// during calls that are given it, and never destroys it.
+  static Stream borrow(Device device, void* native);
+  /// CUDA's legacy default stream. The host's default stream does its work inside each call.
+  static Stream default_of(Device device);
+  /// CUDA's per-thread default stream: that of whichever thread makes a call.
+  static Stream per_thread(Device device);
+
+  [[nodiscard]] Device device() const noexcept { return device_; }
+  /// The `cudaStream_t` of a CUDA stream; null on the host.
+  [[nodiscard]] void* native() const noexcept { return native_; }
+
+  /// Blocks until the work queued so far is done, and throws if any of it failed.
+  void synchronize() const;
+  /// Marks the end of the work queued so far.
+  [[nodiscard]] Event record(Timing timing = Timing::off) const;
+  /// Makes later work wait for `event`, without blocking the caller. A GPU stream takes events of
+  /// its own back end and of the host; others throw `wrong_device`.
+  void wait(const Event& event) const;
+
+ private:
+  friend struct detail::Access;
+  Stream(Device device, void* native) noexcept : device_(device), native_(native) {}
+
+  Device device_;
+  void* native_ = nullptr;
+  std::shared_ptr<detail::StreamState> owned_;
+};
+
+/// Receives the duration of a copy through `Options::timer`.
+class NDCOPY_API Timer {
+ public:
+  /// Waits for the copy and returns the time from when its stream reached it until it landed, by
+  /// the device's clock. Throws `invalid_argument` if no copy was timed.
+  [[nodiscard]] double seconds() const { return stop_.seconds_since(start_); }
+
+ private:
+  friend struct detail::Access;
+  Event start_;
+  Event stop_;
+};
+
+}  // namespace ndcopy

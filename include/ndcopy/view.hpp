@@ -1,0 +1,161 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "ndcopy/device.hpp"
+#include "ndcopy/dtype.hpp"
+#include "ndcopy/indexing.hpp"
+
+namespace ndcopy {
+namespace detail {
+
+/// What a view is made of. The operations throw `Error` and keep the span within 63 bits.
+struct NDCOPY_API ViewData {
+  ViewData(const void* first, DType type, const Indices& shape, Order order);
+  ViewData(const void* first, DType type, const Indices& shape, const Indices& steps,
+           std::int64_t bytes_per_step);
+
+  [[nodiscard]] ViewData slice(std::span<const Slice> slices) const;
+  [[nodiscard]] ViewData permute(const Indices& axes) const;
+  [[nodiscard]] ViewData transpose() const;
+  [[nodiscard]] ViewData flip(int axis) const;
+  [[nodiscard]] ViewData broadcast(const Indices& shape) const;
+  [[nodiscard]] ViewData reshape(const Indices& shape, Order order) const;
+  /// Throws `out_of_bounds` unless every element lies in the `bytes` that start at `begin`.
+  void require_within(const void* begin, std::size_t bytes) const;
+
+  std::byte* data;
+  DType dtype;
+  bool conjugated = false;
+  bool negated = false;
+  bool byte_swapped = false;
+  std::optional<Device> device;
+  std::int64_t count = 1;
+  Indices extents;
+  Indices strides;  // In bytes.
+};
+
+}  // namespace detail
+
+/// An N-dimensional strided array in memory that someone else owns. Use `View` or `ConstView`.
+///
+/// Making or changing a view touches neither the memory nor a driver. Bad arguments throw `Error`.
+template <class Void>
+class BasicView {
+ public:
+  /// A dense array.
+  BasicView(Void* data, DType dtype, const Indices& extents, Order order = row_major)
+      : data_(data, dtype, extents, order) {}
+
+  /// `data` is the address of the element whose indices are all 0; the strides are in bytes.
+  BasicView(Void* data, DType dtype, const Indices& extents, const Indices& byte_strides)
+      : data_(data, dtype, extents, byte_strides, 1) {}
+
+  explicit BasicView(const detail::ViewData& data) noexcept : data_(data) {}
+
+  /// A `View` is also a `ConstView`.
+  template <class Other>
+    requires(std::is_const_v<Void> && !std::is_const_v<Other>)
+  BasicView(const BasicView<Other>& other) noexcept : data_(other.raw()) {}
+
+  [[nodiscard]] Void* data() const noexcept { return data_.data; }
+  [[nodiscard]] DType dtype() const noexcept { return data_.dtype; }
+  [[nodiscard]] int rank() const noexcept { return data_.extents.size(); }
+  [[nodiscard]] const Indices& extents() const noexcept { return data_.extents; }
+  [[nodiscard]] const Indices& byte_strides() const noexcept { return data_.strides; }
+  /// The number of elements.
+  [[nodiscard]] std::int64_t size() const noexcept { return data_.count; }
+  /// The stated device. Without one, each copy asks the drivers that are already initialised.
+  [[nodiscard]] std::optional<Device> device() const noexcept { return data_.device; }
+  [[nodiscard]] bool is_conjugated() const noexcept { return data_.conjugated; }
+  [[nodiscard]] bool is_negated() const noexcept { return data_.negated; }
+  [[nodiscard]] bool is_byte_swapped() const noexcept { return data_.byte_swapped; }
+
+  /// Takes `all`, a `range` or an index (which drops the axis) for each of the first axes.
+  template <std::convertible_to<Slice>... Slices>
+  [[nodiscard]] BasicView slice(Slices... slices) const {
+    return slice(std::array<Slice, sizeof...(Slices)>{Slice{slices}...});
+  }
+  [[nodiscard]] BasicView slice(std::span<const Slice> slices) const {
+    return BasicView{data_.slice(slices)};
+  }
+
+  /// Axis `i` of the result is axis `axes[i]` of this view.
+  [[nodiscard]] BasicView permute(const Indices& axes) const {
+    return BasicView{data_.permute(axes)};
+  }
+  /// Reverses the order of the axes.
+  [[nodiscard]] BasicView transpose() const { return BasicView{data_.transpose()}; }
+  /// Reverses the elements along one axis.
+  [[nodiscard]] BasicView flip(int axis) const { return BasicView{data_.flip(axis)}; }
+  /// Repeats axes of extent 1 and adds leading axes, by NumPy's rules.
+  [[nodiscard]] BasicView broadcast(const Indices& extents) const {
+    return BasicView{data_.broadcast(extents)};
+  }
+  /// The same elements, counted in `order`, under other extents; one extent may be -1 for "the
+  /// rest". Throws `shape_mismatch` if strides cannot express the result.
+  [[nodiscard]] BasicView reshape(const Indices& extents, Order order = row_major) const {
+    return BasicView{data_.reshape(extents, order)};
+  }
+
+  /// The memory holds the conjugates of the view's values. Like the next two, it undoes itself.
+  [[nodiscard]] BasicView conjugated() const { return toggled(&detail::ViewData::conjugated); }
+  /// The memory holds the negatives of the view's values.
+  [[nodiscard]] BasicView negated() const { return toggled(&detail::ViewData::negated); }
+  /// The memory holds the view's values in the other byte order.
+  [[nodiscard]] BasicView byte_swapped() const { return toggled(&detail::ViewData::byte_swapped); }
+
+  /// States where the memory is, which spares each copy the question to the driver.
+  [[nodiscard]] BasicView on(Device device) const {
+    BasicView result = *this;
+    result.data_.device = device;
+    return result;
+  }
+
+  /// Not part of the stable interface.
+  [[nodiscard]] const detail::ViewData& raw() const noexcept { return data_; }
+
+ private:
+  template <class T>
+  friend auto view(T* data, const Indices& extents, const Indices& strides);
+
+  BasicView(Void* data, DType dtype, const Indices& extents, const Indices& strides,
+            std::int64_t bytes_per_step)
+      : data_(data, dtype, extents, strides, bytes_per_step) {}
+
+  [[nodiscard]] BasicView toggled(bool detail::ViewData::*flag) const {
+    BasicView result = *this;
+    result.data_.*flag = !(data_.*flag);
+    return result;
+  }
+
+  detail::ViewData data_;
+};
+
+using View = BasicView<void>;
+using ConstView = BasicView<const void>;
+
+/// `ConstView` for a const element type, and otherwise `View`.
+template <class T>
+using ViewOf = std::conditional_t<std::is_const_v<T>, ConstView, View>;
+
+/// A dense array of `T`.
+template <class T>
+ViewOf<T> view(T* data, const Indices& extents, Order order = row_major) {
+  return {data, dtype_of<T>, extents, order};
+}
+
+/// An array of `T` with strides in elements.
+template <class T>
+auto view(T* data, const Indices& extents, const Indices& strides) {
+  return ViewOf<T>{data, dtype_of<T>, extents, strides, sizeof(T)};
+}
+
+}  // namespace ndcopy
