@@ -1,0 +1,27 @@
+#pragma once
+
+#include "layout/layout.hpp"
+
+namespace ndcopy::detail {
+
+/// Cuts a layout into pieces of bounded size, in the order of its axes: the fast axes stay whole,
+/// one is split, and the slow ones are looped over. Pieces are computed on demand.
+class Chunks {
+ public:
+  /// With `broadcast_is_free`, axes that the source repeats do not count towards `max_elements`;
+  /// they must then come first.
+  Chunks(const Layout& layout, int64_t max_elements, bool broadcast_is_free = false);
+
+  [[nodiscard]] int64_t size() const { return size_; }
+  /// Keeps the order of the axes and may have unit axes. No chunk is larger than the first.
+  [[nodiscard]] Layout operator[](int64_t index) const;
+
+ private:
+  Layout whole_;
+  int split_ = 0;  // The axis that is split, or the rank if there is one chunk.
+  int64_t step_ = 1;
+  int64_t pieces_ = 1;
+  int64_t size_ = 1;
+};
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "layout/layout.hpp"
+
+namespace ndcopy::detail {
+
+enum class Verdict : unsigned char { no, yes, undecided };
+
+/// Steps of search that one question may take: about a millisecond.
+inline constexpr int64_t default_overlap_work = 100'000;
+
+/// Whether two elements of the destination share a byte.
+Verdict overlaps_itself(const Layout& layout, int64_t work = default_overlap_work);
+
+/// Whether the destination and the source share a byte when they have these bases.
+Verdict sides_overlap(const Layout& layout, uintptr_t dst, uintptr_t src,
+                      int64_t work = default_overlap_work);
+
+/// Whether every element is copied onto exactly its own bytes.
+bool is_in_place(const Layout& layout, uintptr_t dst, uintptr_t src);
+
+}  // namespace ndcopy::detail
