@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/host/simd.hpp"
+#include "layout/layout.hpp"
+
+namespace ndcopy::detail {
+
+/// Brings the elements of one tile from the source into a buffer, in the destination's order.
+/// Made once for a copy and shared by its threads.
+class TileGather {
+ public:
+  /// `tile` is a move of bytes whose destination is the buffer.
+  explicit TileGather(const Layout& tile);
+
+  void operator()(std::byte* buffer, const std::byte* src) const;
+
+ private:
+  enum class Method : unsigned char { transpose, shuffle, strided, table };
+
+  bool try_transpose();
+  bool try_shuffle();
+  bool try_shuffle_along(int axis, int64_t group);
+  void use_pieces();
+
+  Method method_ = Method::strided;
+  int64_t unit_;   // Bytes that stay together.
+  Layout around_;  // The axes that are looped over around the method.
+  std::vector<int64_t> src_offsets_;
+  std::vector<int64_t> dst_offsets_;
+  std::vector<Shuffle> shuffles_;
+  Repeat repeat_{};
+  Repeat last_{};  // Where one more shuffle ends the axis, if `count` is 1.
+};
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,195 @@
+// Highway compiles this file once for each instruction set.
+#include "backends/host/simd.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/ops.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/host/simd.cpp"
+#include <hwy/foreach_target.h>
+// The line above must come first.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace ndcopy::detail::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+const uint8_t* octets(const std::byte* data) { return reinterpret_cast<const uint8_t*>(data); }
+uint8_t* octets(std::byte* data) { return reinterpret_cast<uint8_t*>(data); }
+
+void stream(std::byte* dst, const std::byte* src, int64_t bytes) {
+  const hn::CappedTag<uint8_t, cache_line> d;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  int64_t done = std::min(bytes, static_cast<int64_t>((0 - address_of(dst)) % cache_line));
+  if (done != 0) std::memcpy(dst, src, static_cast<size_t>(done));
+  for (; done + cache_line <= bytes; done += cache_line) {
+    for (int64_t at = done; at < done + cache_line; at += lanes) {
+      hn::Stream(hn::LoadU(d, octets(src + at)), d, octets(dst + at));
+    }
+  }
+  if (done != bytes) std::memcpy(dst + done, src + done, static_cast<size_t>(bytes - done));
+}
+
+void finish_streaming() { hwy::FlushStream(); }
+
+#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE || HWY_TARGET == HWY_SVE_256 || HWY_TARGET == HWY_SVE2_128
+
+// These targets have no vectors that can be array elements.
+template <int Width>
+void transpose(std::byte* dst, const std::byte* src, const Transposition& m) {
+  for (int64_t row = 0; row < m.rows; ++row) {
+    for (int64_t column = 0; column < m.columns; ++column) {
+      std::memcpy(dst + m.column_offsets[column] + row * Width, src + m.row_offsets[row] + column * Width, Width);
+    }
+  }
+}
+
+void shuffle(std::byte* dst, const std::byte* src, const Shuffle& s, Repeat repeat) {
+  for (int64_t i = 0; i < repeat.count; ++i) {
+    for (int term = 0; term < s.terms; ++term) {
+      for (int at = 0; at < 16; ++at) {
+        const U8 pick = s.picks[term][at];
+        if (pick == Shuffle::nothing) continue;
+        dst[i * repeat.dst_step + s.dst_offset + at] = src[i * repeat.src_step + s.src_offsets[term] + pick];
+      }
+    }
+  }
+}
+
+#else
+
+/// Stores each 16-byte block of `v` in its own column; those are `Step` columns apart.
+template <int Step, class D>
+HWY_INLINE void store_blocks(D d, hn::Vec<D> v, std::byte* dst, const int64_t* columns) {
+  if constexpr (hn::MaxLanes(D{}) == 16) {
+    hn::StoreU(v, d, octets(dst + *columns));
+  } else {
+    const hn::Half<D> half;
+    store_blocks<Step>(half, hn::LowerHalf(half, v), dst, columns);
+    store_blocks<Step>(half, hn::UpperHalf(half, v), dst, columns + hn::MaxLanes(D{}) / 32 * Step);
+  }
+}
+
+/// Transposes the squares in each 16-byte block of `N` rows. Interleaving row i with row i + N/2,
+/// log2(N) times over, leaves the columns in order.
+template <int Width, class D>
+HWY_INLINE void transpose_squares(D d, std::byte* dst, const std::byte* src, const int64_t* rows,
+                                  const int64_t* columns) {
+  constexpr int n = 16 / Width;
+  hn::Vec<D> v[n];
+#pragma GCC unroll 16
+  for (int i = 0; i < n; ++i) v[i] = hn::LoadU(d, octets(src + rows[i]));
+  if constexpr (n > 1) {
+    const hn::Repartition<hwy::UnsignedFromSize<Width>, D> wide;
+#pragma GCC unroll 4
+    for (int round = 1; round < n; round *= 2) {
+      hn::Vec<D> next[n];
+#pragma GCC unroll 8
+      for (int i = 0; i < n / 2; ++i) {
+        const auto a = hn::BitCast(wide, v[i]);
+        const auto b = hn::BitCast(wide, v[i + n / 2]);
+        next[2 * i] = hn::BitCast(d, hn::InterleaveLower(wide, a, b));
+        next[2 * i + 1] = hn::BitCast(d, hn::InterleaveUpper(wide, a, b));
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < n; ++i) v[i] = next[i];
+    }
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < n; ++i) store_blocks<n>(d, v[i], dst, columns + i);
+}
+
+/// The last step along each side goes back over its neighbour.
+template <int Width, class D>
+void transpose_with(D d, std::byte* dst, const std::byte* src, const Transposition m) {
+  constexpr int64_t high = 16 / Width;
+  constexpr auto wide = static_cast<int64_t>(hn::MaxLanes(D{})) / Width;
+  if constexpr (wide > high) {
+    if (m.columns < wide) return transpose_with<Width>(hn::Half<D>{}, dst, src, m);
+  }
+  for (int64_t r = 0; r < m.rows; r += high) {
+    const int64_t row = std::min(r, m.rows - high);
+    for (int64_t c = 0; c < m.columns; c += wide) {
+      const int64_t column = std::min(c, m.columns - wide);
+      transpose_squares<Width>(d, dst + row * Width, src + column * Width, m.row_offsets + row,
+                               m.column_offsets + column);
+    }
+  }
+}
+
+template <int Width>
+void transpose(std::byte* dst, const std::byte* src, const Transposition& matrix) {
+  transpose_with<Width>(hn::CappedTag<uint8_t, cache_line>{}, dst, src, matrix);
+}
+
+template <int Terms = 1>
+void shuffle_with(std::byte* dst, const std::byte* src, const Shuffle& s, Repeat repeat) {
+  if constexpr (Terms < Shuffle::max_terms) {
+    if (s.terms > Terms) return shuffle_with<Terms + 1>(dst, src, s, repeat);
+  }
+  const hn::Full128<uint8_t> d;
+  hn::Vec<decltype(d)> picks[Terms];
+  const uint8_t* from[Terms];
+  for (int term = 0; term < Terms; ++term) {
+    picks[term] = hn::LoadU(d, s.picks[term].data());
+    from[term] = octets(src + s.src_offsets[term]);
+  }
+  uint8_t* const to = octets(dst + s.dst_offset);
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < repeat.count; ++i) {
+    auto result = hn::Zero(d);
+#pragma GCC unroll 8
+    for (int term = 0; term < Terms; ++term) {
+      const auto loaded = hn::LoadU(d, from[term] + i * repeat.src_step);
+      result = hn::Or(result, hn::TableLookupBytesOr0(loaded, picks[term]));
+    }
+    hn::StoreU(result, d, to + i * repeat.dst_step);
+  }
+}
+
+void shuffle(std::byte* dst, const std::byte* src, const Shuffle& s, Repeat repeat) {
+  shuffle_with(dst, src, s, repeat);
+}
+
+#endif
+
+/// The compiler vectorises this for the target, from the same scalar code that the GPU runs.
+template <class Op>
+void apply_row(std::byte* dst, const std::byte* src, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    typename Op::Src value;
+    std::memcpy(&value, src + i * sizeof(value), sizeof(value));
+    const typename Op::Dst result = Op::apply(value);
+    std::memcpy(dst + i * sizeof(result), &result, sizeof(result));
+  }
+}
+
+SimdLoops make_loops() {
+  SimdLoops loops{stream, finish_streaming, {transpose<1>, transpose<2>, transpose<4>, transpose<8>, transpose<16>}, shuffle, {}};
+  for (size_t id = 0; id < loops.tuned.size(); ++id) {
+    visit_op(static_cast<OpId>(id), [&](auto tag) { loops.tuned[id] = apply_row<typename decltype(tag)::Type>; });
+  }
+  return loops;
+}
+
+}  // namespace
+}  // namespace ndcopy::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ndcopy::detail {
+
+HWY_EXPORT(make_loops);
+
+const SimdLoops& simd_loops() {
+  static const SimdLoops loops = HWY_DYNAMIC_DISPATCH(make_loops)();
+  return loops;
+}
+
+}  // namespace ndcopy::detail
+#endif

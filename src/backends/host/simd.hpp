@@ -1,0 +1,57 @@
+// The host's vector loops, compiled for each instruction set and chosen at run time.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "kernels/params.hpp"
+#include "support/integers.hpp"
+
+namespace ndcopy::detail {
+
+inline constexpr int64_t cache_line = 64;
+
+/// Applies an operation to `count` dense elements at any alignment. `dst` may equal `src`.
+using RowFunction = void (*)(std::byte* dst, const std::byte* src, int64_t count);
+
+/// A matrix whose rows lie anywhere in the source and whose columns lie anywhere in the
+/// destination. Both sides of it are at least 16 bytes long.
+struct Transposition {
+  const int64_t* row_offsets;
+  int64_t rows;
+  const int64_t* column_offsets;
+  int64_t columns;
+};
+
+/// Sixteen output bytes, picked from several 16-byte loads.
+struct Shuffle {
+  static constexpr int max_terms = 8;
+  static constexpr U8 nothing = 0x80;
+
+  int64_t dst_offset;
+  int terms;
+  std::array<int64_t, max_terms> src_offsets;
+  std::array<std::array<U8, 16>, max_terms> picks;  // A byte of that load, or `nothing`.
+};
+
+struct Repeat {
+  int64_t count;
+  int64_t dst_step;
+  int64_t src_step;
+};
+
+struct SimdLoops {
+  /// As memcpy, but whole cache lines go past the cache. `finish_streaming` must follow.
+  void (*stream)(std::byte* dst, const std::byte* src, int64_t bytes);
+  /// Makes streamed bytes visible to other threads and devices.
+  void (*finish_streaming)();
+  /// By log2 of the element's width.
+  std::array<void (*)(std::byte* dst, const std::byte* src, const Transposition& matrix), 5> transpose;
+  void (*shuffle)(std::byte* dst, const std::byte* src, const Shuffle& shuffle, Repeat repeat);
+  /// By `OpId`.
+  std::array<RowFunction, static_cast<size_t>(OpId::generic)> tuned;
+};
+
+const SimdLoops& simd_loops();
+
+}  // namespace ndcopy::detail

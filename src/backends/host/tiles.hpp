@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backends/host/converter.hpp"
+#include "backends/host/gather.hpp"
+#include "plan/tile_shape.hpp"
+
+namespace ndcopy::detail {
+
+/// The host's tile route, made once for a copy and shared by its threads.
+class HostTiles {
+ public:
+  HostTiles(const Layout& layout, const TileShape& shape, const Converter* converter, bool streaming);
+
+  [[nodiscard]] int64_t size() const { return tiles_; }
+  /// Copies the tiles [begin, end) between these bases.
+  void run(int64_t begin, int64_t end, std::byte* dst, const std::byte* src) const;
+
+ private:
+  struct GridAxis {
+    int64_t tiles;
+    int64_t step;
+    Axis axis;
+  };
+  struct Place {
+    int64_t dst;
+    int64_t src;
+  };
+
+  void lay_out_buffer(const TileShape& shape);
+  void list_source_runs(const TileShape& shape);
+  [[nodiscard]] Place place_of(int64_t tile) const;
+
+  Layout tile_;
+  const Converter* converter_;
+  bool streaming_;
+  int64_t tiles_ = 1;
+  std::vector<GridAxis> grid_;
+  std::optional<TileGather> gather_;  // None where the destination's runs are too short to buffer.
+  int64_t buffer_bytes_ = 0;
+  int64_t run_length_;
+  std::vector<Place> dst_runs_;  // `src` is the offset in the buffer.
+  int64_t src_run_bytes_;
+  std::vector<int64_t> src_runs_;
+};
+
+}  // namespace ndcopy::detail

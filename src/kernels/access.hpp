@@ -1,0 +1,86 @@
+// Memory accesses of a stated width. A GPU faults on a misaligned one; on a CPU the same types let
+// the undefined-behaviour sanitiser find it.
+#pragma once
+
+#include "kernels/params.hpp"
+
+#if defined(__CUDA_ARCH__)
+#define NDCOPY_UNROLL _Pragma("unroll")
+#define NDCOPY_NO_UNROLL _Pragma("unroll 1")
+#else
+#define NDCOPY_UNROLL
+#define NDCOPY_NO_UNROLL
+#endif
+
+namespace ndcopy::detail {
+
+template <class T, int N>
+struct alignas(sizeof(T) * N) Lanes {
+  T lane[N];
+};
+
+using Vector = Lanes<U32, 4>;
+
+template <int Bytes> struct BitsOf { using Type = Lanes<U32, Bytes / 4>; };
+template <> struct BitsOf<1> { using Type = U8; };
+template <> struct BitsOf<2> { using Type = U16; };
+template <> struct BitsOf<4> { using Type = U32; };
+template <int Bytes> using Bits = typename BitsOf<Bytes>::Type;
+
+template <class T>
+NDCOPY_HOST_DEVICE T read(const U8* pointer) {
+  const Bits<sizeof(T)> bits = *reinterpret_cast<const Bits<sizeof(T)>*>(pointer);
+  return bit_cast<T>(bits);
+}
+
+template <class T>
+NDCOPY_HOST_DEVICE void write(U8* pointer, const T& value) {
+  *reinterpret_cast<Bits<sizeof(T)>*>(pointer) = bit_cast<Bits<sizeof(T)>>(value);
+}
+
+NDCOPY_HOST_DEVICE U8* global(U64 address) {
+  auto* const pointer = reinterpret_cast<U8*>(address);
+#if defined(__CUDA_ARCH__)
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return pointer;
+}
+
+/// The aligned vector at `address`, with zeros for the bytes that may not be read.
+NDCOPY_HOST_DEVICE Vector read_clipped(U64 address, Readable readable) {
+  if (address >= readable.begin && address + vector_bytes <= readable.end) {
+    return read<Vector>(global(address));
+  }
+  Vector result{};
+  NDCOPY_NO_UNROLL
+  for (int i = 0; i < vector_bytes; ++i) {
+    const U64 at = address + i;
+    const U32 byte = at >= readable.begin && at < readable.end ? *global(at) : 0;
+    // Shifting the bytes in from the top needs no indexing, so the vector stays in registers.
+    result = {{result.lane[0] >> 8 | result.lane[1] << 24, result.lane[1] >> 8 | result.lane[2] << 24,
+               result.lane[2] >> 8 | result.lane[3] << 24, result.lane[3] >> 8 | byte << 24}};
+  }
+  return result;
+}
+
+/// Turns `N` flat indices into addresses together, so that each axis is fetched once.
+template <U32 N>
+NDCOPY_HOST_DEVICE void walk(const WalkAxis* axes, int rank, U32 (&index)[N], U64 (&dst)[N],
+                             U64 (&src)[N]) {
+  NDCOPY_NO_UNROLL
+  for (int k = 0; k + 1 < rank; ++k) {
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < N; ++u) {
+      const U32 i = axes[k].extent.peel(index[u]);
+      dst[u] += i * static_cast<U64>(axes[k].dst);
+      src[u] += i * static_cast<U64>(axes[k].src);
+    }
+  }
+  NDCOPY_UNROLL
+  for (U32 u = 0; u < N; ++u) {
+    dst[u] += index[u] * static_cast<U64>(axes[rank - 1].dst);
+    src[u] += index[u] * static_cast<U64>(axes[rank - 1].src);
+  }
+}
+
+}  // namespace ndcopy::detail

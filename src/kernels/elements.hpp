@@ -1,0 +1,81 @@
+// Kernels that give each thread whole elements, in the destination's order.
+//
+// A kernel is a type with `run(block, params)`. `block.index` and `block.count` place the block in
+// the grid; `block.each_thread(f)` calls `f(thread)` for all its threads, and `block.barrier()`
+// separates two such phases. So the same body runs as CUDA threads or as loops on a CPU.
+#pragma once
+
+#include "kernels/ops.hpp"
+
+namespace ndcopy::detail {
+
+template <class Op>
+struct ElementKernel {
+  using Params = ElementParams;
+
+  template <class Block>
+  static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
+    constexpr U32 per_block = block_threads * loads_per_thread;
+    block.each_thread([&](U32 thread) {
+      for (U32 first = block.index * per_block + thread; first < p.count; first += block.count * per_block) {
+        move_some(p, first);
+      }
+    });
+  }
+
+ private:
+  static NDCOPY_HOST_DEVICE void move_some(const Params& p, U32 first) {
+    U32 index[loads_per_thread];
+    U64 dst[loads_per_thread];
+    U64 src[loads_per_thread];
+    typename Op::Src values[loads_per_thread] = {};
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < loads_per_thread; ++u) {
+      index[u] = first + u * block_threads;
+      dst[u] = p.dst;
+      src[u] = p.src;
+    }
+    walk(p.axes, p.rank, index, dst, src);
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < loads_per_thread; ++u) {
+      if (first + u * block_threads < p.count) values[u] = read<typename Op::Src>(global(src[u]));
+    }
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < loads_per_thread; ++u) {
+      if (first + u * block_threads < p.count) write(global(dst[u]), Op::apply(values[u]));
+    }
+  }
+};
+
+struct GenericKernel {
+  using Params = ElementParams;
+
+  template <class Block>
+  static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
+    block.each_thread([&](U32 thread) {
+      for (U32 i = block.index * block_threads + thread; i < p.count; i += block.count * block_threads) {
+        U32 index[1] = {i};
+        U64 dst[1] = {p.dst};
+        U64 src[1] = {p.src};
+        walk(p.axes, p.rank, index, dst, src);
+        apply_generic(p.op, global(dst[0]), global(src[0]));
+      }
+    });
+  }
+};
+
+/// Puts bytes from the launch's own arguments into device memory, in stream order.
+struct StoreKernel {
+  using Params = StoreParams;
+
+  template <class Block>
+  static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
+    block.each_thread([&](U32 thread) {
+      for (U32 i = block.index * block_threads + thread; i < p.count; i += block.count * block_threads) {
+        *global(p.dst + i) = p.bytes[i % p.period];
+      }
+    });
+  }
+};
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,153 @@
+// What the planner hands to each GPU kernel. Plain data, passed by value at launch.
+#pragma once
+
+#include "kernels/element_op.hpp"
+#include "ndcopy/detail/divider.hpp"
+
+namespace ndcopy::detail {
+
+inline constexpr U32 block_threads = 256;
+/// Loads that a thread has in flight. With 16-byte loads, four keep an H100's memory busy.
+inline constexpr U32 loads_per_thread = 4;
+inline constexpr U32 row_slots_per_thread = 2;
+/// The widest access, in bytes.
+inline constexpr int vector_bytes = 16;
+/// Indices within one launch stay below 2^31, as `Divider` requires, padding included.
+inline constexpr I64 max_launch_elements = I64{1} << 30;
+inline constexpr int max_launch_axes = 30;
+/// A tile has at most 2^15 elements, and one of its axes may be split in two.
+inline constexpr int max_tile_axes = 16;
+
+enum class Family : U8 { elements, vectors, rows, tiles, store };
+
+/// Element operations with code of their own. `ops.hpp` defines them.
+enum class OpId : U8 {
+  move1, move2, move4, move8, move16,
+  swap2, swap4, swap8,
+  conjugate_c64, conjugate_c128,
+  f32_from_f64, f64_from_f32,
+  f16_from_f32, f32_from_f16,
+  bf16_from_f32, f32_from_bf16,
+  f32_from_u8, u8_from_f32,
+  i32_from_i64, i64_from_i32,
+  c64_from_c128, c128_from_c64,
+  generic
+};
+
+struct KernelId {
+  Family family;
+  OpId op;
+};
+
+struct WalkAxis {
+  Divider extent;
+  I64 dst;
+  I64 src;
+};
+
+/// Addresses [begin, end) that may be read.
+struct Readable {
+  U64 begin;
+  U64 end;
+};
+
+struct ElementParams {
+  U64 dst;
+  U64 src;
+  U32 count;
+  int rank;      // At least 1.
+  ElementOp op;  // For OpId::generic.
+  WalkAxis axes[max_launch_axes];
+};
+
+struct RowParams {
+  U64 dst;
+  U64 src;
+  Readable readable;
+  U32 slots;  // Aligned destination vectors in all rows.
+  Divider slots_per_row;
+  int row_bytes;
+  int rank;  // At least 1.
+  WalkAxis axes[max_launch_axes];
+};
+
+/// An axis within a tile. Index i lies `i * shared + (i / lanes) * skew` bytes into shared memory,
+/// where `lanes` elements make one stored word.
+struct TileAxis {
+  Divider extent;
+  short skew;
+  int shared;
+  I64 global;
+};
+
+/// An axis along which tiles repeat. The last tile steps back to end with the array.
+struct GridAxis {
+  Divider tiles;
+  U32 step;
+  U32 last_start;
+  I64 dst;
+  I64 src;
+};
+
+/// How threads write a tile's destination runs.
+enum class StoreMode : U8 {
+  single,   // One element each.
+  packed,   // One word of narrow elements each; runs are whole aligned words.
+  shifted,  // As `packed`, but runs start and end anywhere.
+};
+
+struct TileParams {
+  U64 dst;
+  U64 src;  // The lowest byte of the first source run.
+  Readable readable;
+  U32 tiles;
+  int src_run_bytes;
+  U32 src_runs;
+  Divider vectors_per_run;
+  int origin;  // Bytes from the lowest byte of a source run to its first element.
+  U32 dst_run_length;
+  U32 dst_runs;
+  Divider slots_per_run;
+  U32 runs_per_pass;
+  StoreMode mode;
+  int src_rank;    // Axes that count source runs.
+  int inner_rank;  // The first of `dst_axes` lie within a destination run; the rest count runs.
+  int dst_rank;
+  int grid_rank;
+  TileAxis src_axes[max_tile_axes];
+  TileAxis dst_axes[max_tile_axes];
+  GridAxis grid[max_launch_axes];
+};
+
+/// Writes `count` bytes that repeat the first `period` of `bytes`.
+struct StoreParams {
+  static constexpr U32 capacity = 1024;
+  U64 dst;
+  U32 count;
+  U32 period;
+  U8 bytes[capacity];
+};
+
+struct KernelLaunch {
+  KernelId id;
+  U32 blocks;
+  U32 shared_bytes;
+  union {
+    ElementParams elements;
+    RowParams rows;
+    TileParams tiles;
+    StoreParams store;
+  } params;
+};
+
+/// How many elements make the word that the tile kernel stores.
+constexpr int lanes_per_word(I64 element_bytes) {
+  return element_bytes < 4 ? static_cast<int>(4 / element_bytes) : 1;
+}
+
+/// How many elements make one step of `Family::vectors`.
+constexpr int lanes_per_vector(I64 dst_bytes, I64 src_bytes) {
+  return static_cast<int>(vector_bytes / (dst_bytes > src_bytes ? dst_bytes : src_bytes));
+}
+
+}  // namespace ndcopy::detail

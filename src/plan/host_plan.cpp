@@ -1,0 +1,60 @@
+#include "plan/host_plan.hpp"
+
+#include <algorithm>
+
+#include "plan/tuning.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+/// Waking a thread takes some tens of microseconds, in which one core copies about this much.
+constexpr int64_t bytes_per_thread = 256 * kib;
+/// An output of this size would push a core's share of the last cache out anyway.
+constexpr int64_t min_streaming_bytes = 8 * mib;
+/// Below this many pieces, setting up a tile costs more than it saves.
+constexpr int64_t min_tiled_pieces = 1024;
+/// Rows this long keep the hardware prefetcher going.
+#define min_row_bytes TUNE(HROW, 1024)
+/// A tile fits in the first-level cache; its runs end on cache lines.
+#define tile_limits TileLimits{TUNE(HTILE, 32768), TUNE(HTILE, 32768) * 3 / 2, 2048, 64, TUNE(HWEIGHT, 200)}
+
+/// Whether both sides walk memory in one order, so that there is nothing for a tile to gather.
+bool has_one_order(const Layout& layout) {
+  return std::ranges::is_sorted(layout.axes(), {}, [](const Axis& a) { return std::abs(a.src); });
+}
+
+Choice choose(const Layout& layout, const ElementOp& op, int64_t count) {
+  const int64_t row_bytes = layout.row_length() * layout.dst_size;
+  if (op.is_move() && layout.outer_axes().empty()) return {Route::dense, "both sides are one run"};
+  if (row_bytes >= min_row_bytes) return {Route::rows, "both sides share long rows"};
+  const Route walk = layout.has_rows() && (op.is_move() || row_bytes >= 64) ? Route::rows : Route::elements;
+  if (count < min_tiled_pieces * layout.row_length()) return {walk, "the copy is small"};
+  if (has_one_order(layout) && run_bytes(layout, Side::dst) < 256) {
+    return {walk, "both sides have one order and the destination has no long runs"};
+  }
+  return {Route::tiles, "shared rows are short or absent, so tiles pass through the cache"};
+}
+
+}  // namespace
+
+HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions& options) {
+  const int64_t count = layout.count();
+  Choice choice{options.wanted, forced_reason};
+  if (options.wanted == Route::automatic) {
+    choice = choose(layout, op, count);
+  } else if (options.wanted == Route::dense) {
+    if (!op.is_move() || !layout.outer_axes().empty()) {
+      refuse_route(Route::dense, "the sides are not one run of equal elements");
+    }
+  } else if (options.wanted < Route::rows || options.wanted > Route::elements) {
+    refuse_route(options.wanted, "both sides are in host memory");
+  }
+  const int64_t touched = count * std::max(layout.dst_size, layout.src_size);
+  const int64_t written = options.job_bytes != 0 ? options.job_bytes : count * layout.dst_size;
+  return {choice, static_cast<int>(std::clamp<int64_t>(touched / bytes_per_thread, 1, options.threads)),
+          written >= min_streaming_bytes};
+}
+
+TileShape choose_host_tile(const Layout& layout) { return choose_tile(layout, tile_limits); }
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "layout/layout.hpp"
+#include "plan/choice.hpp"
+#include "plan/tile_shape.hpp"
+
+namespace ndcopy::detail {
+
+struct HostOptions {
+  Route wanted = Route::automatic;
+  int threads = 1;
+  /// Bytes of the whole job, where the layout is one chunk of it and the output will not be read
+  /// again soon; 0 to judge by the layout; negative to keep the output in cache.
+  int64_t job_bytes = 0;
+};
+
+struct HostPlan {
+  Choice choice;
+  int threads;
+  bool streaming;  // Whether to write past the cache.
+};
+
+/// Of the routes, `rows` and `elements` may work in place. Throws `route_unavailable`.
+HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions& options);
+
+/// The tile of `Route::tiles` on the host.
+TileShape choose_host_tile(const Layout& layout);
+
+}  // namespace ndcopy::detail

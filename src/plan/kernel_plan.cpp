@@ -1,0 +1,122 @@
+#include "plan/kernel_plan.hpp"
+
+#include <algorithm>
+
+#include "plan/tile_launch.hpp"
+#include "plan/tuned_op.hpp"
+#include "plan/tuning.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+/// A tile that 256 threads load with four vectors each, and that leaves room for eight blocks on
+/// an SM. Runs end on 32-byte sectors.
+#define tile_limits TileLimits{TUNE(TILE, 16384), TUNE(TILEMAX, 24576), 1024, 32, TUNE(WEIGHT, 100)}
+/// Below this many elements a launch costs more than any way of walking them.
+#define min_tiled_elements TUNE(MINTILED, 16384)
+/// Rows of whole sectors lose nothing to their order from this length on, and ragged ones little.
+#define min_aligned_row_bytes TUNE(ALIGNEDROW, 128)
+#define min_ragged_row_bytes TUNE(RAGGEDROW, 512)
+
+/// Whether each group of `lanes` elements along the rows is aligned to its size on both sides.
+bool is_aligned(const Layout& layout, int64_t lanes, uintptr_t dst, uintptr_t src) {
+  const auto side_is = [&](Side side, uintptr_t base) {
+    return address_bits(layout.outer_axes(), side, base + layout.offset(side)) % (layout.size(side) * lanes) == 0;
+  };
+  return layout.row_length() % lanes == 0 && side_is(Side::dst, dst) && side_is(Side::src, src);
+}
+
+int describe_walk(std::span<const Axis> axes, WalkAxis* out) {
+  out[0] = {Divider::of(1), 0, 0};
+  for (size_t k = 0; k < axes.size(); ++k) {
+    out[k] = {Divider::of(static_cast<U32>(axes[k].extent)), axes[k].dst, axes[k].src};
+  }
+  return std::max(static_cast<int>(axes.size()), 1);
+}
+
+void describe_elements(const Layout& layout, const ElementOp& op, KernelId id, uintptr_t dst,
+                       uintptr_t src, KernelLaunch& launch) {
+  ElementParams& p = launch.params.elements;
+  p.dst = dst + layout.dst_offset;
+  p.src = src + layout.src_offset;
+  p.count = static_cast<U32>(layout.count());
+  p.op = op;
+  p.rank = describe_walk(layout.axes(), p.axes);
+  launch.id = id;
+  launch.blocks = static_cast<U32>(ceil_div(p.count, int64_t{block_threads} * loads_per_thread));
+  launch.shared_bytes = 0;
+}
+
+void describe_rows(const Layout& bytes, uintptr_t dst, uintptr_t src, KernelLaunch& launch) {
+  RowParams& p = launch.params.rows;
+  const Interval readable = bytes.span(Side::src);
+  p.dst = dst + bytes.dst_offset;
+  p.src = src + bytes.src_offset;
+  p.readable = {src + readable.begin, src + readable.end};
+  p.row_bytes = static_cast<int>(bytes.row_length());
+  // Rows start at the first one's place in its vector, plus any multiple of the strides' alignment.
+  const int64_t step = alignment_of(address_bits(bytes.outer_axes(), Side::dst, 0), vector_bytes);
+  const int64_t max_lead = vector_bytes - step + static_cast<int64_t>(p.dst % step);
+  const int64_t slots_per_row = ceil_div(p.row_bytes + max_lead, vector_bytes);
+  p.slots_per_row = Divider::of(static_cast<U32>(slots_per_row));
+  p.slots = static_cast<U32>(bytes.count() / p.row_bytes * slots_per_row);
+  p.rank = describe_walk(bytes.outer_axes(), p.axes);
+  launch.id = {Family::rows, OpId::move1};
+  launch.blocks = static_cast<U32>(ceil_div(p.slots, int64_t{block_threads} * row_slots_per_thread));
+  launch.shared_bytes = 0;
+}
+
+/// Tiles pay when they gather more of the source in one piece than an element has.
+bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintptr_t src,
+               KernelLaunch& launch) {
+  if (!forced && layout.count() < min_tiled_elements) return false;
+  const TileShape shape = choose_tile(layout, tile_limits);
+  const bool gathers = shape.src.bytes >= 2 * layout.src_size && shape.src.bytes >= 8;
+  launch.id = {Family::tiles, op};
+  return (forced || gathers) && describe_tiles(layout, shape, dst, src, launch);
+}
+
+}  // namespace
+
+Choice plan_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uintptr_t src,
+                   Route wanted, KernelLaunch& launch) {
+  const bool automatic = wanted == Route::automatic;
+  const auto choice = [&](Route route, const char* reason) {
+    return Choice{route, route == wanted ? forced_reason : reason};
+  };
+
+  const int64_t width = op.is_move() ? move_width(layout, dst, src) : 1;
+  const Layout scalars = widened(layout, width);
+  OpId id = move_op(width);
+  if (!op.is_move()) {
+    id = is_aligned(layout, 1, dst, src) ? tuned_op(op, layout.src_size) : OpId::generic;
+  }
+  if (id == OpId::generic) {
+    if (!automatic && wanted != Route::elements) {
+      refuse_route(wanted, "only the element kernel has this conversion at this alignment");
+    }
+    describe_elements(layout, op, {Family::elements, id}, dst, src, launch);
+    return choice(Route::elements, "this conversion, or its alignment, takes the generic kernel");
+  }
+
+  const int64_t row_bytes = scalars.row_length() * std::min(scalars.dst_size, scalars.src_size);
+  const bool one_row = layout.outer_axes().empty();
+  const int64_t lanes = lanes_per_vector(scalars.dst_size, scalars.src_size);
+  const bool rows_allowed = automatic || wanted == Route::rows;
+  if (rows_allowed && is_aligned(scalars, lanes, dst, src) &&
+      (!automatic || one_row || row_bytes >= min_aligned_row_bytes)) {
+    describe_elements(widened(scalars, lanes), op, {lanes > 1 ? Family::vectors : Family::elements, id}, dst, src, launch);
+    return choice(Route::rows, "both sides share rows of whole aligned vectors");
+  }
+  if (rows_allowed && op.is_move() && (!automatic || one_row || row_bytes >= min_ragged_row_bytes)) {
+    describe_rows(layout, dst, src, launch);
+    return choice(Route::rows, "both sides share rows, which are realigned in registers");
+  }
+  if ((automatic || wanted == Route::tiles) && try_tiles(scalars, id, !automatic, dst, src, launch)) {
+    return choice(Route::tiles, "shared rows are short or absent, so tiles pass through shared memory");
+  }
+  describe_elements(scalars, op, {Family::elements, id}, dst, src, launch);
+  return choice(Route::elements, "the copy is small, or its source has no runs to gather");
+}
+
+}  // namespace ndcopy::detail

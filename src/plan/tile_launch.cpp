@@ -1,0 +1,175 @@
+// Lays a tile out in shared memory and divides its runs among the threads.
+#include "plan/tile_launch.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+namespace ndcopy::detail {
+namespace {
+
+/// The kernel packs a signed 16-bit shared offset and a signed 48-bit global one into a word.
+constexpr int64_t max_shared_offset = 32767;
+constexpr int64_t max_global_offset = int64_t{1} << 46;
+/// What a block gets without asking for more.
+constexpr int64_t max_shared_bytes = 48 * kib;
+
+Divider divider(int64_t divisor) { return Divider::of(static_cast<U32>(divisor)); }
+
+class TileDescriber {
+ public:
+  TileDescriber(const Layout& layout, const TileShape& shape, TileParams& params)
+      : layout_(layout), shape_(shape), p_(params), lanes_(lanes_per_word(layout.dst_size)) {}
+
+  /// Returns the bytes of shared memory that the elements take.
+  int64_t place_source(uintptr_t src) {
+    p_.origin = 0;
+    for (int k = 0; k < layout_.rank; ++k) {
+      const int64_t stride = layout_.axis[k].src;
+      in_shared_[k] = {static_cast<int>(shape_.src.holds(k) ? stride : 0), 0};
+      if (shape_.src.holds(k) && stride < 0) p_.origin -= static_cast<int>((shape_.extent[k] - 1) * stride);
+    }
+    p_.src = src + layout_.src_offset - p_.origin;
+
+    const int64_t word = std::max<int64_t>(layout_.src_size, 4);
+    int64_t used = shape_.src.bytes;
+    p_.src_rank = 0;
+    for (int k = 0; k < layout_.rank; ++k) {
+      if (shape_.src.holds(k) || shape_.extent[k] == 1) continue;
+      // Runs share no word, and stay congruent to their addresses. An odd number of words between
+      // the elements of neighbouring threads spreads those over all banks.
+      const int64_t stride = layout_.axis[k].src;
+      int64_t pitch = used + word - layout_.src_size;
+      pitch += (stride - pitch) & (word - 1);
+      if (pitch / word % 2 == 0) pitch += word;
+      const bool skewed = k == 0 && lanes_ > 1 && pitch * lanes_ / word % 2 == 0;
+      in_shared_[k] = {static_cast<int>(pitch), static_cast<short>(skewed ? word : 0)};
+      used += (shape_.extent[k] - 1) * pitch + (shape_.extent[k] - 1) / lanes_ * in_shared_[k].skew;
+      p_.src_axes[p_.src_rank++] = tile_axis(k, shape_.extent[k], stride);
+    }
+    p_.src_run_bytes = static_cast<int>(shape_.src.bytes);
+    p_.src_runs = static_cast<U32>(shape_.src.count);
+    const int64_t lead = vector_bytes - run_alignment(Side::src, p_.src);
+    p_.vectors_per_run = divider(ceil_div(shape_.src.bytes + lead, vector_bytes));
+    return used + 2 * word;
+  }
+
+  void place_destination(uintptr_t dst) {
+    p_.dst = dst + layout_.dst_offset;
+    const bool packs = lanes_ > 1 && shape_.dst.bytes >= 16;
+    const bool aligned = run_alignment(Side::dst, p_.dst) >= 4 && shape_.dst.bytes % 4 == 0;
+    // A shifted run needs one more slot than it has words.
+    const int64_t room = packs ? (block_threads - (aligned ? 0 : 1)) * lanes_ : block_threads;
+
+    int64_t length = 1;
+    bool inner = true;
+    p_.dst_rank = p_.inner_rank = 0;
+    for (int k = 0; k < layout_.rank; ++k) {
+      const int64_t extent = shape_.extent[k];
+      if (extent == 1) continue;
+      inner = inner && (!packs || shape_.dst.holds(k));
+      const int64_t part = inner ? inner_part(k, length, room) : 1;
+      if (part > 1) {
+        p_.dst_axes[p_.dst_rank++] = tile_axis(k, part, layout_.axis[k].dst);
+        p_.inner_rank = p_.dst_rank;
+        length *= part;
+      }
+      if (part == extent) continue;
+      inner = false;
+      TileAxis rest = tile_axis(k, extent / part, layout_.axis[k].dst * part);
+      if (part > 1) {
+        rest.shared = static_cast<int>(rest.shared * part + part / lanes_ * rest.skew);
+        rest.skew = 0;
+      }
+      p_.dst_axes[p_.dst_rank++] = rest;
+    }
+
+    int64_t slots = length;
+    p_.mode = StoreMode::single;
+    if (packs) {
+      p_.mode = aligned && length % lanes_ == 0 ? StoreMode::packed : StoreMode::shifted;
+      slots = ceil_div(length + (p_.mode == StoreMode::shifted ? lanes_ - 1 : 0), lanes_);
+    }
+    p_.dst_run_length = static_cast<U32>(length);
+    p_.dst_runs = static_cast<U32>(shape_.elements / length);
+    p_.slots_per_run = divider(slots);
+    p_.runs_per_pass = static_cast<U32>(std::max<int64_t>(block_threads / slots, 1));
+  }
+
+  void place_grid() {
+    p_.tiles = 1;
+    p_.grid_rank = 0;
+    for (int k = 0; k < layout_.rank; ++k) {
+      const Axis& a = layout_.axis[k];
+      const int64_t tiles = ceil_div(a.extent, shape_.extent[k]);
+      if (tiles == 1) continue;
+      p_.grid[p_.grid_rank++] = {divider(tiles), static_cast<U32>(shape_.extent[k]),
+                                 static_cast<U32>(a.extent - shape_.extent[k]), a.dst, a.src};
+      p_.tiles *= static_cast<U32>(tiles);
+    }
+  }
+
+ private:
+  struct SharedStep {
+    int pitch;
+    short skew;
+  };
+
+  [[nodiscard]] TileAxis tile_axis(int k, int64_t extent, int64_t stride) const {
+    return {divider(extent), in_shared_[k].skew, in_shared_[k].pitch, stride};
+  }
+
+  /// What the start of every run of every tile is aligned to.
+  [[nodiscard]] int64_t run_alignment(Side side, uintptr_t first) const {
+    const Runs& runs = side == Side::dst ? shape_.dst : shape_.src;
+    uint64_t bits = first;
+    for (int k = 0; k < layout_.rank; ++k) {
+      const Axis& a = layout_.axis[k];
+      const auto stride = static_cast<uint64_t>(a.stride(side));
+      if (!runs.holds(k)) {
+        bits |= stride;
+      } else if (shape_.extent[k] != a.extent) {
+        bits |= stride * shape_.extent[k] | stride * a.extent;
+      }
+    }
+    return alignment_of(bits, vector_bytes);
+  }
+
+  /// How many indices of axis `k` join a destination run that has `length` elements so far. A run
+  /// within `room` lets each thread compute its position once.
+  [[nodiscard]] int64_t inner_part(int k, int64_t length, int64_t room) const {
+    const int64_t extent = shape_.extent[k];
+    if (length * extent <= room) return extent;
+    const auto fits = static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(room / length, 1)));
+    const int64_t part = alignment_of(static_cast<uint64_t>(extent), fits);
+    const bool keeps_skew = in_shared_[k].skew == 0 || part % lanes_ == 0;
+    return keeps_skew && length * part * 8 >= room ? part : extent;
+  }
+
+  const Layout& layout_;
+  const TileShape& shape_;
+  TileParams& p_;
+  int64_t lanes_;
+  std::array<SharedStep, max_axes> in_shared_;
+};
+
+}  // namespace
+
+bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst, uintptr_t src,
+                    KernelLaunch& launch) {
+  const Interval to = layout.span(Side::dst);
+  const Interval from = layout.span(Side::src);
+  if (std::max(to.end - to.begin, from.end - from.begin) > max_global_offset) return false;
+
+  TileParams& p = launch.params.tiles;
+  TileDescriber describer{layout, shape, p};
+  const int64_t data_bytes = describer.place_source(src);
+  describer.place_destination(dst);
+  describer.place_grid();
+  p.readable = {src + from.begin, src + from.end};
+  launch.blocks = p.tiles;
+  launch.shared_bytes = static_cast<U32>(round_up(int64_t{8} * (p.src_runs + p.dst_runs), 16) + data_bytes);
+  return data_bytes <= max_shared_offset && launch.shared_bytes <= max_shared_bytes;
+}
+
+}  // namespace ndcopy::detail

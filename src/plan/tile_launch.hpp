@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kernels/params.hpp"
+#include "plan/tile_shape.hpp"
+
+namespace ndcopy::detail {
+
+/// Fills in the tile kernel's parameters, blocks and shared memory. `dst` and `src` are the bases,
+/// aligned to their elements. Returns false if the tile does not fit the kernel's offsets.
+bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst, uintptr_t src,
+                    KernelLaunch& launch);
+
+}  // namespace ndcopy::detail

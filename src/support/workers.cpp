@@ -1,0 +1,176 @@
+// The worker pool.
+//
+// A caller hires idle workers, lowest number first, by putting its job into their mailboxes. Each
+// participant starts at its own share of the parts and then takes what others have not claimed.
+// At the end the caller takes the job back from workers that have not woken yet, so it waits only
+// for parts that are really running. Workers spin briefly for the next job, and then sleep.
+#include "support/workers.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <charconv>
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+#include <system_error>
+#include <thread>
+
+#include "support/per_process.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+/// Longer than the gap between two chunks of a transfer, which is about 80 us at 55 GB/s.
+constexpr std::chrono::microseconds spin_time{300};
+
+class Job {
+ public:
+  Job(int parts, int threads, FunctionRef<void(int)> work)
+      : parts_(parts), threads_(threads), work_(work) {}
+
+  void help(int seat) noexcept {
+    const int first = seat * parts_ / threads_;
+    for (int i = 0; i < parts_; ++i) {
+      const int part = (first + i) % parts_;
+      if (claimed_[part].load(std::memory_order_relaxed) || claimed_[part].exchange(true)) continue;
+      try {
+        work_(part);
+      } catch (...) {
+        if (!failed_.exchange(true)) failure_ = std::current_exception();
+      }
+    }
+  }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  int parts_;
+  int threads_;
+  FunctionRef<void(int)> work_;
+  std::array<std::atomic<bool>, max_parts> claimed_{};
+  std::atomic<bool> failed_{false};
+  std::exception_ptr failure_;
+};
+
+class alignas(128) Worker {
+ public:
+  bool hire(Job& job, int seat) {
+    State expected = State::idle;
+    if (!state_.compare_exchange_strong(expected, State::reserved)) return false;
+    if (!started_ && !start()) {
+      state_.store(State::idle);
+      return false;
+    }
+    job_ = &job;
+    seat_ = seat;
+    state_.store(State::hired);
+    state_.notify_one();
+    return true;
+  }
+
+  void dismiss() {
+    State expected = State::hired;
+    if (state_.compare_exchange_strong(expected, State::idle)) return;
+    for (int spins = 0; state_.load() != State::finished; ++spins) {
+      spins < 4096 ? relax() : std::this_thread::yield();
+    }
+    state_.store(State::idle);
+  }
+
+ private:
+  enum class State : int { idle, reserved, hired, working, finished };
+
+  /// Where no thread can be started, the caller does the work alone.
+  bool start() {
+    try {
+      std::thread{[this] { serve(); }}.detach();
+      started_ = true;
+    } catch (const std::exception&) {
+      started_ = false;
+    }
+    return started_;
+  }
+
+  [[noreturn]] void serve() {
+    // A thread inherits its creator's mask, which an OpenMP runtime may have cut to one CPU.
+    cpu_set_t mask;
+    if (sched_getaffinity(getpid(), sizeof(mask), &mask) == 0) sched_setaffinity(0, sizeof(mask), &mask);
+    pthread_setname_np(pthread_self(), "ndcopy worker");
+    for (;;) {
+      await_job();
+      job_->help(seat_);
+      state_.store(State::finished);
+    }
+  }
+
+  void await_job() {
+    const auto deadline = std::chrono::steady_clock::now() + spin_time;
+    for (;;) {
+      State seen = state_.load();
+      if (seen == State::hired) {
+        if (state_.compare_exchange_strong(seen, State::working)) return;
+      } else if (std::chrono::steady_clock::now() < deadline) {
+        relax();
+      } else {
+        state_.wait(seen);
+      }
+    }
+  }
+
+  std::atomic<State> state_{State::idle};
+  bool started_ = false;
+  Job* job_ = nullptr;
+  int seat_ = 0;
+};
+
+struct Pool {
+  std::array<Worker, max_threads - 1> workers;
+};
+
+int count_threads() {
+  if (const char* const text = std::getenv("NDCOPY_THREADS")) {  // NOLINT(concurrency-mt-unsafe)
+    int asked = 0;
+    const char* const end = text + std::strlen(text);
+    if (std::from_chars(text, end, asked).ptr == end && asked > 0) return asked;
+  }
+  cpu_set_t mask;
+  if (sched_getaffinity(getpid(), sizeof(mask), &mask) == 0) return CPU_COUNT(&mask);
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+}  // namespace
+
+int default_threads() {
+  static std::atomic<int> known{0};
+  int threads = known.load(std::memory_order_relaxed);
+  if (threads == 0) {
+    threads = std::clamp(count_threads(), 1, max_threads);
+    known.store(threads, std::memory_order_relaxed);
+  }
+  return threads;
+}
+
+void parallel_for(int parts, int threads, FunctionRef<void(int)> work) {
+  threads = std::clamp(std::min(threads, parts), 1, max_threads);
+  Job job{parts, threads, work};
+  // Concurrent callers share the default number of workers instead of each bringing its own.
+  const int available = std::max(threads, default_threads()) - 1;
+  std::array<Worker*, max_threads> hired;
+  int count = 0;
+  for (int i = 0; i < available && count + 1 < threads; ++i) {
+    Worker& worker = per_process<Pool>().workers[i];
+    if (worker.hire(job, count + 1)) hired[count++] = &worker;
+  }
+  job.help(0);
+  for (int i = 0; i < count; ++i) hired[i]->dismiss();
+  job.rethrow();
+}
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "support/function_ref.hpp"
+
+namespace ndcopy::detail {
+
+inline constexpr int max_threads = 256;
+inline constexpr int max_parts = 4 * max_threads;
+
+/// `NDCOPY_THREADS` if it is a positive number, or else the CPUs in the affinity mask.
+int default_threads();
+
+/// Calls `work(part)` for each of up to `max_parts` parts, on the calling thread and at most
+/// `threads - 1` others, and returns when all are done. It never depends on another thread being
+/// free. Given equal arguments, each thread tends to get the same parts, and so finds them in its
+/// cache. If a part throws, the first exception is rethrown.
+void parallel_for(int parts, int threads, FunctionRef<void(int)> work);
+
+/// Tells the CPU that this is a spin loop.
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace ndcopy::detail
