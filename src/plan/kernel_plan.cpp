@@ -78,6 +78,11 @@ bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintpt
 
 }  // namespace
 
+bool has_row_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uintptr_t src) {
+  return tuned_op(op, layout.src_size) != OpId::generic &&
+         is_aligned(layout, lanes_per_vector(layout.dst_size, layout.src_size), dst, src);
+}
+
 Choice plan_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uintptr_t src,
                    Route wanted, KernelLaunch& launch) {
   const bool automatic = wanted == Route::automatic;

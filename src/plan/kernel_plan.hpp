@@ -7,9 +7,12 @@
 namespace ndcopy::detail {
 
 /// Chooses the GPU kernel for a layout of at most `max_launch_elements` between these bases, and
-/// fills in `launch`. `wanted` is `automatic`, `rows`, `tiles` or `elements`; of the kernels only
-/// `elements` may work in place. Throws `route_unavailable` for nothing but the op.
+/// fills in `launch`. `wanted` is `automatic`, `rows`, `tiles` or `elements`; a conversion that
+/// `rows` or `tiles` has no kernel for throws `route_unavailable`.
 Choice plan_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uintptr_t src,
                    Route wanted, KernelLaunch& launch);
+
+/// Whether a conversion between these bases can take `Route::rows`.
+bool has_row_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uintptr_t src);
 
 }  // namespace ndcopy::detail

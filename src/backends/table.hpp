@@ -1,0 +1,115 @@
+// The one table that a GPU module exports: plain data and function pointers with C linkage.
+//
+// A module knows memory, streams, events, DMA boxes, launches and flags, and nothing of layouts or
+// routes. Each function may be called from any thread, leaves the thread's current context as it
+// was, and throws nothing. After a result other than `ok`, `last_error` says what went wrong.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/params.hpp"
+
+namespace ndcopy::detail {
+
+/// Raise this with any change to this file or to the kernels' parameters.
+inline constexpr std::uint32_t backend_version = 1;
+inline constexpr const char* backend_symbol = "ndcopy_backend_table";
+
+enum class Result : int { ok, no_device, out_of_memory, failure };
+
+using ContextHandle = void*;
+using StreamHandle = void*;
+using EventHandle = void*;
+
+struct ContextInfo {
+  int index;
+  std::int64_t max_pitch;
+  bool maps_host_memory;
+};
+
+struct PointerInfo {
+  enum class Place : int { unknown, pinned, device };
+
+  Place place;
+  int index;              // The device that owns it.
+  ContextHandle context;  // Null for the device's primary context.
+  bool read_only;
+  std::uint64_t device_address;  // Of the pointer itself; 0 if it cannot be told without a context.
+  std::uint64_t begin;           // The host addresses of the registration that pins it.
+  std::uint64_t end;
+};
+
+struct StreamInfo {
+  std::uint64_t id;
+  bool capturing;
+  std::uint64_t capture_id;
+};
+
+enum class Direction : int { to_device, to_host, within_device };
+
+/// One side of a DMA. `plane_pitch` is a multiple of `row_pitch`. Unit extents have no pitch.
+struct BoxSide {
+  std::uint64_t address;
+  std::int64_t row_pitch;
+  std::int64_t plane_pitch;
+};
+
+struct Box {
+  BoxSide dst;
+  BoxSide src;
+  std::int64_t row_bytes;
+  std::int64_t rows;
+  std::int64_t planes;
+};
+
+extern "C" {
+
+struct BackendTable {
+  std::uint32_t version;
+  const char* (*last_error)();
+
+  Result (*count_devices)(int* count);
+  Result (*describe_device)(int index, char* text, std::size_t size);
+  Result (*open_primary)(int index, ContextHandle* context);
+  Result (*inspect_context)(ContextHandle, ContextInfo* info);
+  Result (*load_kernels)(ContextHandle);
+
+  /// Never initialises the driver. The context may be null.
+  Result (*classify)(ContextHandle, const void* pointer, PointerInfo* info);
+  /// Legal while any stream captures, as are `release`, `query_event` and `wait_event`.
+  Result (*allocate)(ContextHandle, bool pinned, std::size_t bytes, void** data);
+  Result (*release)(ContextHandle, bool pinned, void* data);
+  /// Device memory that lives from one point in a stream to another.
+  Result (*allocate_in_stream)(ContextHandle, StreamHandle, std::size_t bytes, void** data);
+  Result (*release_in_stream)(ContextHandle, StreamHandle, void* data);
+
+  StreamHandle per_thread_stream;  // The default stream is null.
+  Result (*create_stream)(ContextHandle, StreamHandle* stream);
+  Result (*destroy_stream)(ContextHandle, StreamHandle);
+  Result (*inspect_stream)(ContextHandle, StreamHandle, StreamInfo* info);
+  Result (*synchronize)(ContextHandle, StreamHandle);
+  /// Calls `done(data)` from any thread once the graph being captured, and its launches, are gone.
+  Result (*tie_to_graph)(ContextHandle, StreamHandle, void (*done)(void*), void* data);
+
+  Result (*create_event)(ContextHandle, bool timed, EventHandle* event);
+  Result (*destroy_event)(ContextHandle, EventHandle);
+  Result (*record_event)(ContextHandle, StreamHandle, EventHandle);
+  Result (*query_event)(ContextHandle, EventHandle, bool* passed);
+  Result (*wait_event)(ContextHandle, EventHandle);
+  Result (*follow_event)(ContextHandle, StreamHandle, EventHandle);
+  Result (*seconds_between)(ContextHandle, EventHandle start, EventHandle stop, double* seconds);
+
+  Result (*copy_box)(ContextHandle, StreamHandle, Direction, const Box* box);
+  Result (*launch)(ContextHandle, StreamHandle, const KernelLaunch* launch);
+  /// Holds the stream until the 32-bit flag in pinned memory is at least `value`.
+  Result (*await_flag)(ContextHandle, StreamHandle, std::uint64_t address, std::uint32_t value);
+  /// Sets the flag once the stream's earlier work is visible to the host.
+  Result (*set_flag)(ContextHandle, StreamHandle, std::uint64_t address, std::uint32_t value);
+};
+
+/// Returns null if the module was built for another version.
+using BackendEntry = const BackendTable* (*)(std::uint32_t version);
+}
+
+}  // namespace ndcopy::detail

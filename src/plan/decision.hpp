@@ -1,0 +1,46 @@
+#pragma once
+
+#include "layout/problem.hpp"
+#include "ndcopy/plan.hpp"
+#include "plan/host_plan.hpp"
+#include "plan/kernel_plan.hpp"
+#include "plan/transfer_plan.hpp"
+
+namespace ndcopy::detail {
+
+enum class Where : unsigned char { host, device, between };
+
+constexpr Where where_is(const Situation& situation) {
+  const bool dst = situation.dst.memory == Memory::device;
+  const bool src = situation.src.memory == Memory::device;
+  if (dst != src) return Where::between;
+  return dst ? Where::device : Where::host;
+}
+
+/// The route of one run. Only the member that the route uses is initialised.
+struct Decision {
+  Decision() {}  // NOLINT(modernize-use-equals-default)
+
+  Choice choice;
+  HostPlan host;
+  Route kernel_route;         // What to ask `plan_kernel` for, chunk by chunk.
+  KernelLaunch first_launch;  // That of the first chunk.
+  TransferPlan transfer;
+};
+
+/// Throws every refusal that `make_problem` has not. Pure: it touches no memory and no driver.
+Decision decide(const Problem& problem, const Situation& situation, const Options& options);
+
+/// The two halves of `Route::buffered`, through a dense temporary array of `bytes`.
+struct BufferedSteps {
+  Problem into;
+  Problem out_of;
+  int64_t bytes;
+};
+
+BufferedSteps buffered_steps(const Problem& problem);
+
+/// Counts what running the decision does.
+Explanation explain(const Problem& problem, const Situation& situation, const Decision& decision);
+
+}  // namespace ndcopy::detail

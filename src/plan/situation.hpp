@@ -1,0 +1,36 @@
+#pragma once
+
+#include "layout/layout.hpp"
+#include "ndcopy/device.hpp"
+#include "ndcopy/options.hpp"
+
+namespace ndcopy::detail {
+
+/// What the planner needs to know of a GPU. The defaults describe any recent CUDA device.
+struct DeviceLimits {
+  int64_t max_pitch = (int64_t{1} << 31) - 1;
+  bool maps_host_memory = true;
+};
+
+/// Where one side's memory is.
+struct Site {
+  Memory memory = Memory::pageable;
+  uintptr_t base = 0;
+  uintptr_t base_on_device = 0;  // For pinned and device memory.
+  /// Pageable as far as routes go, but the driver knows part of it and would refuse to copy it.
+  bool partly_pinned = false;
+};
+
+/// Everything besides the layout and the options that decides a route.
+struct Situation {
+  Site dst;
+  Site src;
+  DeviceLimits limits;
+  int threads = 1;
+  bool blocking = true;
+  bool capturing = false;
+
+  [[nodiscard]] const Site& site(Side side) const { return side == Side::dst ? dst : src; }
+};
+
+}  // namespace ndcopy::detail

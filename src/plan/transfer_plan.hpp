@@ -1,0 +1,56 @@
+// Routes between host and device.
+//
+// The chunked ones have two stages that meet in the *wire*: a dense array that holds one chunk in
+// the host's order. The host stage has no reordering to do, and only payload crosses the link.
+#pragma once
+
+#include "layout/chunks.hpp"
+#include "layout/problem.hpp"
+#include "plan/choice.hpp"
+#include "plan/situation.hpp"
+
+namespace ndcopy::detail {
+
+inline constexpr int ring_slots = 4;
+
+/// How the device stage of `Route::packed` reaches the pinned ring.
+enum class Crossing : unsigned char {
+  dma,             // DMA straight to or from the array.
+  dma_and_kernel,  // DMA to or from device scratch, and a kernel between that and the array.
+  kernel,          // A kernel on the mapped ring.
+};
+
+struct Stages {
+  Problem host;    // Between the host array and the wire.
+  Problem device;  // Between the wire and the device array.
+  int64_t wire_bytes;
+};
+
+struct TransferPlan {
+  Choice choice;
+  Side host_side;
+  // The rest is for `staged` and `packed`.
+  Layout in_host_order;
+  ElementOp op;
+  bool host_converts;
+  int64_t max_chunk_bytes;
+  Crossing crossing;
+  int threads;
+
+  [[nodiscard]] bool is_upload() const { return host_side == Side::src; }
+  /// Bytes of an element on the wire.
+  [[nodiscard]] int64_t wire_size() const {
+    return in_host_order.size(host_converts ? other(host_side) : host_side);
+  }
+  /// Chunks whose wire takes at most `bytes`, or one element.
+  [[nodiscard]] Chunks chunks(int64_t bytes) const {
+    return {in_host_order, bytes / wire_size(), is_upload()};
+  }
+  [[nodiscard]] Stages stages(const Layout& chunk) const;
+};
+
+/// Throws `route_unavailable` and `not_capturable`.
+void plan_transfer(const Problem& problem, const Situation& situation, const Options& options,
+                   TransferPlan& plan);
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,97 @@
+#include "run/modules.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <filesystem>
+#include <list>
+#include <mutex>
+
+#include "support/fail.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+std::atomic<const Module*> loaded_modules{nullptr};
+
+void open_library(Module& module) {
+  Dl_info self{};
+  if (dladdr(&loaded_modules, &self) == 0 || self.dli_fname == nullptr) {
+    module.why_missing = "the library cannot tell which directory it was loaded from";
+    return;
+  }
+  const auto path = std::filesystem::path{self.dli_fname}.replace_filename("libndcopy_" + module.name + ".so");
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+    module.why_missing = fmt::format("{} does not exist; build ndcopy where the {} toolkit is installed", path.string(), module.name);
+    return;
+  }
+  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  void* const entry = library == nullptr ? nullptr : dlsym(library, backend_symbol);
+  if (entry == nullptr) {
+    module.why_missing = dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc and musl
+    return;
+  }
+  module.table = reinterpret_cast<BackendEntry>(entry)(backend_version);
+  if (module.table == nullptr) {
+    module.why_missing = fmt::format("{} is from another version of ndcopy; reinstall", path.string());
+  }
+}
+
+/// Scans the process's libraries only when their number has changed since the last scan.
+void load_modules_of_present_drivers() {
+  static std::atomic<unsigned long long> scanned{0};
+  struct Scan {
+    unsigned long long loads = 0;
+    std::array<bool, known_backends.size()> present{};
+  } scan;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* data) {
+        auto& found = *static_cast<Scan*>(data);
+        found.loads = library->dlpi_adds;
+        if (found.loads == scanned.load()) return 1;
+        const std::string_view path = library->dlpi_name;
+        for (size_t i = 0; i < known_backends.size(); ++i) {
+          found.present[i] |= path.substr(path.rfind('/') + 1).starts_with(known_backends[i].driver);
+        }
+        return 0;
+      },
+      &scan);
+  for (size_t i = 0; i < known_backends.size(); ++i) {
+    if (scan.present[i]) load_module(known_backends[i].name);
+  }
+  if (scan.loads != scanned.load()) scanned.store(scan.loads);
+}
+
+}  // namespace
+
+void Module::raise(Result result) const {
+  ErrorCode code = ErrorCode::backend_failure;
+  if (result == Result::no_device) code = ErrorCode::no_device;
+  if (result == Result::out_of_memory) code = ErrorCode::out_of_memory;
+  fail(code, "{}: {}", name, table->last_error());
+}
+
+const Module& load_module(std::string_view name) {
+  static std::mutex mutex;
+  static auto& modules = *new std::list<Module>;
+  const std::scoped_lock lock{mutex};
+  for (const Module& module : modules) {
+    if (module.name == name) return module;
+  }
+  Module opened;
+  opened.name = name;
+  open_library(opened);
+  Module& module = modules.emplace_back(std::move(opened));
+  if (module.table != nullptr) {
+    module.next = loaded_modules.load();
+    loaded_modules.store(&module);
+  }
+  return module;
+}
+
+const Module* modules_in_use() {
+  load_modules_of_present_drivers();
+  return loaded_modules.load();
+}
+
+}  // namespace ndcopy::detail

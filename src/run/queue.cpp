@@ -1,0 +1,46 @@
+#include "run/queue.hpp"
+
+#include <algorithm>
+
+#include "layout/chunks.hpp"
+#include "plan/dma_plan.hpp"
+#include "plan/kernel_plan.hpp"
+#include "plan/tuning.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+/// These keep half a mebibyte in flight, which fills the link and leaves the GPU to other work.
+#define max_link_blocks static_cast<U32>(TUNE(LINKBLOCKS, 32))
+
+}  // namespace
+
+void Queue::copy_by_dma(Direction direction, const Layout& bytes, uintptr_t dst, uintptr_t src) const {
+  DmaPlan plan = plan_dma(bytes, gpu.limits.max_pitch);
+  for_each_offset(plan.around.axes(), bytes.dst_offset, bytes.src_offset, [&](int64_t to, int64_t from) {
+    plan.box.dst.address = dst + to;
+    plan.box.src.address = src + from;
+    copy_box(direction, plan.box);
+  });
+}
+
+void Queue::copy_by_kernel(const Problem& problem, uintptr_t dst, uintptr_t src, Route wanted, int64_t first) const {
+  const Chunks chunks{problem.layout, max_launch_elements};
+  for (int64_t index = first; index < chunks.size(); ++index) {
+    KernelLaunch kernel;
+    plan_kernel(chunks[index], problem.op, dst, src, wanted, kernel);
+    launch(kernel);
+  }
+}
+
+void Queue::copy_across_link(const Problem& problem, uintptr_t dst, uintptr_t src) const {
+  const Chunks chunks{problem.layout, max_launch_elements};
+  for (int64_t index = 0; index < chunks.size(); ++index) {
+    KernelLaunch kernel;
+    plan_kernel(chunks[index], problem.op, dst, src, Route::automatic, kernel);
+    kernel.blocks = std::min(kernel.blocks, max_link_blocks);
+    launch(kernel);
+  }
+}
+
+}  // namespace ndcopy::detail

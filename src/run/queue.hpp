@@ -1,0 +1,32 @@
+#pragma once
+
+#include "layout/problem.hpp"
+#include "run/gpu.hpp"
+
+namespace ndcopy::detail {
+
+/// One stream of one GPU, for the length of a call. Addresses are bases.
+struct Queue {
+  Gpu& gpu;
+  StreamHandle stream;
+
+  void copy_box(Direction direction, const Box& box) const {
+    gpu.context.call(&BackendTable::copy_box, stream, direction, &box);
+  }
+  void copy_bytes(Direction direction, uintptr_t dst, uintptr_t src, int64_t bytes) const {
+    copy_box(direction, {{dst, 0, 0}, {src, 0, 0}, bytes, 1, 1});
+  }
+  void launch(const KernelLaunch& kernel) const {
+    gpu.context.call(&BackendTable::launch, stream, &kernel);
+  }
+
+  /// Queues a move as driver copies.
+  void copy_by_dma(Direction direction, const Layout& bytes, uintptr_t dst, uintptr_t src) const;
+  /// Queues kernels between addresses of device memory, from the launch numbered `first` on.
+  void copy_by_kernel(const Problem& problem, uintptr_t dst, uintptr_t src,
+                      Route wanted = Route::automatic, int64_t first = 0) const;
+  /// Queues kernels on a few SMs, one of whose sides is mapped host memory.
+  void copy_across_link(const Problem& problem, uintptr_t dst, uintptr_t src) const;
+};
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "ndcopy/scratch.hpp"
+#include "run/context.hpp"
+#include "support/integers.hpp"
+
+namespace ndcopy::detail {
+
+/// One device's pinned and device scratch.
+///
+/// A block that a stream may still be using can go at once to later work on that stream, and to
+/// other streams when its event has passed. The pool never waits for a stream: where blocks run
+/// short it hands out smaller ones, and in the end fails with `out_of_memory`.
+class ScratchPool {
+  struct Block;
+
+ public:
+  struct Request {
+    Memory memory;
+    int64_t wanted;
+    int64_t least;
+    bool past_cap = false;  // For the temporary array of overlapping views.
+  };
+
+  /// Memory for work that is being put into one stream. Ending the lease marks that point in the
+  /// stream. Under capture, the graph keeps the block instead.
+  class Lease {
+   public:
+    Lease(ScratchPool& pool, const Request& request, StreamHandle stream, const StreamInfo& info);
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+
+    [[nodiscard]] std::byte* data() const;
+    [[nodiscard]] uintptr_t on_device() const;
+    [[nodiscard]] int64_t bytes() const;
+    /// Says that the stream is past all use of the memory.
+    void mark_finished() { finished_ = true; }
+
+   private:
+    ScratchPool& pool_;
+    StreamHandle stream_;
+    StreamInfo info_;
+    Block* block_;
+    bool finished_ = false;
+  };
+
+  explicit ScratchPool(Context context) : context_(context) {}
+
+  void configure(ScratchSettings settings);
+  void release_idle();
+  [[nodiscard]] ScratchUsage usage() const;
+  [[nodiscard]] bool has_own_allocator() const;
+
+ private:
+  struct Block {
+    Block(Context context, Memory kind, int64_t size) : memory(kind), bytes(size), last_use(context, false) {}
+
+    Memory memory;
+    int64_t bytes;
+    std::byte* data = nullptr;
+    uintptr_t on_device = 0;
+    std::function<void(void*, std::size_t, Memory)> deallocate;
+    bool leased = true;
+    bool in_flight = false;  // Until `last_use` has passed.
+    GpuEvent last_use;
+    StreamInfo user{};
+    std::atomic<bool> in_graph{false};
+  };
+
+  struct Account {
+    int64_t held = 0;
+    int64_t peak = 0;
+  };
+
+  Block* acquire(const Request& request, const StreamInfo& stream);
+  Block* reuse(Memory memory, int64_t least, const StreamInfo& stream);
+  Block* grow(const Request& request, bool may_shrink);
+  void fill(Block& block, const ScratchAllocator& allocator) const;
+  static bool is_idle(Block& block);
+  Account& account(Memory memory) { return memory == Memory::pinned ? pinned_ : device_; }
+
+  Context context_;
+  mutable std::mutex mutex_;
+  std::list<Block> blocks_;
+  ScratchSettings settings_;
+  Account pinned_;
+  Account device_;
+};
+
+}  // namespace ndcopy::detail

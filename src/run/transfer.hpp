@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plan/transfer_plan.hpp"
+#include "run/queue.hpp"
+
+namespace ndcopy::detail {
+
+/// Queues a copy between host and device. Returns true if it has also waited for it, which it may
+/// do only for a blocking copy.
+bool run_transfer(const Problem& problem, const Situation& situation, const TransferPlan& plan,
+                  const Queue& queue);
+
+}  // namespace ndcopy::detail
