@@ -132,7 +132,8 @@ struct KernelLaunch {
   KernelId id;
   U32 blocks;
   U32 shared_bytes;
-  union {
+  union Params {
+    Params() {}  // NOLINT(modernize-use-equals-default): the planner sets what the kernel reads
     ElementParams elements;
     RowParams rows;
     TileParams tiles;

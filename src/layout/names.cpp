@@ -31,7 +31,7 @@ DType DType::parse(std::string_view name) {
 }
 
 std::string DType::name() const {
-  if (kind_ == Kind::record) return "b" + std::to_string(size_);
+  if (kind_ == Kind::record) return fmt::format("b{}", size_);
   return std::string{number_names.at(static_cast<size_t>(kind_))};
 }
 

@@ -5,13 +5,6 @@
 namespace ndcopy::detail {
 namespace {
 
-void require_valid(const Options& options) {
-  if (options.threads < 0 || options.chunk_bytes < 0) {
-    fail(ErrorCode::invalid_argument, "threads is {} and chunk_bytes {}; use 0 for the default or a positive number",
-         options.threads, options.chunk_bytes);
-  }
-}
-
 Choice decide_on_device(const Problem& problem, const Situation& situation, Route wanted, Decision& decision) {
   const Layout& layout = problem.layout;
   const uintptr_t dst = situation.dst.base_on_device;
@@ -51,21 +44,30 @@ Choice decide_in_one_memory(const Problem& problem, const Situation& situation, 
 
 }  // namespace
 
+void require_runnable(const Situation& situation, const Options& options) {
+  if (options.threads < 0 || options.chunk_bytes < 0) {
+    fail(ErrorCode::invalid_argument, "threads is {} and chunk_bytes {}; use 0 for the default or a positive number",
+         options.threads, options.chunk_bytes);
+  }
+  if (situation.capturing && where_is(situation) == Where::host) {
+    fail(ErrorCode::not_capturable,
+         "the stream is capturing a graph, and work within host memory needs host threads; do it "
+         "outside the capture");
+  }
+}
+
 Decision decide(const Problem& problem, const Situation& situation, const Options& options) {
-  require_valid(options);
   Decision decision;
   if (problem.empty) {
     decision.choice = {Route::nothing, "the copy is empty"};
-  } else if (where_is(situation) == Where::between) {
+    return decision;
+  }
+  require_runnable(situation, options);
+  if (where_is(situation) == Where::between) {
     plan_transfer(problem, situation, options, decision.transfer);
     decision.choice = decision.transfer.choice;
   } else {
     decision.choice = decide_in_one_memory(problem, situation, options.route, decision);
-    if (situation.capturing && where_is(situation) == Where::host && decision.choice.route != Route::nothing) {
-      fail(ErrorCode::not_capturable,
-           "the stream is capturing a graph, and a copy within the host needs host threads; copy "
-           "outside the capture");
-    }
   }
   return decision;
 }

@@ -28,6 +28,9 @@ struct Decision {
   TransferPlan transfer;
 };
 
+/// Throws the refusals that hold for any layout that is not empty.
+void require_runnable(const Situation& situation, const Options& options);
+
 /// Throws every refusal that `make_problem` has not. Pure: it touches no memory and no driver.
 Decision decide(const Problem& problem, const Situation& situation, const Options& options);
 

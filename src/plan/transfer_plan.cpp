@@ -146,6 +146,10 @@ Stages TransferPlan::stages(const Layout& chunk) const {
   return {stage(host, host_converts), stage(device, !host_converts), wire_bytes};
 }
 
+int64_t usual_scratch_bytes(Memory memory) {
+  return memory == Memory::pinned ? ring_slots * packed_chunk_bytes : staged_chunk_bytes;
+}
+
 void plan_transfer(const Problem& problem, const Situation& situation, const Options& options,
                    TransferPlan& plan) {
   plan.host_side = situation.dst.memory == Memory::device ? Side::src : Side::dst;

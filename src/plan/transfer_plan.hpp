@@ -49,6 +49,9 @@ struct TransferPlan {
   [[nodiscard]] Stages stages(const Layout& chunk) const;
 };
 
+/// The most that a transfer with default options leases.
+int64_t usual_scratch_bytes(Memory memory);
+
 /// Throws `route_unavailable` and `not_capturable`.
 void plan_transfer(const Problem& problem, const Situation& situation, const Options& options,
                    TransferPlan& plan);

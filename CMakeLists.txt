@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.22)
+project(ndcopy VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Copies any strided N-d array to any other, across host and GPU memory")
+
+set(NDCOPY_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if there is a toolkit")
+option(NDCOPY_CLI "Build the ndcopy command" ${PROJECT_IS_TOP_LEVEL})
+option(NDCOPY_TESTS "Build the tests and examples" OFF)
+option(NDCOPY_WERROR "Treat warnings as errors" OFF)
+set(NDCOPY_SANITIZE "" CACHE STRING "Sanitisers to build with, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/cuda.cmake)
+find_package(Threads REQUIRED)
+find_package(fmt 8 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Modules are found beside the library.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
+  # As an option, because CMake before 3.25.2 does not know that nvcc has C++20.
+  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
+if(NDCOPY_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
+                      "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+endif()
+if(NDCOPY_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${NDCOPY_SANITIZE};-fno-sanitize-recover=all>")
+  add_link_options(-fsanitize=${NDCOPY_SANITIZE})
+endif()
+
+add_subdirectory(src)
+if(NDCOPY_CLI OR NDCOPY_TESTS)
+  add_subdirectory(cli)
+endif()
+if(NDCOPY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(CMakePackageConfigHelpers)
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/ndcopy")
+write_basic_package_version_file(ndcopy-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(EXPORT ndcopy-targets NAMESPACE ndcopy:: DESTINATION "${package_dir}")
+install(FILES cmake/ndcopy-config.cmake "${PROJECT_BINARY_DIR}/ndcopy-config-version.cmake"
+        DESTINATION "${package_dir}")
+install(DIRECTORY include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY workloads DESTINATION "${CMAKE_INSTALL_DATADIR}/ndcopy")
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")

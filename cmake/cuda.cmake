@@ -1,0 +1,31 @@
+# Enables the CUDA language and sets NDCOPY_HAS_CUDA where a usable toolkit is present.
+set(NDCOPY_HAS_CUDA OFF)
+if(NOT NDCOPY_CUDA)
+  return()
+endif()
+
+find_package(CUDAToolkit 12.0 QUIET)
+if(CUDAToolkit_FOUND AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  set(ENV{CUDACXX} "${CUDAToolkit_NVCC_EXECUTABLE}")
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(NOT CUDAToolkit_FOUND OR (DEFINED CMAKE_CUDA_COMPILER AND NOT CMAKE_CUDA_COMPILER))
+  if(NOT NDCOPY_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR "NDCOPY_CUDA is on, but no working CUDA toolkit of version 12 or later was "
+                        "found; set CUDAToolkit_ROOT, or -DNDCOPY_CUDA=OFF")
+  endif()
+  message(STATUS "ndcopy: no working CUDA toolkit, so no CUDA module")
+  return()
+endif()
+
+# Code for Ampere (which Ada runs too), Hopper and Blackwell, and PTX for whatever comes later.
+if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(architectures 80-real 90)
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(APPEND architectures 100-real 120-real)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPUs to compile for")
+endif()
+enable_language(CUDA)
+set(NDCOPY_HAS_CUDA ON)

@@ -1,0 +1,76 @@
+# For all code that uses the library's own headers.
+add_library(ndcopy_internal INTERFACE)
+target_include_directories(ndcopy_internal INTERFACE . "${PROJECT_SOURCE_DIR}/include")
+
+# Everything that needs no driver and keeps no state. Tests link it to reach the planner.
+add_library(ndcopy_planner OBJECT
+  layout/chunks.cpp
+  layout/layout.cpp
+  layout/names.cpp
+  layout/overlap.cpp
+  layout/problem.cpp
+  layout/view_data.cpp
+  plan/decision.cpp
+  plan/dma_plan.cpp
+  plan/explain.cpp
+  plan/host_plan.cpp
+  plan/kernel_plan.cpp
+  plan/tile_launch.cpp
+  plan/tile_shape.cpp
+  plan/transfer_plan.cpp
+  plan/tuned_op.cpp
+)
+target_link_libraries(ndcopy_planner PUBLIC ndcopy_internal fmt::fmt)
+
+add_library(ndcopy SHARED
+  api/copy.cpp
+  api/device.cpp
+  backends/host/converter.cpp
+  backends/host/gather.cpp
+  backends/host/host_copy.cpp
+  backends/host/simd.cpp
+  backends/host/tiles.cpp
+  backends/host/walk.cpp
+  run/buffer.cpp
+  run/execute.cpp
+  run/fill.cpp
+  run/gates.cpp
+  run/gpu.cpp
+  run/host_queue.cpp
+  run/modules.cpp
+  run/ordering.cpp
+  run/pipeline.cpp
+  run/placement.cpp
+  run/queue.cpp
+  run/scratch_pool.cpp
+  run/stream.cpp
+  run/transfer.cpp
+  support/workers.cpp
+)
+add_library(ndcopy::ndcopy ALIAS ndcopy)
+target_link_libraries(ndcopy PRIVATE ndcopy_planner hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(ndcopy PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_compile_features(ndcopy PUBLIC cxx_std_20)
+# The library's threads outlive any dlclose, so its code must too.
+target_link_options(ndcopy PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map"
+                                   "LINKER:-z,nodelete")
+set_target_properties(ndcopy PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# Conversions run with traps masked; saying so lets their branches be vectorised.
+set_source_files_properties(backends/host/simd.cpp backends/host/converter.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+install(TARGETS ndcopy EXPORT ndcopy-targets)
+
+function(ndcopy_add_module name)
+  add_library(ndcopy_${name} MODULE ${ARGN})
+  target_link_libraries(ndcopy_${name} PRIVATE ndcopy_internal Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(ndcopy_${name} PRIVATE
+                      "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/module.map")
+endfunction()
+
+if(NDCOPY_HAS_CUDA)
+  ndcopy_add_module(cuda backends/cuda/driver.cpp backends/cuda/kernels.cu backends/cuda/module.cpp)
+  target_link_libraries(ndcopy_cuda PRIVATE CUDA::cudart_static)
+  add_dependencies(ndcopy ndcopy_cuda)
+  install(TARGETS ndcopy_cuda DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()

@@ -1,0 +1,88 @@
+#include "ndcopy/copy.hpp"
+
+#include <fmt/ranges.h>
+
+#include "ndcopy/plan.hpp"
+#include "plan/decision.hpp"
+#include "run/execute.hpp"
+
+namespace ndcopy {
+namespace detail {
+
+struct PlanState {
+  ViewData dst;
+  ViewData src;
+  Options options;
+  Problem problem;
+  Placement placement;
+};
+
+namespace {
+
+void require_same_layout(const char* side, const ViewData& given, const ViewData& planned) {
+  bool same = given.dtype == planned.dtype && given.extents == planned.extents &&
+              given.conjugated == planned.conjugated && given.negated == planned.negated &&
+              given.byte_swapped == planned.byte_swapped;
+  for (int k = 0; same && k < given.extents.size(); ++k) {
+    same = given.count == 0 || given.extents[k] == 1 || given.strides[k] == planned.strides[k];
+  }
+  if (same) return;
+  fail(ErrorCode::plan_mismatch,
+       "the {} ({}, extents {}, byte strides {}) differs in these or in its flags from the planned "
+       "one ({}, {}, {}); make another plan",
+       side, given.dtype.name(), given.extents, given.strides, planned.dtype.name(), planned.extents, planned.strides);
+}
+
+const Gpu* gpu_of(const Placement& placement, Side side) {
+  return placement.situation.site(side).memory == Memory::device ? placement.gpu : nullptr;
+}
+
+void require_same_devices(const Placement& given, const Placement& planned) {
+  const auto name = [](const Gpu* gpu) { return gpu != nullptr ? gpu->name() : "host"; };
+  for (const Side side : {Side::dst, Side::src}) {
+    if (gpu_of(given, side) == gpu_of(planned, side)) continue;
+    fail(ErrorCode::plan_mismatch, "the {} is on {} but was planned on {}; make another plan",
+         side == Side::dst ? "destination" : "source", name(gpu_of(given, side)), name(gpu_of(planned, side)));
+  }
+}
+
+}  // namespace
+
+void copy(const ViewData& dst, const ViewData& src, Ordering ordering, const Options& options) {
+  const Problem problem = make_problem(dst, src, options.conjugate);
+  execute(problem, place(problem, dst, src, ordering, options), options);
+}
+
+Status check(const ViewData& dst, const ViewData& src, const Stream* stream, const Options& options) {
+  try {
+    const Problem problem = make_problem(dst, src, options.conjugate);
+    decide(problem, place(problem, dst, src, {stream, stream == nullptr}, options).situation, options);
+    return {};
+  } catch (const Error& error) {
+    return {error.code(), error.what()};
+  }
+}
+
+}  // namespace detail
+
+std::shared_ptr<const detail::PlanState> Plan::make(const detail::ViewData& dst, const detail::ViewData& src, const Options& options) {
+  const detail::Problem problem = make_problem(dst, src, options.conjugate);
+  const detail::Placement placement = place(problem, dst, src, {nullptr, true}, options);
+  decide(problem, placement.situation, options);
+  return std::make_shared<const detail::PlanState>(detail::PlanState{dst, src, options, problem, placement});
+}
+
+void Plan::submit(const detail::ViewData& dst, const detail::ViewData& src, detail::Ordering ordering) const {
+  detail::require_same_layout("destination", dst, state_->dst);
+  detail::require_same_layout("source", src, state_->src);
+  const detail::Placement placement = place(state_->problem, dst, src, ordering, state_->options);
+  detail::require_same_devices(placement, state_->placement);
+  execute(state_->problem, placement, state_->options);
+}
+
+Explanation Plan::explain() const {
+  const detail::Situation& situation = state_->placement.situation;
+  return detail::explain(state_->problem, situation, decide(state_->problem, situation, state_->options));
+}
+
+}  // namespace ndcopy

@@ -1,0 +1,126 @@
+#include "ndcopy/device.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+
+#include "ndcopy/scratch.hpp"
+#include "plan/transfer_plan.hpp"
+#include "run/access.hpp"
+#include "support/fail.hpp"
+#include "support/workers.hpp"
+
+namespace ndcopy {
+
+using detail::Access;
+using detail::fail;
+using detail::Gpu;
+
+namespace {
+
+const detail::Module& module_named(std::string_view backend, std::string_view whole) {
+  if (backend.empty() || !std::ranges::all_of(backend, [](char c) { return c >= 'a' && c <= 'z'; })) {
+    fail(ErrorCode::invalid_argument, "'{}' is not a device name; use 'host' or one like 'cuda:0'", whole);
+  }
+  return detail::load_module(backend);
+}
+
+std::string describe_host() {
+  std::string model = "CPU";
+  std::ifstream cpuinfo{"/proc/cpuinfo"};
+  for (std::string line; std::getline(cpuinfo, line);) {
+    const size_t colon = line.find(": ");
+    if (!line.starts_with("model name") || colon == std::string::npos) continue;
+    model = line.substr(colon + 2);
+    break;
+  }
+  return fmt::format("{}, {} thread(s)", model, host_threads());
+}
+
+}  // namespace
+
+Device::Device(std::string_view name) {
+  if (name == "host" || name == "host:0") return;
+  const size_t colon = name.find(':');
+  int index = 0;
+  if (colon != std::string_view::npos) {
+    const char* const end = name.data() + name.size();
+    const auto [stop, error] = std::from_chars(name.data() + colon + 1, end, index);
+    if (stop != end || error != std::errc{} || index < 0 || name.starts_with("host:")) {
+      fail(ErrorCode::invalid_argument, "'{}' is not a device name; use 'host' or one like 'cuda:0'", name);
+    }
+  }
+  gpu_ = &Gpu::primary(module_named(name.substr(0, colon), name), index);
+}
+
+Device Device::from_context(std::string_view backend, void* context) {
+  if (context == nullptr) fail(ErrorCode::invalid_argument, "the {} context is null; create it first", backend);
+  return Access::device(&Gpu::of_context(module_named(backend, backend), context));
+}
+
+std::string Device::name() const { return is_host() ? "host" : gpu_->name(); }
+
+std::string Device::description() const {
+  return is_host() ? describe_host() : describe_device(gpu_->context.module(), gpu_->index);
+}
+
+void* Device::native_context() const noexcept { return is_host() ? nullptr : gpu_->context.handle(); }
+
+Device best_device() {
+  for (const detail::KnownBackend& backend : detail::known_backends) {
+    try {
+      return Device{backend.name};
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::no_device) throw;
+    }
+  }
+  return {};
+}
+
+std::vector<BackendStatus> backends() {
+  std::vector<BackendStatus> result{{"host", {{"host", describe_host()}}, ""}};
+  for (const detail::KnownBackend& backend : detail::known_backends) {
+    BackendStatus& status = result.emplace_back();
+    status.name = backend.name;
+    try {
+      const detail::Module& module = detail::load_module(backend.name);
+      for (int index = 0, count = count_devices(module); index < count; ++index) {
+        status.devices.push_back({fmt::format("{}:{}", backend.name, index), describe_device(module, index)});
+      }
+    } catch (const Error& error) {
+      status.why_unavailable = error.what();
+    }
+  }
+  return result;
+}
+
+int host_threads() { return detail::default_threads(); }
+
+void warm_up(Device device) {
+  detail::parallel_for(host_threads(), host_threads(), [](int /*part*/) {});
+  Gpu* const gpu = Access::gpu(device);
+  if (gpu == nullptr) return;
+  gpu->context.call(&detail::BackendTable::load_kernels);
+  const Stream stream{device};
+  for (const Memory memory : {Memory::pinned, Memory::device}) {
+    detail::ScratchPool::Lease lease{gpu->scratch, {memory, detail::usual_scratch_bytes(memory), 1}, stream.native(),
+                                     gpu->context.inspect(stream.native())};
+    lease.mark_finished();
+  }
+  hold_stream(gpu->gates, stream.native(), [] { return true; });
+  stream.synchronize();
+}
+
+void configure_scratch(Device device, ScratchSettings settings) {
+  if (Gpu* const gpu = Access::gpu(device)) gpu->scratch.configure(std::move(settings));
+}
+
+void release_scratch(Device device) {
+  if (Gpu* const gpu = Access::gpu(device)) gpu->scratch.release_idle();
+}
+
+ScratchUsage scratch_usage(Device device) {
+  return device.is_host() ? ScratchUsage{} : Access::gpu(device)->scratch.usage();
+}
+
+}  // namespace ndcopy

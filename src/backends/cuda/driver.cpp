@@ -1,0 +1,58 @@
+#include "backends/cuda/driver.hpp"
+
+#include <dlfcn.h>
+
+#define NDCOPY_TEXT(name) #name
+
+namespace ndcopy::detail::cuda {
+namespace {
+
+Driver load_driver() {
+  Driver found;
+  void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): per thread in glibc and musl
+    found.why_missing = std::string{"no NVIDIA driver is installed ("} + dlerror() + ")";
+    return found;
+  }
+  const auto find = [&]<class Function>(Function& function, const char* symbol) {
+    function = reinterpret_cast<Function>(dlsym(library, symbol));
+    if (function == nullptr) found.why_missing = std::string{"the NVIDIA driver lacks "} + symbol + "; update it";
+  };
+#define NDCOPY_FIND(name) find(found.name, NDCOPY_TEXT(name));
+  NDCOPY_DRIVER_FUNCTIONS(NDCOPY_FIND)
+#undef NDCOPY_FIND
+  return found;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver& loaded = *new Driver{load_driver()};
+  return loaded;
+}
+
+void raise(CUresult status, const char* function) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  if (driver().cuGetErrorName(status, &name) != CUDA_SUCCESS) name = "an unknown error";
+  if (driver().cuGetErrorString(status, &text) != CUDA_SUCCESS) text = "no description";
+  throw Failure{status == CUDA_ERROR_OUT_OF_MEMORY ? Result::out_of_memory : Result::failure,
+                std::string{function} + " returned " + name + " (" + text + ")"};
+}
+
+CurrentContext::CurrentContext(ContextHandle wanted) {
+  if (wanted == nullptr) return;
+  CUcontext current = nullptr;
+  NDCOPY_CU(cuCtxGetCurrent, &current);
+  if (current == wanted) return;
+  NDCOPY_CU(cuCtxPushCurrent, static_cast<CUcontext>(wanted));
+  pushed_ = true;
+}
+
+CurrentContext::~CurrentContext() {
+  CUcontext popped = nullptr;
+  if (pushed_) driver().cuCtxPopCurrent(&popped);
+}
+
+}  // namespace ndcopy::detail::cuda

@@ -1,0 +1,73 @@
+// The CUDA driver, found at run time so that the module loads on a machine without one.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+
+#include "backends/table.hpp"
+
+// cuda.h maps some of these names to versioned symbols, here as in a call.
+#define NDCOPY_DRIVER_FUNCTIONS(X) \
+  X(cuInit) X(cuGetErrorName) X(cuGetErrorString) X(cuDriverGetVersion) \
+  X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) \
+  X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetDevice) \
+  X(cuPointerGetAttributes) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) \
+  X(cuMemAllocAsync) X(cuMemFreeAsync) \
+  X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetId) X(cuStreamGetCaptureInfo) \
+  X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWaitValue32) X(cuStreamWriteValue32) \
+  X(cuThreadExchangeStreamCaptureMode) X(cuUserObjectCreate) X(cuUserObjectRelease) X(cuGraphRetainUserObject) \
+  X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuEventElapsedTime) \
+  X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemcpy2DAsync) X(cuMemcpy3DAsync)
+
+namespace ndcopy::detail::cuda {
+
+struct Driver {
+#define NDCOPY_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  NDCOPY_DRIVER_FUNCTIONS(NDCOPY_DECLARE)
+#undef NDCOPY_DECLARE
+  std::string why_missing;  // Empty if all functions were found.
+};
+
+/// Loads the driver's library on first use, without initialising it.
+const Driver& driver();
+
+/// What the module's functions throw inside, and turn into a `Result` at its edge.
+struct Failure {
+  Result result;
+  std::string message;
+};
+
+[[noreturn]] void raise(CUresult status, const char* function);
+
+inline void check(CUresult status, const char* function) {
+  if (status != CUDA_SUCCESS) raise(status, function);
+}
+
+#define NDCOPY_CU(function, ...) check(driver().function(__VA_ARGS__), #function)
+
+/// Makes a context current while it lives. Does nothing for null.
+class CurrentContext {
+ public:
+  explicit CurrentContext(ContextHandle wanted);
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext();
+
+ private:
+  bool pushed_ = false;
+};
+
+/// Lets this thread allocate, free and wait while some stream captures, without ending the capture.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { NDCOPY_CU(cuThreadExchangeStreamCaptureMode, &mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+}  // namespace ndcopy::detail::cuda

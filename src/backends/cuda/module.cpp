@@ -1,0 +1,314 @@
+// The back-end table in terms of the CUDA driver.
+#include <array>
+#include <cstdio>
+#include <exception>
+
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/kernels.hpp"
+
+namespace ndcopy::detail::cuda {
+namespace {
+
+thread_local std::array<char, 512> last_message;
+
+CUstream as_stream(StreamHandle stream) { return static_cast<CUstream>(stream); }
+CUevent as_event(EventHandle event) { return static_cast<CUevent>(event); }
+
+int attribute_of(CUdevice device, CUdevice_attribute attribute) {
+  int value = 0;
+  NDCOPY_CU(cuDeviceGetAttribute, &value, attribute, device);
+  return value;
+}
+
+CUdevice device_at(int index) {
+  CUdevice device = 0;
+  NDCOPY_CU(cuDeviceGet, &device, index);
+  return device;
+}
+
+void count_devices(int* count) {
+  if (!driver().why_missing.empty()) throw Failure{Result::no_device, driver().why_missing};
+  int version = 0;
+  try {
+    NDCOPY_CU(cuInit, 0);
+    NDCOPY_CU(cuDriverGetVersion, &version);
+    NDCOPY_CU(cuDeviceGetCount, count);
+  } catch (Failure& failure) {
+    failure.result = Result::no_device;
+    throw;
+  }
+  if (version / 1000 < CUDA_VERSION / 1000) {
+    throw Failure{Result::no_device, "the driver supports CUDA " + std::to_string(version / 1000) + " but ndcopy was built with CUDA " +
+                                         std::to_string(CUDA_VERSION / 1000) + "; update the driver or rebuild"};
+  }
+  if (*count == 0) throw Failure{Result::no_device, "the driver reports no GPU"};
+}
+
+void describe_device(int index, char* text, std::size_t size) {
+  const CUdevice device = device_at(index);
+  std::array<char, 128> name{};
+  std::size_t bytes = 0;
+  NDCOPY_CU(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);
+  NDCOPY_CU(cuDeviceTotalMem, &bytes, device);
+  std::snprintf(text, size, "%s, sm_%d%d, %zu MiB", name.data(), attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), bytes >> 20);
+}
+
+void open_primary(int index, ContextHandle* context) {
+  CUcontext primary = nullptr;
+  NDCOPY_CU(cuDevicePrimaryCtxRetain, &primary, device_at(index));
+  *context = primary;
+}
+
+void inspect_context(ContextInfo* info) {
+  CUdevice device = 0;
+  NDCOPY_CU(cuCtxGetDevice, &device);
+  *info = {device, attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH), attribute_of(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY) != 0};
+}
+
+void classify(const void* pointer, PointerInfo* info) {
+  *info = {};
+  if (!driver().why_missing.empty()) return;
+  unsigned type = 0;
+  unsigned managed = 0;
+  unsigned access = 0;
+  CUdeviceptr start = 0;
+  std::size_t size = 0;
+  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_CONTEXT,
+                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                        CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS};
+  std::array<void*, attributes.size()> values{&type, &managed, static_cast<void*>(&info->context), &info->index, &info->device_address, &start, &size, &access};
+  const auto address = reinterpret_cast<CUdeviceptr>(pointer);
+  const CUresult status = driver().cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
+  // Without a running driver, as in the child of a fork, there is only host memory.
+  if (status == CUDA_ERROR_NOT_INITIALIZED || status == CUDA_ERROR_DEINITIALIZED || status == CUDA_ERROR_STUB_LIBRARY ||
+      status == CUDA_ERROR_NO_DEVICE) {
+    return;
+  }
+  check(status, "cuPointerGetAttributes");
+  if (managed != 0 || type == CU_MEMORYTYPE_DEVICE) {
+    info->place = PointerInfo::Place::device;
+  } else if (type == CU_MEMORYTYPE_HOST) {
+    info->place = PointerInfo::Place::pinned;
+    info->read_only = access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ;
+    // Where the device has its own address for the memory, the range may be given in those terms.
+    info->begin = address - start < size ? start : address - (info->device_address - start);
+    info->end = info->begin + size;
+  }
+}
+
+void allocate(bool pinned, std::size_t bytes, void** data) {
+  const RelaxedCapture relaxed;
+  try {
+    if (pinned) return NDCOPY_CU(cuMemHostAlloc, data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+    CUdeviceptr address = 0;
+    NDCOPY_CU(cuMemAlloc, &address, bytes);
+    *data = reinterpret_cast<void*>(address);
+  } catch (Failure& failure) {
+    failure.message += " for " + std::to_string(bytes) + " B";
+    if (failure.result == Result::out_of_memory) failure.message += "; free memory or call release_scratch";
+    throw;
+  }
+}
+
+void release(bool pinned, void* data) {
+  const RelaxedCapture relaxed;
+  pinned ? NDCOPY_CU(cuMemFreeHost, data) : NDCOPY_CU(cuMemFree, reinterpret_cast<CUdeviceptr>(data));
+}
+
+void allocate_in_stream(StreamHandle stream, std::size_t bytes, void** data) {
+  const RelaxedCapture relaxed;
+  CUdeviceptr address = 0;
+  NDCOPY_CU(cuMemAllocAsync, &address, bytes, as_stream(stream));
+  *data = reinterpret_cast<void*>(address);
+}
+
+void release_in_stream(StreamHandle stream, void* data) {
+  const RelaxedCapture relaxed;
+  NDCOPY_CU(cuMemFreeAsync, reinterpret_cast<CUdeviceptr>(data), as_stream(stream));
+}
+
+void create_stream(StreamHandle* stream) {
+  CUstream created = nullptr;
+  NDCOPY_CU(cuStreamCreate, &created, CU_STREAM_NON_BLOCKING);
+  *stream = created;
+}
+
+void destroy_stream(StreamHandle stream) { NDCOPY_CU(cuStreamDestroy, as_stream(stream)); }
+
+bool capture_of(StreamHandle stream, cuuint64_t* id, CUgraph* graph) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+#if CUDA_VERSION >= 13000
+  NDCOPY_CU(cuStreamGetCaptureInfo, as_stream(stream), &status, id, graph, nullptr, nullptr, nullptr);
+#else
+  NDCOPY_CU(cuStreamGetCaptureInfo, as_stream(stream), &status, id, graph, nullptr, nullptr);
+#endif
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+void inspect_stream(StreamHandle stream, StreamInfo* info) {
+  cuuint64_t capture = 0;
+  const bool capturing = capture_of(stream, &capture, nullptr);
+  // Asking a capturing stream for its id ends the capture, and within one the handle is as good.
+  unsigned long long id = reinterpret_cast<std::uintptr_t>(stream);
+  if (!capturing) NDCOPY_CU(cuStreamGetId, as_stream(stream), &id);
+  *info = {id, capturing, capture};
+}
+
+void synchronize(StreamHandle stream) {
+  const RelaxedCapture relaxed;
+  NDCOPY_CU(cuStreamSynchronize, as_stream(stream));
+}
+
+void tie_to_graph(StreamHandle stream, void (*done)(void*), void* data) {
+  CUgraph graph = nullptr;
+  CUuserObject object = nullptr;
+  capture_of(stream, nullptr, &graph);
+  NDCOPY_CU(cuUserObjectCreate, &object, data, done, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  const CUresult status = driver().cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  if (status != CUDA_SUCCESS) NDCOPY_CU(cuUserObjectRelease, object, 1);
+  check(status, "cuGraphRetainUserObject");
+}
+
+void create_event(bool timed, EventHandle* event) {
+  CUevent created = nullptr;
+  NDCOPY_CU(cuEventCreate, &created, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
+  *event = created;
+}
+
+void destroy_event(EventHandle event) { NDCOPY_CU(cuEventDestroy, as_event(event)); }
+
+void record_event(StreamHandle stream, EventHandle event) { NDCOPY_CU(cuEventRecord, as_event(event), as_stream(stream)); }
+
+void query_event(EventHandle event, bool* passed) {
+  const RelaxedCapture relaxed;
+  const CUresult status = driver().cuEventQuery(as_event(event));
+  *passed = status == CUDA_SUCCESS;
+  if (status != CUDA_ERROR_NOT_READY) check(status, "cuEventQuery");
+}
+
+void wait_event(EventHandle event) {
+  const RelaxedCapture relaxed;
+  NDCOPY_CU(cuEventSynchronize, as_event(event));
+}
+
+void follow_event(StreamHandle stream, EventHandle event) { NDCOPY_CU(cuStreamWaitEvent, as_stream(stream), as_event(event), 0); }
+
+void seconds_between(EventHandle start, EventHandle stop, double* seconds) {
+  float milliseconds = 0;
+  NDCOPY_CU(cuEventElapsedTime, &milliseconds, as_event(start), as_event(stop));
+  *seconds = milliseconds * 1e-3;
+}
+
+/// The fields that the 2-D and 3-D descriptions share.
+template <class Description>
+Description describe_rows(Direction direction, const Box& box) {
+  Description d{};
+  d.dstMemoryType = direction == Direction::to_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  d.srcMemoryType = direction == Direction::to_device ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  d.dstDevice = box.dst.address;
+  d.srcDevice = box.src.address;
+  d.dstHost = reinterpret_cast<void*>(box.dst.address);
+  d.srcHost = reinterpret_cast<const void*>(box.src.address);
+  d.dstPitch = box.dst.row_pitch;
+  d.srcPitch = box.src.row_pitch;
+  d.WidthInBytes = box.row_bytes;
+  d.Height = box.rows;
+  return d;
+}
+
+void copy_box(StreamHandle handle, Direction direction, const Box* box) {
+  auto* const stream = as_stream(handle);
+  const CUdeviceptr dst = box->dst.address;
+  const CUdeviceptr src = box->src.address;
+  if (box->planes > 1) {
+    auto planes = describe_rows<CUDA_MEMCPY3D>(direction, *box);
+    planes.dstHeight = box->dst.plane_pitch / box->dst.row_pitch;
+    planes.srcHeight = box->src.plane_pitch / box->src.row_pitch;
+    planes.Depth = box->planes;
+    NDCOPY_CU(cuMemcpy3DAsync, &planes, stream);
+  } else if (box->rows > 1) {
+    const auto rows = describe_rows<CUDA_MEMCPY2D>(direction, *box);
+    NDCOPY_CU(cuMemcpy2DAsync, &rows, stream);
+  } else if (direction == Direction::to_device) {
+    NDCOPY_CU(cuMemcpyHtoDAsync, dst, reinterpret_cast<const void*>(src), box->row_bytes, stream);
+  } else if (direction == Direction::to_host) {
+    NDCOPY_CU(cuMemcpyDtoHAsync, reinterpret_cast<void*>(dst), src, box->row_bytes, stream);
+  } else {
+    NDCOPY_CU(cuMemcpyDtoDAsync, dst, src, box->row_bytes, stream);
+  }
+}
+
+void launch(StreamHandle stream, const KernelLaunch* kernel) { launch_kernel(as_stream(stream), *kernel); }
+
+void await_flag(StreamHandle stream, std::uint64_t address, std::uint32_t value) {
+  NDCOPY_CU(cuStreamWaitValue32, as_stream(stream), address, value, CU_STREAM_WAIT_VALUE_GEQ);
+}
+
+void set_flag(StreamHandle stream, std::uint64_t address, std::uint32_t value) {
+  NDCOPY_CU(cuStreamWriteValue32, as_stream(stream), address, value, CU_STREAM_WRITE_VALUE_DEFAULT);
+}
+
+Result report(Result result, const char* message) {
+  std::snprintf(last_message.data(), last_message.size(), "%s", message);
+  return result;
+}
+
+/// Gives a function the table's form: a context first, and a `Result` instead of exceptions.
+template <auto Function, class... Args>
+Result in_context(ContextHandle context, Args... args) {
+  try {
+    const CurrentContext current{context};
+    Function(args...);
+    return Result::ok;
+  } catch (const Failure& failure) {
+    return report(failure.result, failure.message.c_str());
+  } catch (const std::exception& error) {
+    return report(Result::failure, error.what());
+  }
+}
+
+template <auto Function, class... Args>
+Result anywhere(Args... args) {
+  return in_context<Function>(nullptr, args...);
+}
+
+const BackendTable table{
+    .version = backend_version,
+    .last_error = []() -> const char* { return last_message.data(); },
+    .count_devices = anywhere<count_devices>,
+    .describe_device = anywhere<describe_device>,
+    .open_primary = anywhere<open_primary>,
+    .inspect_context = in_context<inspect_context>,
+    .load_kernels = in_context<load_all_kernels>,
+    .classify = in_context<classify>,
+    .allocate = in_context<allocate>,
+    .release = in_context<release>,
+    .allocate_in_stream = in_context<allocate_in_stream>,
+    .release_in_stream = in_context<release_in_stream>,
+    .per_thread_stream = CU_STREAM_PER_THREAD,
+    .create_stream = in_context<create_stream>,
+    .destroy_stream = in_context<destroy_stream>,
+    .inspect_stream = in_context<inspect_stream>,
+    .synchronize = in_context<synchronize>,
+    .tie_to_graph = in_context<tie_to_graph>,
+    .create_event = in_context<create_event>,
+    .destroy_event = in_context<destroy_event>,
+    .record_event = in_context<record_event>,
+    .query_event = in_context<query_event>,
+    .wait_event = in_context<wait_event>,
+    .follow_event = in_context<follow_event>,
+    .seconds_between = in_context<seconds_between>,
+    .copy_box = in_context<copy_box>,
+    .launch = in_context<launch>,
+    .await_flag = in_context<await_flag>,
+    .set_flag = in_context<set_flag>,
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const BackendTable* ndcopy_backend_table(std::uint32_t version) {
+  return version == backend_version ? &table : nullptr;
+}
+
+}  // namespace ndcopy::detail::cuda

@@ -1,0 +1,61 @@
+#include "run/ordering.hpp"
+
+#include "run/access.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+void timed(Timer* timer, const Stream& stream, FunctionRef<void()> work) {
+  if (timer == nullptr) return work();
+  Event start = stream.record(Timing::on);
+  work();
+  Access::set(*timer, std::move(start), stream.record(Timing::on));
+}
+
+}  // namespace
+
+void order_host_work(const Placement& placement, Timer* timer, std::function<void()> work) {
+  const Stream* const stream = placement.stream;
+  const bool runs_later = stream != nullptr && !placement.situation.blocking &&
+                          (!stream->device().is_host() || Access::host_queue(*stream) != nullptr);
+  if (!runs_later) {
+    if (stream != nullptr) stream->synchronize();
+    return timed(timer, Stream::default_of({}), work);
+  }
+  timed(timer, *stream, [&] {
+    if (HostQueue* const queue = Access::host_queue(*stream)) return queue->submit(std::move(work));
+    hold_stream(placement.gpu->gates, stream->native(), [work = std::move(work)] {
+      work();
+      return true;
+    });
+  });
+}
+
+void order_gpu_work(const Placement& placement, Timer* timer, FunctionRef<bool(const Queue&)> enqueue) {
+  const bool host_stream = placement.stream != nullptr && placement.stream->device().is_host();
+  if (host_stream) placement.stream->synchronize();
+  const Queue queue{*placement.gpu, placement.stream != nullptr ? placement.stream->native() : nullptr};
+  bool waited = false;
+  try {
+    timed(timer, Stream::borrow(Access::device(placement.gpu), queue.stream), [&] { waited = enqueue(queue); });
+  } catch (const Error&) {
+    // The caller of a blocking copy may free its memory as soon as the call ends.
+    if (placement.situation.blocking) queue.gpu.context.attempt(&BackendTable::synchronize, queue.stream);
+    throw;
+  }
+  if ((placement.situation.blocking || host_stream) && !waited) queue.gpu.synchronize(queue.stream);
+}
+
+bool is_deferred(const Placement& placement) {
+  return !placement.situation.blocking && placement.stream != nullptr && Access::host_queue(*placement.stream) != nullptr;
+}
+
+void defer_gpu_work(const Placement& placement, Timer* timer, std::function<bool(const Queue&)> enqueue) {
+  order_host_work(placement, timer, [gpu = placement.gpu, enqueue = std::move(enqueue)] {
+    // A stream of its own, so that the work waits behind no other.
+    const Stream own{Access::device(gpu)};
+    if (!enqueue(Queue{*gpu, own.native()})) own.synchronize();
+  });
+}
+
+}  // namespace ndcopy::detail

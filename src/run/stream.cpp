@@ -1,0 +1,125 @@
+#include "ndcopy/stream.hpp"
+
+#include <system_error>
+
+#include "run/access.hpp"
+#include "support/fail.hpp"
+
+namespace ndcopy {
+
+using detail::Access;
+using detail::BackendTable;
+using detail::EventState;
+using detail::fail;
+using detail::Gpu;
+using detail::HostQueue;
+
+detail::StreamState::StreamState(Gpu* owner) : gpu(owner) {
+  if (gpu != nullptr) {
+    gpu->context.call(&BackendTable::create_stream, &handle);
+    return;
+  }
+  try {
+    queue.emplace();
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::out_of_memory, "no thread for a host stream: {}; destroy other streams", error.what());
+  }
+}
+
+detail::StreamState::~StreamState() {
+  // This fails only with the context gone, and the stream with it.
+  if (gpu != nullptr) gpu->context.attempt(&BackendTable::destroy_stream, handle);
+}
+
+bool Event::ready() const {
+  if (!state_) return true;
+  return state_->on_gpu ? state_->on_gpu->passed() : state_->passed_on_host.load();
+}
+
+void Event::wait() const {
+  if (!state_) return;
+  if (!state_->on_gpu) return state_->passed_on_host.wait(false);
+  state_->on_gpu->wait();
+  state_->gpu->gates.rethrow_failure();
+}
+
+double Event::seconds_since(const Event& earlier) const {
+  const EventState* const start = earlier.state_.get();
+  if (!state_ || start == nullptr || !state_->timed || !start->timed || state_->gpu != start->gpu) {
+    fail(ErrorCode::invalid_argument, "there is no duration; record both events on one device with Timing::on, or give the timer to a copy");
+  }
+  earlier.wait();
+  wait();
+  if (!state_->on_gpu || !start->on_gpu) {
+    return std::chrono::duration<double>(state_->host_time - start->host_time).count();
+  }
+  double seconds = 0;
+  state_->gpu->context.call(&BackendTable::seconds_between, start->on_gpu->handle(), state_->on_gpu->handle(), &seconds);
+  return seconds;
+}
+
+Stream::Stream(Device device) : device_(device), owned_(std::make_shared<detail::StreamState>(Access::gpu(device))) {
+  native_ = owned_->handle;
+}
+
+Stream Stream::borrow(Device device, void* native) {
+  if (device.is_host() && native != nullptr) {
+    fail(ErrorCode::wrong_device, "the host has no native streams; name the stream's GPU");
+  }
+  return {device, native};
+}
+
+Stream Stream::default_of(Device device) { return {device, nullptr}; }
+
+Stream Stream::per_thread(Device device) {
+  const Gpu* const gpu = Access::gpu(device);
+  return {device, gpu != nullptr ? gpu->context.module().table->per_thread_stream : nullptr};
+}
+
+void Stream::synchronize() const {
+  if (Gpu* const gpu = Access::gpu(device_)) return gpu->synchronize(native_);
+  if (HostQueue* const queue = Access::host_queue(*this)) queue->drain();
+}
+
+Event Stream::record(Timing timing) const {
+  Event event;
+  const auto state = Access::state(event) = std::make_shared<EventState>();
+  state->gpu = Access::gpu(device_);
+  state->timed = timing == Timing::on;
+  if (state->gpu != nullptr) {
+    state->on_gpu.emplace(state->gpu->context, state->timed).record(native_);
+    return event;
+  }
+  const auto pass = [state] {
+    state->host_time = std::chrono::steady_clock::now();
+    state->passed_on_host.store(true);
+    state->passed_on_host.notify_all();
+  };
+  HostQueue* const queue = Access::host_queue(*this);
+  queue != nullptr ? queue->submit(pass) : pass();
+  return event;
+}
+
+void Stream::wait(const Event& event) const {
+  const auto& state = Access::state(event);
+  Gpu* const gpu = Access::gpu(device_);
+  if (!state) return;
+  if (gpu == nullptr) {
+    HostQueue* const queue = Access::host_queue(*this);
+    return queue != nullptr ? queue->submit([event] { event.wait(); }) : event.wait();
+  }
+  if (state->on_gpu) {
+    if (&state->gpu->context.module() != &gpu->context.module()) {
+      fail(ErrorCode::wrong_device, "a stream of {} cannot wait for an event of {}; let a host stream wait and record in between",
+           gpu->name(), state->gpu->name());
+    }
+    return gpu->context.call(&BackendTable::follow_event, native_, state->on_gpu->handle());
+  }
+  if (event.ready()) return;
+  if (gpu->context.inspect(native_).capturing) {
+    fail(ErrorCode::not_capturable, "the stream is capturing a graph, which cannot wait for the host; wait for the event first");
+  }
+  hold_stream(gpu->gates, native_, [event] { return event.ready(); });
+}
+
+}  // namespace ndcopy

@@ -1,0 +1,61 @@
+// Fixtures that run a test on each kind of device. CTest labels those for CUDA `gpu`.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <ndcopy/ndcopy.hpp>
+#include <string>
+
+namespace nd = ndcopy;
+
+/// Skips where the device is missing. With NDCOPY_TEST_NEEDS_GPU set, that is a failure.
+class OnDevice : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    try {
+      device_ = nd::Device{GetParam()};
+    } catch (const nd::Error& error) {
+      // NOLINTNEXTLINE(concurrency-mt-unsafe)
+      if (GetParam() != "cuda" || std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr) throw;
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  [[nodiscard]] nd::Device device() const { return device_; }
+
+ private:
+  nd::Device device_;
+};
+
+#define RUN_ON(suite, ...) \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(__VA_ARGS__), [](const auto& device) { return device.param; })
+
+/// The code that `call` throws, or `ok`.
+template <class Call>
+std::string_view error_of(const Call& call) {
+  try {
+    call();
+  } catch (const nd::Error& error) {
+    return to_string(error.code());
+  }
+  return "ok";
+}
+
+#define EXPECT_REFUSED(code, ...) \
+  EXPECT_EQ(error_of([&] { static_cast<void>(__VA_ARGS__); }), to_string(nd::ErrorCode::code))
+
+/// A buffer's elements, on the host.
+template <class T>
+std::vector<T> contents(const nd::Buffer<T>& buffer) {
+  std::vector<T> values(buffer.size());
+  nd::copy(values, buffer);
+  return values;
+}
+
+/// `first`, `first + 1`, ...
+template <class T>
+std::vector<T> counting(size_t count, T first = 0) {
+  std::vector<T> values(count);
+  for (T& value : values) value = first++;
+  return values;
+}

@@ -1,0 +1,41 @@
+#include <cstring>
+#include <new>
+
+#include "emulator/state.hpp"
+#include "kernels/catalog.hpp"
+
+namespace ndcopy::detail::emulator {
+namespace {
+
+struct LoopBlock {
+  U32 index;
+  U32 count;
+  U8* shared;
+
+  /// Backwards, so that a body that leans on the order of threads goes wrong.
+  template <class Work>
+  void each_thread(Work work) const {
+    for (U32 thread = block_threads; thread-- > 0;) work(thread);
+  }
+  static void barrier() {}
+};
+
+}  // namespace
+
+void run_kernel(const KernelLaunch& launch) {
+  if (launch.blocks == 0 || launch.shared_bytes > 48 * 1024) throw std::runtime_error{"invalid launch configuration"};
+  // Of exactly the stated size, so that the address sanitiser sees an overrun.
+  const auto shared = std::make_unique<U8[]>(launch.shared_bytes);
+  bool found = false;
+  visit_kernel(launch.id, [&](auto tag) {
+    using Kernel = typename decltype(tag)::Type;
+    found = true;
+    for (U32 block = 0; block < launch.blocks; ++block) {
+      std::memset(shared.get(), 0xEE, launch.shared_bytes);
+      Kernel::run(LoopBlock{block, launch.blocks, shared.get()}, reinterpret_cast<const typename Kernel::Params&>(launch.params));
+    }
+  });
+  if (!found) throw std::runtime_error{"no such kernel"};
+}
+
+}  // namespace ndcopy::detail::emulator

@@ -1,0 +1,225 @@
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+#include <thread>
+
+#include "emulator/state.hpp"
+
+namespace ndcopy::detail::emulator {
+namespace {
+
+using Event = std::shared_ptr<Mark>;
+
+constexpr std::int64_t max_pitch = (std::int64_t{1} << 31) - 1;
+constexpr std::size_t max_allocation = std::size_t{1} << 36;
+
+struct Allocation {
+  Region region;
+  Context* context;
+};
+
+thread_local std::array<char, 256> last_message;
+std::array<Context, 2> contexts{{{.index = 0, .started = {}}, {.index = 1, .started = {}}}};
+std::atomic<std::uint64_t> streams_made{0};
+std::mutex allocations_mutex;
+
+std::map<std::uint64_t, Allocation>& allocations() {
+  static auto& all = *new std::map<std::uint64_t, Allocation>;
+  return all;
+}
+
+std::optional<std::pair<std::uint64_t, Allocation>> allocation_at(std::uint64_t address) {
+  const std::scoped_lock lock{allocations_mutex};
+  auto after = allocations().upper_bound(address);
+  if (after == allocations().begin() || (--after)->second.region.end <= address) return std::nullopt;
+  return *after;
+}
+
+Stream& stream_of(Context& context, StreamHandle handle) {
+  if (handle != nullptr) return *static_cast<Stream*>(handle);
+  std::call_once(context.started, [&] { context.default_stream = new Stream{++streams_made, {}}; });
+  return *context.default_stream;
+}
+
+void classify(Context& /*context*/, const void* pointer, PointerInfo* info) {
+  const auto address = reinterpret_cast<std::uint64_t>(pointer);
+  *info = {};
+  const auto found = allocation_at(address);
+  if (!found) return;
+  const auto& [begin, allocation] = *found;
+  *info = {allocation.region.pinned ? PointerInfo::Place::pinned : PointerInfo::Place::device, allocation.context->index,
+           allocation.context, false, address, begin, allocation.region.end};
+}
+
+void allocate(Context& context, bool pinned, std::size_t bytes, void** data) {
+  if (bytes > max_allocation || posix_memalign(data, 256, bytes) != 0) throw std::bad_alloc{};
+  const auto address = reinterpret_cast<std::uint64_t>(*data);
+  const std::scoped_lock lock{allocations_mutex};
+  allocations()[address] = {{address + bytes, pinned}, &context};
+}
+
+void release(Context& /*context*/, bool /*pinned*/, void* data) {
+  const std::scoped_lock lock{allocations_mutex};
+  allocations().erase(reinterpret_cast<std::uint64_t>(data));
+  std::free(data);
+}
+
+void record_event(Context& context, StreamHandle stream, EventHandle event) {
+  const Event mark = *static_cast<Event*>(event) = std::make_shared<Mark>();
+  stream_of(context, stream).queue.submit([mark] {
+    mark->time = std::chrono::steady_clock::now();
+    mark->passed = true;
+    mark->passed.notify_all();
+  });
+}
+
+void wait_for(const Event& mark) {
+  if (mark) mark->passed.wait(false);
+}
+
+/// Returns whether the side is pageable.
+bool check_side(const Box& box, const BoxSide& side, bool on_device) {
+  if (box.rows > 1 && (side.row_pitch < box.row_bytes || side.row_pitch > max_pitch)) throw std::runtime_error{"invalid pitch"};
+  if (box.planes > 1 && (side.plane_pitch % side.row_pitch != 0 || side.plane_pitch < side.row_pitch * box.rows)) {
+    throw std::runtime_error{"invalid plane pitch"};
+  }
+  const auto found = allocation_at(side.address);
+  if (on_device != (found && !found->second.region.pinned)) throw std::runtime_error{"DMA in the wrong direction"};
+  const std::uint64_t end = side.address + (box.planes - 1) * side.plane_pitch + (box.rows - 1) * side.row_pitch + box.row_bytes;
+  if (found && end > found->second.region.end) throw std::runtime_error{"DMA past the end of an allocation"};
+  return !found;
+}
+
+void copy_box(Context& context, StreamHandle stream, Direction direction, const Box* given) {
+  const bool pageable_dst = check_side(*given, given->dst, direction != Direction::to_host);
+  const bool pageable_src = check_side(*given, given->src, direction != Direction::to_device);
+  const auto copy = [box = *given] {
+    for (std::int64_t plane = 0; plane < box.planes; ++plane) {
+      for (std::int64_t row = 0; row < box.rows; ++row) {
+        const auto at = [&](const BoxSide& side) {
+          return reinterpret_cast<void*>(side.address + plane * side.plane_pitch + row * side.row_pitch);
+        };
+        std::memcpy(at(box.dst), at(box.src), box.row_bytes);
+      }
+    }
+  };
+  if (pageable_src) return copy();
+  stream_of(context, stream).queue.submit(copy);
+  if (pageable_dst) stream_of(context, stream).queue.drain();
+}
+
+void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
+  // The parameters of every kernel start with its destination, and all but one go on with its source.
+  std::array<std::uint64_t, 2> sides{};
+  std::memcpy(sides.data(), static_cast<const void*>(&kernel->params), sizeof(sides));
+  if (!allocation_at(sides[0]) || (kernel->id.family != Family::store && !allocation_at(sides[1]))) {
+    throw std::runtime_error{"a kernel on pageable memory"};
+  }
+  stream_of(context, stream).queue.submit([copy = *kernel] { run_kernel(copy); });
+}
+
+std::atomic<std::uint32_t>& flag_at(std::uint64_t address) { return *reinterpret_cast<std::atomic<std::uint32_t>*>(address); }
+
+Result report(Result result, const char* message) {
+  std::snprintf(last_message.data(), last_message.size(), "%s", message);
+  return result;
+}
+
+template <auto Function, class... Args>
+Result guarded(ContextHandle context, Args... args) {
+  try {
+    Function(context != nullptr ? *static_cast<Context*>(context) : contexts[0], args...);
+    return Result::ok;
+  } catch (const std::bad_alloc&) {
+    return report(Result::out_of_memory, "out of memory");
+  } catch (const std::exception& error) {
+    return report(Result::failure, error.what());
+  }
+}
+
+void inspect_context(Context& context, ContextInfo* info) { *info = {context.index, max_pitch, true}; }
+void load_kernels(Context& /*context*/) {}
+
+void allocate_in_stream(Context& context, StreamHandle /*stream*/, std::size_t bytes, void** data) { allocate(context, false, bytes, data); }
+
+void release_in_stream(Context& context, StreamHandle stream, void* data) {
+  stream_of(context, stream).queue.submit([&context, data] { release(context, false, data); });
+}
+
+void create_stream(Context& /*context*/, StreamHandle* stream) { *stream = new Stream{++streams_made, {}}; }
+void destroy_stream(Context& /*context*/, StreamHandle stream) { delete static_cast<Stream*>(stream); }
+void inspect_stream(Context& context, StreamHandle stream, StreamInfo* info) { *info = {stream_of(context, stream).id, false, 0}; }
+void synchronize(Context& context, StreamHandle stream) { stream_of(context, stream).queue.drain(); }
+
+void tie_to_graph(Context& /*context*/, StreamHandle /*stream*/, void (* /*done*/)(void*), void* /*data*/) {
+  throw std::runtime_error{"the stream is not capturing"};
+}
+
+void create_event(Context& /*context*/, bool /*timed*/, EventHandle* event) { *event = new Event; }
+void destroy_event(Context& /*context*/, EventHandle event) { delete static_cast<Event*>(event); }
+void wait_event(Context& /*context*/, EventHandle event) { wait_for(*static_cast<Event*>(event)); }
+
+void query_event(Context& /*context*/, EventHandle event, bool* passed) {
+  const Event& mark = *static_cast<Event*>(event);
+  *passed = !mark || mark->passed;
+}
+
+void follow_event(Context& context, StreamHandle stream, EventHandle event) {
+  stream_of(context, stream).queue.submit([mark = *static_cast<Event*>(event)] { wait_for(mark); });
+}
+
+void seconds_between(Context& /*context*/, EventHandle start, EventHandle stop, double* seconds) {
+  *seconds = std::chrono::duration<double>((*static_cast<Event*>(stop))->time - (*static_cast<Event*>(start))->time).count();
+}
+
+void await_flag(Context& context, StreamHandle stream, std::uint64_t address, std::uint32_t value) {
+  stream_of(context, stream).queue.submit([=] {
+    while (flag_at(address) < value) std::this_thread::sleep_for(std::chrono::microseconds{10});
+  });
+}
+
+void set_flag(Context& context, StreamHandle stream, std::uint64_t address, std::uint32_t value) {
+  stream_of(context, stream).queue.submit([=] { flag_at(address) = value; });
+}
+
+const BackendTable table{
+    .version = backend_version,
+    .last_error = []() -> const char* { return last_message.data(); },
+    .count_devices = [](int* count) { *count = static_cast<int>(contexts.size()); return Result::ok; },
+    .describe_device = [](int index, char* text, std::size_t size) { std::snprintf(text, size, "emulated GPU %d", index); return Result::ok; },
+    .open_primary = [](int index, ContextHandle* context) { *context = &contexts[index]; return Result::ok; },
+    .inspect_context = guarded<inspect_context>,
+    .load_kernels = guarded<load_kernels>,
+    .classify = guarded<classify>,
+    .allocate = guarded<allocate>,
+    .release = guarded<release>,
+    .allocate_in_stream = guarded<allocate_in_stream>,
+    .release_in_stream = guarded<release_in_stream>,
+    .per_thread_stream = nullptr,
+    .create_stream = guarded<create_stream>,
+    .destroy_stream = guarded<destroy_stream>,
+    .inspect_stream = guarded<inspect_stream>,
+    .synchronize = guarded<synchronize>,
+    .tie_to_graph = guarded<tie_to_graph>,
+    .create_event = guarded<create_event>,
+    .destroy_event = guarded<destroy_event>,
+    .record_event = guarded<record_event>,
+    .query_event = guarded<query_event>,
+    .wait_event = guarded<wait_event>,
+    .follow_event = guarded<follow_event>,
+    .seconds_between = guarded<seconds_between>,
+    .copy_box = guarded<copy_box>,
+    .launch = guarded<launch>,
+    .await_flag = guarded<await_flag>,
+    .set_flag = guarded<set_flag>,
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const BackendTable* ndcopy_backend_table(std::uint32_t version) {
+  return version == backend_version ? &table : nullptr;
+}
+
+}  // namespace ndcopy::detail::emulator
