@@ -44,7 +44,7 @@ class Bench {
     if (std::getenv("T_NOCHECK") == nullptr) {
     trial.prepare(1);
     m.fault = run_and_check(w, trial, settings_.async ? &stream_ : nullptr, options);
-    } else { nd::fill(trial.src(), 77); }
+    } else { try { nd::fill(trial.src(), 77); } catch (const nd::Error&) {} }
     if (!m.fault.empty()) return;
     m.route = nd::Plan{trial.dst(), trial.src(), options}.explain().route;
     m.bytes = settings_.count_sectors ? sector_bytes(w) : payload_bytes(w);

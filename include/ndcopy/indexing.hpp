@@ -14,20 +14,10 @@ namespace ndcopy {
 inline constexpr int max_rank = 32;
 
 /// Which axis of a dense array is the fastest: the last, as in C, or the first, as in Fortran.
-class Order {
- public:
-  constexpr explicit Order(bool first_is_fastest) noexcept : first_is_fastest_(first_is_fastest) {}
-  /// The axis that is `place`-th fastest among `rank` axes.
-  [[nodiscard]] constexpr int axis(int place, int rank) const noexcept {
-    return first_is_fastest_ ? place : rank - 1 - place;
-  }
+enum class Order : unsigned char { row_major, column_major };
 
- private:
-  bool first_is_fastest_;
-};
-
-inline constexpr Order row_major{false};
-inline constexpr Order column_major{true};
+inline constexpr Order row_major = Order::row_major;
+inline constexpr Order column_major = Order::column_major;
 
 namespace detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <utility>
 
 #include "ndcopy/device.hpp"
 
@@ -59,6 +59,9 @@ class NDCOPY_API Stream {
   /// Makes later work wait for `event`, without blocking the caller. A GPU stream takes events of
   /// its own back end and of the host; others throw `wrong_device`.
   void wait(const Event& event) const;
+  /// Queues work of your own on a host stream; `synchronize` throws what it throws. A GPU stream
+  /// throws `wrong_device`: let a host stream wait for its event instead.
+  void submit(std::function<void()> work) const;
 
  private:
   friend struct detail::Access;

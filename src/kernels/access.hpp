@@ -46,6 +46,12 @@ NDCOPY_HOST_DEVICE U8* global(U64 address) {
   return pointer;
 }
 
+/// Brings a sector into the GPU's second-level cache, by a load that nothing waits for. The
+/// prefetch instruction would bring its whole line.
+NDCOPY_HOST_DEVICE void prefetch(U64 address) {
+  [[maybe_unused]] const U8 ignored = *static_cast<const volatile U8*>(global(address));
+}
+
 /// The aligned vector at `address`, with zeros for the bytes that may not be read.
 NDCOPY_HOST_DEVICE Vector read_clipped(U64 address, Readable readable) {
   if (address >= readable.begin && address + vector_bytes <= readable.end) {

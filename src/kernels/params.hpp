@@ -12,6 +12,8 @@ inline constexpr U32 loads_per_thread = 4;
 inline constexpr U32 row_slots_per_thread = 2;
 /// The widest access, in bytes.
 inline constexpr int vector_bytes = 16;
+/// What a GPU's cache reads and writes as a whole, in bytes.
+inline constexpr int sector_bytes = 32;
 /// Indices within one launch stay below 2^31, as `Divider` requires, padding included.
 inline constexpr I64 max_launch_elements = I64{1} << 30;
 inline constexpr int max_launch_axes = 30;
@@ -104,11 +106,15 @@ struct TileParams {
   int src_run_bytes;
   U32 src_runs;
   Divider vectors_per_run;
-  int origin;  // Bytes from the lowest byte of a source run to its first element.
+  int slot_origin;  // These two add up to where the first element is in shared memory, and keep
+  int run_origin;   // the offsets of slots and of runs from being negative.
   U32 dst_run_length;
   U32 dst_runs;
   Divider slots_per_run;
   U32 runs_per_pass;
+  U32 ragged_pieces;  // Dense pieces of the destination, if their ends are to be prefetched.
+  U32 piece_bytes;
+  int piece_rank;  // The first of `dst_axes` lie within such a piece.
   StoreMode mode;
   int src_rank;    // Axes that count source runs.
   int inner_rank;  // The first of `dst_axes` lie within a destination run; the rest count runs.

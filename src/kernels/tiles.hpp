@@ -27,10 +27,10 @@ struct TileKernel {
     block.each_thread([&](U32 thread) {
       // The two tables start at opposite ends of the block, so that different warps fill them.
       for (U32 run = thread; run < p.src_runs; run += block_threads) {
-        src_runs[run] = locate(p.src_axes, 0, p.src_rank, run);
+        src_runs[run] = locate(p.src_axes, 0, p.src_rank, run, 0);
       }
       for (U32 run = block_threads - 1 - thread; run < p.dst_runs; run += block_threads) {
-        dst_runs[run] = locate(p.dst_axes, p.inner_rank, p.dst_rank, run);
+        dst_runs[run] = locate(p.dst_axes, p.inner_rank, p.dst_rank, run, p.run_origin);
       }
     });
     for (U32 tile = block.index; tile < p.tiles; tile += block.count) {
@@ -45,11 +45,12 @@ struct TileKernel {
         dst += start * static_cast<U64>(axis.dst);
         src += start * static_cast<U64>(axis.src);
       }
+      block.each_thread([&](U32 thread) { fetch_ends(p, dst, thread); });
       U8* const shared = data + src % word_bytes;
       block.barrier();
       block.each_thread([&](U32 thread) { load(p, src_runs, src, shared, thread); });
       block.barrier();
-      block.each_thread([&](U32 thread) { store(p, dst_runs, dst, shared + p.origin, thread); });
+      block.each_thread([&](U32 thread) { store(p, dst_runs, dst, shared, thread); });
     }
   }
 
@@ -64,12 +65,11 @@ struct TileKernel {
   struct Place {
     I64 bits;
     [[nodiscard]] NDCOPY_HOST_DEVICE I64 global() const { return bits >> 16; }
-    [[nodiscard]] NDCOPY_HOST_DEVICE int shared() const { return static_cast<short>(bits); }
+    [[nodiscard]] NDCOPY_HOST_DEVICE int shared() const { return static_cast<int>(bits & 0xffff); }
   };
 
-  static NDCOPY_HOST_DEVICE Place locate(const TileAxis* axes, int begin, int end, U32 index) {
+  static NDCOPY_HOST_DEVICE Place locate(const TileAxis* axes, int begin, int end, U32 index, int shared_offset) {
     I64 global_offset = 0;
-    int shared_offset = 0;
     NDCOPY_NO_UNROLL
     for (int k = begin; k < end; ++k) {
       const U32 i = axes[k].extent.peel(index);
@@ -77,7 +77,7 @@ struct TileKernel {
       shared_offset += static_cast<int>(i) * axes[k].shared;
       if constexpr (lanes > 1) shared_offset += static_cast<int>(i / lanes) * axes[k].skew;
     }
-    return {global_offset * 65536 + (shared_offset & 0xffff)};
+    return {global_offset * 65536 + shared_offset};
   }
 
   static NDCOPY_HOST_DEVICE void load(const Params& p, const Place* runs, U64 src, U8* shared, U32 thread) {
@@ -128,7 +128,7 @@ struct TileKernel {
           continue;
         }
       }
-      const Place own = locate(p.dst_axes, 0, p.inner_rank, slot);
+      const Place own = locate(p.dst_axes, 0, p.inner_rank, slot, p.slot_origin);
       const U8* const from = shared + own.shared();
       const U64 to = dst + own.global();
       for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
@@ -142,7 +142,7 @@ struct TileKernel {
     const U8* from[lanes];
     NDCOPY_UNROLL
     for (int i = 0; i < lanes; ++i) {
-      from[i] = shared + locate(p.dst_axes, 0, p.inner_rank, slot * lanes + i).shared();
+      from[i] = shared + locate(p.dst_axes, 0, p.inner_rank, slot * lanes + i, p.slot_origin).shared();
     }
     const U64 to = dst + slot * sizeof(Word);
     for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
@@ -161,7 +161,7 @@ struct TileKernel {
     NDCOPY_UNROLL
     for (int i = 0; i < 2 * lanes - 1; ++i) {
       const U32 position = slot * lanes + i - (lanes - 1);
-      window[i] = position < p.dst_run_length ? locate(p.dst_axes, 0, p.inner_rank, position).shared() : 0;
+      window[i] = position < p.dst_run_length ? locate(p.dst_axes, 0, p.inner_rank, position, p.slot_origin).shared() : 0;
     }
     for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
       const Place place = runs[run];
@@ -179,7 +179,7 @@ struct TileKernel {
         word.lane[i] = Op::apply(read<Src>(shared + (offset + place.shared())));
       }
       U8* const to = global(address / sizeof(Word) * sizeof(Word) + slot * sizeof(Word));
-      if (position < p.dst_run_length && position + lanes <= p.dst_run_length) {
+      if (position <= p.dst_run_length - lanes) {
         write(to, word);
         continue;
       }
@@ -187,6 +187,17 @@ struct TileKernel {
       for (int i = 0; i < lanes; ++i) {
         if (position + i < p.dst_run_length) write(to + i * sizeof(Dst), word.lane[i]);
       }
+    }
+  }
+
+  /// Fetches the sectors that the tile writes in part, while its source is on the way.
+  static NDCOPY_HOST_DEVICE void fetch_ends(const Params& p, U64 dst, U32 thread) {
+    NDCOPY_NO_UNROLL
+    for (U32 piece = block_threads - 1 - thread; piece < p.ragged_pieces; piece += block_threads) {
+      const U64 begin = dst + locate(p.dst_axes, p.piece_rank, p.dst_rank, piece, p.slot_origin + p.run_origin).global();
+      const U64 end = begin + p.piece_bytes;
+      if (begin % sector_bytes != 0) prefetch(begin);
+      if (end % sector_bytes != 0) prefetch(end - 1);
     }
   }
 };

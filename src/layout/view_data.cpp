@@ -18,6 +18,9 @@ int64_t wrapping_product(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
 }
 
+/// The axis that is `place`-th fastest.
+int axis_at(Order order, int place, int rank) { return order == column_major ? place : rank - 1 - place; }
+
 std::byte* advanced(std::byte* data, int64_t index, int64_t stride) {
   return reinterpret_cast<std::byte*>(address_of(data) + wrapping_product(index, stride));
 }
@@ -97,7 +100,7 @@ ViewData::ViewData(const void* first, DType type, const Indices& shape, Order or
       strides(shape) {
   int64_t stride = type.size();
   for (int place = 0; place < shape.size(); ++place) {
-    const int axis = order.axis(place, shape.size());
+    const int axis = axis_at(order, place, shape.size());
     strides[axis] = stride;
     stride = wrapping_product(stride, shape[axis]);
   }
@@ -220,10 +223,10 @@ ViewData ViewData::reshape(const Indices& shape, Order order) const {
   int64_t run = 1;
   int64_t stride = dtype.size();
   for (int place = 0; place < shape.size(); ++place) {
-    const int axis = order.axis(place, shape.size());
+    const int axis = axis_at(order, place, shape.size());
     const int64_t extent = result.extents[axis];
     while (run % extent != 0) {
-      const int old = order.axis(old_place++, extents.size());
+      const int old = axis_at(order, old_place++, extents.size());
       if (extents[old] == 1) continue;
       if (run == 1) stride = strides[old];
       if (Int128{stride} * run != strides[old]) {

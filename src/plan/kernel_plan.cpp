@@ -11,7 +11,7 @@ namespace {
 
 /// A tile that 256 threads load with four vectors each, and that leaves room for eight blocks on
 /// an SM. Runs end on 32-byte sectors.
-#define tile_limits TileLimits{TUNE(TILE, 16384), TUNE(TILEMAX, 24576), 1024, 32, TUNE(WEIGHT, 100)}
+#define tile_limits TileLimits{TUNE(TILE, 16384), TUNE(TILEMAX, 24576), 1024, 128, TUNE(WEIGHT, 100)}
 /// Below this many elements a launch costs more than any way of walking them.
 #define min_tiled_elements TUNE(MINTILED, 16384)
 /// Rows of whole sectors lose nothing to their order from this length on, and ragged ones little.
@@ -70,7 +70,14 @@ void describe_rows(const Layout& bytes, uintptr_t dst, uintptr_t src, KernelLaun
 bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintptr_t src,
                KernelLaunch& launch) {
   if (!forced && layout.count() < min_tiled_elements) return false;
-  const TileShape shape = choose_tile(layout, tile_limits);
+  TileLimits limits = tile_limits;
+  const bool dense = layout.rank > 0 && layout.axis[0].dst == layout.dst_size;
+  if (address_bits(layout.axes().subspan(dense ? 1 : 0), Side::dst, dst + layout.dst_offset) % 32 != 0) {
+    limits.dst_weight = TUNE(WEIGHTODD, 200);
+    limits.target_bytes = TUNE(TILEODD, 16384);
+    limits.max_bytes = std::max(limits.max_bytes, limits.target_bytes);
+  }
+  const TileShape shape = choose_tile(layout, limits);
   const bool gathers = shape.src.bytes >= 2 * layout.src_size && shape.src.bytes >= 8;
   launch.id = {Family::tiles, op};
   return (forced || gathers) && describe_tiles(layout, shape, dst, src, launch);

@@ -5,11 +5,12 @@
 #include <bit>
 #include <cstdlib>
 
+#include "plan/tuning.hpp"
+
 namespace ndcopy::detail {
 namespace {
 
-/// The kernel packs a signed 16-bit shared offset and a signed 48-bit global one into a word.
-constexpr int64_t max_shared_offset = 32767;
+/// The kernel packs a 16-bit shared offset and a signed 48-bit global one into a word.
 constexpr int64_t max_global_offset = int64_t{1} << 46;
 /// What a block gets without asking for more.
 constexpr int64_t max_shared_bytes = 48 * kib;
@@ -19,17 +20,19 @@ Divider divider(int64_t divisor) { return Divider::of(static_cast<U32>(divisor))
 class TileDescriber {
  public:
   TileDescriber(const Layout& layout, const TileShape& shape, TileParams& params)
-      : layout_(layout), shape_(shape), p_(params), lanes_(lanes_per_word(layout.dst_size)) {}
+      : layout_(layout), shape_(shape), p_(params), lanes_(lanes_per_word(layout.dst_size)) {
+    avoid_bank_conflicts();
+  }
 
   /// Returns the bytes of shared memory that the elements take.
   int64_t place_source(uintptr_t src) {
-    p_.origin = 0;
+    origin_ = 0;
     for (int k = 0; k < layout_.rank; ++k) {
       const int64_t stride = layout_.axis[k].src;
       in_shared_[k] = {static_cast<int>(shape_.src.holds(k) ? stride : 0), 0};
-      if (shape_.src.holds(k) && stride < 0) p_.origin -= static_cast<int>((shape_.extent[k] - 1) * stride);
+      if (shape_.src.holds(k) && stride < 0) origin_ -= static_cast<int>((shape_.extent[k] - 1) * stride);
     }
-    p_.src = src + layout_.src_offset - p_.origin;
+    p_.src = src + layout_.src_offset - origin_;
 
     const int64_t word = std::max<int64_t>(layout_.src_size, 4);
     int64_t used = shape_.src.bytes;
@@ -56,14 +59,14 @@ class TileDescriber {
 
   void place_destination(uintptr_t dst) {
     p_.dst = dst + layout_.dst_offset;
-    const bool packs = lanes_ > 1 && shape_.dst.bytes >= 16;
     const bool aligned = run_alignment(Side::dst, p_.dst) >= 4 && shape_.dst.bytes % 4 == 0;
+    const bool packs = lanes_ > 1 && shape_.dst.bytes >= 16 && (aligned || lanes_ >= TUNE(SHIFTLANES, 4));
     // A shifted run needs one more slot than it has words.
     const int64_t room = packs ? (block_threads - (aligned ? 0 : 1)) * lanes_ : block_threads;
 
     int64_t length = 1;
     bool inner = true;
-    p_.dst_rank = p_.inner_rank = 0;
+    p_.dst_rank = p_.inner_rank = p_.piece_rank = 0;
     for (int k = 0; k < layout_.rank; ++k) {
       const int64_t extent = shape_.extent[k];
       if (extent == 1) continue;
@@ -83,6 +86,18 @@ class TileDescriber {
       }
       p_.dst_axes[p_.dst_rank++] = rest;
     }
+
+    p_.piece_bytes = static_cast<U32>(layout_.dst_size);
+    while (p_.piece_rank < p_.dst_rank && p_.dst_axes[p_.piece_rank].global == p_.piece_bytes) {
+      p_.piece_bytes *= p_.dst_axes[p_.piece_rank++].extent.divisor;
+    }
+    const bool gaps = shape_.dst.next < 0;
+    p_.ragged_pieces = TUNE(FETCH, 1) > (gaps ? 0 : 1) ? static_cast<U32>(shape_.elements * layout_.dst_size / p_.piece_bytes) : 0;
+    p_.slot_origin = 0;
+    for (const TileAxis& a : std::span{p_.dst_axes}.first(p_.inner_rank)) {
+      p_.slot_origin -= std::min(a.shared, 0) * static_cast<int>(a.extent.divisor - 1);
+    }
+    p_.run_origin = origin_ - p_.slot_origin;
 
     int64_t slots = length;
     p_.mode = StoreMode::single;
@@ -107,6 +122,11 @@ class TileDescriber {
                                  static_cast<U32>(a.extent - shape_.extent[k]), a.dst, a.src};
       p_.tiles *= static_cast<U32>(tiles);
     }
+    // Blocks that run together should be neighbours on both sides, in the destination first.
+    if (TUNE(GRID, 1)) std::ranges::stable_sort(p_.grid, p_.grid + p_.grid_rank, {}, [&](const GridAxis& a) {
+      if (shape_.dst.next >= 0 && a.dst == layout_.axis[shape_.dst.next].dst) return int64_t{0};
+      return std::min<int64_t>(a.dst, TUNE(GRIDSRC, 4) * std::abs(a.src)) * a.step;
+    });
   }
 
  private:
@@ -114,6 +134,25 @@ class TileDescriber {
     int pitch;
     short skew;
   };
+
+  /// Within a source run, shared memory has the source's own strides. Where one of those would send
+  /// a warp's threads to a few banks, the run ends before that axis, which then gets padding.
+  void avoid_bank_conflicts() {
+    int64_t cut = INT64_MAX;
+    int64_t lanes_before = 1;
+    for (int k = 0; k < layout_.rank && lanes_before * 4 <= 32 * lanes_; lanes_before *= shape_.extent[k++]) {
+      const int64_t step = std::abs(layout_.axis[k].src);
+      if (shape_.src.holds(k) && shape_.extent[k] >= 4 && step >= 64 && step % 32 == 0) cut = std::min(cut, step);
+    }
+    Runs& runs = shape_.src;
+    for (int k = 0; k < layout_.rank; ++k) {
+      const int64_t step = std::abs(layout_.axis[k].src);
+      if (!runs.holds(k) || step < cut) continue;
+      runs.axes &= ~(uint64_t{1} << k);
+      runs.bytes -= (shape_.extent[k] - 1) * step;
+      runs.count *= shape_.extent[k];
+    }
+  }
 
   [[nodiscard]] TileAxis tile_axis(int k, int64_t extent, int64_t stride) const {
     return {divider(extent), in_shared_[k].skew, in_shared_[k].pitch, stride};
@@ -147,9 +186,10 @@ class TileDescriber {
   }
 
   const Layout& layout_;
-  const TileShape& shape_;
+  TileShape shape_;
   TileParams& p_;
   int64_t lanes_;
+  int origin_ = 0;  // Bytes from the lowest byte of a source run to its first element.
   std::array<SharedStep, max_axes> in_shared_;
 };
 
@@ -169,7 +209,7 @@ bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst,
   p.readable = {src + from.begin, src + from.end};
   launch.blocks = p.tiles;
   launch.shared_bytes = static_cast<U32>(round_up(int64_t{8} * (p.src_runs + p.dst_runs), 16) + data_bytes);
-  return data_bytes <= max_shared_offset && launch.shared_bytes <= max_shared_bytes;
+  return launch.shared_bytes <= max_shared_bytes;
 }
 
 }  // namespace ndcopy::detail

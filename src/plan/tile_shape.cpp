@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "plan/tuning.hpp"
+
 namespace ndcopy::detail {
 namespace {
 
@@ -92,7 +94,7 @@ class TileGrower {
   }
 
   bool grow_once() {
-    const bool dst_first = shape_.dst.bytes * 100 <= shape_.src.bytes * limits_.dst_weight;
+    const bool dst_first = shape_.dst.bytes * 100 <= shape_.src.bytes * (shape_.src.bytes < TUNE(MINSRC, 128) ? 100 : limits_.dst_weight);
     const int first = dst_first ? shape_.dst.next : shape_.src.next;
     const int second = dst_first ? shape_.src.next : shape_.dst.next;
     if (try_doubling(first) || try_doubling(second)) return true;
@@ -103,33 +105,38 @@ class TileGrower {
     return false;
   }
 
-  /// The indices of axis `k` that make a whole granule, on each side whose run it ends.
-  [[nodiscard]] int64_t granule_of(int k) const {
-    int64_t indices = 1;
-    for (const Side side : {Side::dst, Side::src}) {
-      if ((side == Side::dst ? shape_.dst : shape_.src).next != k) continue;
-      const auto stride = static_cast<uint64_t>(layout_.axis[k].stride(side));
-      indices = std::max(indices, limits_.granule / alignment_of(stride, limits_.granule));
-    }
-    return indices;
+  /// What cutting axis `k` into tiles of `extent` costs, in bytes for each run that it ends. Ends
+  /// within a granule waste part of it, and a written sector that is shared must be merged.
+  [[nodiscard]] int64_t cut_cost(int k, int64_t extent, Side side) const {
+    const auto length = static_cast<uint64_t>(extent * layout_.axis[k].stride(side));
+    const int64_t alignment = alignment_of(length, limits_.granule);
+    if (alignment == limits_.granule) return 0;
+    return alignment >= 32 ? limits_.granule / alignment * 8 : (side == Side::dst ? 128 : 48);
   }
 
-  /// Among a few nearby extents, takes the one that repeats least. Smaller tiles and runs that end
-  /// within a granule count as some repetition too.
+  /// Among nearby extents, takes the one that repeats least and cuts best.
   void even_out(int k) {
     const int64_t whole = layout_.axis[k].extent;
     const int64_t grown = shape_.extent[k];
-    if (grown == 1 || whole % grown == 0 || whole > 64 * grown) return;
-    const int64_t granule = granule_of(k);
+    if (grown == 1 || whole == grown || whole > 64 * grown) return;
+    const bool ends_run[] = {shape_.dst.next == k, shape_.src.next == k};
     const auto cost = [&](int64_t extent) {
-      const int64_t ragged = extent % granule != 0 && extent != whole ? 8 * granule : 0;
-      return ceil_div(whole, extent) * (16 * extent + 2 * grown + ragged);
+      // In indices of the axis; each tile has a fixed cost too.
+      double tile = static_cast<double>(extent) + static_cast<double>(grown) * TUNE(FIXED, 15) / 100;
+      for (const Side side : {Side::dst, Side::src}) {
+        if (!ends_run[static_cast<int>(side)] || extent == whole) continue;
+        tile += static_cast<double>(cut_cost(k, extent, side)) / static_cast<double>(std::abs(layout_.axis[k].stride(side)));
+      }
+      return tile * static_cast<double>(ceil_div(whole, extent));
     };
     const int64_t fewest = std::max<int64_t>(whole / grown, 1);
+    double best = cost(grown);
     for (int64_t tiles = fewest; tiles < fewest + 3; ++tiles) {
-      const int64_t even = ceil_div(whole, tiles);
-      for (const int64_t extent : {round_up(even, granule), even}) {
-        if (extent <= whole && cost(extent) < cost(shape_.extent[k])) try_extent(k, extent);
+      int64_t tried = 0;
+      for (int64_t multiple = 1; multiple <= std::min(grown, limits_.granule); multiple *= 2) {
+        const int64_t extent = std::min(round_up(ceil_div(whole, tiles), multiple), whole);
+        if (std::exchange(tried, extent) == extent) continue;
+        if (const double price = cost(extent); price < best && try_extent(k, extent)) best = price;
       }
     }
   }

@@ -24,7 +24,7 @@ constexpr int64_t min_bytes_per_call = 4 * mib;
 #define packed_chunk_bytes TUNE(PACKED, 4 * mib)
 constexpr int64_t min_packed_chunk_bytes = 256 * kib;
 /// Eight threads keep up with the link.
-#define max_packing_threads TUNE(PACKERS, 12)
+#define max_packing_threads TUNE(PACKERS, 16)
 /// What the contract allows one copy, of each kind of scratch.
 constexpr int64_t max_scratch_bytes = 64 * mib;
 

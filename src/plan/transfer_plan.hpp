@@ -8,10 +8,11 @@
 #include "layout/problem.hpp"
 #include "plan/choice.hpp"
 #include "plan/situation.hpp"
+#include "plan/tuning.hpp"
 
 namespace ndcopy::detail {
 
-inline constexpr int ring_slots = 4;
+#define ring_slots static_cast<int>(TUNE(SLOTS, 8))
 
 /// How the device stage of `Route::packed` reaches the pinned ring.
 enum class Crossing : unsigned char {

@@ -28,8 +28,8 @@ struct Ring {
   void host_step(int64_t chunk) const {
     const Problem step = plan.stages(chunks[chunk]).host;
     std::byte* const slot = slots + slot_offset(chunk);
-    // A slot stays in cache, where the DMA engine finds it.
-    const int64_t job_bytes = plan.is_upload() && !TUNE(RINGSTREAM, 0) ? -1 : plan.in_host_order.count() * plan.in_host_order.dst_size;
+    // DMA reads a slot at half speed while it is in the caches of the cores, so it streams too.
+    const int64_t job_bytes = !plan.is_upload() && !TUNE(DOWNSTREAM, 1) ? -1 : plan.in_host_order.count() * plan.in_host_order.dst_size;
     const HostPlan how = plan_host(step.layout, step.op, {.threads = plan.threads, .job_bytes = job_bytes});
     run_on_host(step.layout, step.op, how, plan.is_upload() ? slot : array, plan.is_upload() ? array : slot);
   }
@@ -157,7 +157,7 @@ class Pipeline {
   std::optional<ScratchPool::Lease> pinned_;
   std::optional<ScratchPool::Lease> wire_;
   Ring ring_;
-  std::array<std::optional<GpuEvent>, ring_slots> events_;
+  std::array<std::optional<GpuEvent>, 32> events_;
 };
 
 }  // namespace

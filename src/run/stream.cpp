@@ -95,19 +95,23 @@ Event Stream::record(Timing timing) const {
     state->passed_on_host.store(true);
     state->passed_on_host.notify_all();
   };
-  HostQueue* const queue = Access::host_queue(*this);
-  queue != nullptr ? queue->submit(pass) : pass();
+  submit(pass);
   return event;
+}
+
+void Stream::submit(std::function<void()> work) const {
+  if (!device_.is_host()) {
+    fail(ErrorCode::wrong_device, "a stream of {} runs no host code; let a host stream wait for its event", device_.name());
+  }
+  HostQueue* const queue = Access::host_queue(*this);
+  queue != nullptr ? queue->submit(std::move(work)) : work();
 }
 
 void Stream::wait(const Event& event) const {
   const auto& state = Access::state(event);
   Gpu* const gpu = Access::gpu(device_);
   if (!state) return;
-  if (gpu == nullptr) {
-    HostQueue* const queue = Access::host_queue(*this);
-    return queue != nullptr ? queue->submit([event] { event.wait(); }) : event.wait();
-  }
+  if (gpu == nullptr) return submit([event] { event.wait(); });
   if (state->on_gpu) {
     if (&state->gpu->context.module() != &gpu->context.module()) {
       fail(ErrorCode::wrong_device, "a stream of {} cannot wait for an event of {}; let a host stream wait and record in between",

@@ -1,5 +1,6 @@
+#include <cfenv>
 #include <cstring>
-#include <new>
+#include <memory>
 
 #include "emulator/state.hpp"
 #include "kernels/catalog.hpp"
@@ -24,6 +25,7 @@ struct LoopBlock {
 
 void run_kernel(const KernelLaunch& launch) {
   if (launch.blocks == 0 || launch.shared_bytes > 48 * 1024) throw std::runtime_error{"invalid launch configuration"};
+  std::fesetenv(FE_DFL_ENV);  // A GPU does not inherit the mode of the thread that made its stream.
   // Of exactly the stated size, so that the address sanitiser sees an overrun.
   const auto shared = std::make_unique<U8[]>(launch.shared_bytes);
   bool found = false;

@@ -158,16 +158,55 @@ void shuffle(std::byte* dst, const std::byte* src, const Shuffle& s, Repeat repe
 
 #endif
 
+template <class T>
+HWY_INLINE T load(const std::byte* src) {
+  T value;
+  std::memcpy(&value, src, sizeof(T));
+  return value;
+}
+
+template <class T>
+HWY_INLINE void store(std::byte* dst, T value) {
+  std::memcpy(dst, &value, sizeof(T));
+}
+
 /// The compiler vectorises this for the target, from the same scalar code that the GPU runs.
 template <class Op>
 void apply_row(std::byte* dst, const std::byte* src, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    typename Op::Src value;
-    std::memcpy(&value, src + i * sizeof(value), sizeof(value));
-    const typename Op::Dst result = Op::apply(value);
-    std::memcpy(dst + i * sizeof(result), &result, sizeof(result));
+  using Dst = typename Op::Dst;
+  using Src = typename Op::Src;
+  if constexpr (is_complex<Src> && !is_same<Dst, Src>) {
+    apply_row<Convert<decltype(Dst::re), decltype(Src::re)>>(dst, src, 2 * count);
+  } else if constexpr (is_complex<Src>) {
+    using Part = decltype(Src::re);
+    constexpr auto part = static_cast<int64_t>(sizeof(Part));
+#pragma GCC ivdep
+    for (int64_t i = 0; i < 2 * count; i += 2) {
+      const Dst result = Op::apply({load<Part>(src + i * part), load<Part>(src + (i + 1) * part)});
+      store(dst + i * part, result.re);
+      store(dst + (i + 1) * part, result.im);
+    }
+  } else {
+#pragma GCC ivdep
+    for (int64_t i = 0; i < count; ++i) store(dst + i * sizeof(Dst), Op::apply(load<Src>(src + i * sizeof(Src))));
   }
 }
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+/// Here Highway's conversion is the CPU's own, which rounds to nearest even; elsewhere it truncates.
+template <>
+void apply_row<Convert<Float16, float>>(std::byte* dst, const std::byte* src, int64_t count) {
+  const hn::ScalableTag<float> wide;
+  const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(wide));
+  int64_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto values = hn::LoadU(wide, reinterpret_cast<const float*>(src + 4 * i));
+    hn::StoreU(hn::DemoteTo(narrow, values), narrow, reinterpret_cast<hwy::float16_t*>(dst + 2 * i));
+  }
+  for (; i < count; ++i) store(dst + 2 * i, to_float16(load<float>(src + 4 * i)));
+}
+#endif
 
 SimdLoops make_loops() {
   SimdLoops loops{stream, finish_streaming, {transpose<1>, transpose<2>, transpose<4>, transpose<8>, transpose<16>}, shuffle, {}};

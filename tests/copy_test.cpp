@@ -1,0 +1,158 @@
+// Buffers, fills, plans and devices.
+#include <gmock/gmock.h>
+
+#include <array>
+#include <sstream>
+
+#include "devices.hpp"
+
+namespace {
+
+using nd::Memory;
+using nd::Route;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+using Copies = OnDevice;
+
+TEST_P(Copies, FrontDoorSlicesTransposesNarrowsAndUploads) {
+  constexpr size_t blocks = 5;
+  const std::vector<double> doubles = counting<double>(blocks * 32 * 137 * 12);
+  nd::Buffer<float> out{device(), blocks * 90 * 32};
+  const auto field = nd::view(doubles.data(), {32, 137, 12, blocks}, nd::column_major);
+  nd::copy(out.view({blocks, 32, 90}), field.slice(nd::all, nd::range(20, 110), 3, nd::all).permute({2, 0, 1}));
+  const std::vector<float> result = contents(out);
+  for (size_t i = 0; i < result.size(); ++i) {
+    ASSERT_EQ(result[i], i / 90 % 32 + 32 * (20 + i % 90 + 137 * (3 + 12 * (i / 90 / 32)))) << i;
+  }
+}
+
+TEST_P(Copies, BufferChecksItsViewsAndMoves) {
+  for (const Memory memory : {Memory::pageable, Memory::pinned, Memory::device}) {
+    nd::Buffer<int> buffer{device(), 6, memory};
+    EXPECT_EQ(buffer.device(), memory == Memory::device ? device() : nd::Device{});
+    EXPECT_REFUSED(out_of_bounds, buffer.view({7}));
+    EXPECT_REFUSED(out_of_bounds, buffer.view({2}, {-1}));
+    EXPECT_REFUSED(out_of_bounds, buffer.view({2, 2}, {5, 1}));
+    nd::copy(buffer, counting<int>(6));
+    const nd::Buffer<int> moved = std::move(buffer);
+    EXPECT_EQ(contents(moved), counting<int>(6));
+  }
+  EXPECT_REFUSED(overflow, nd::Buffer<double>(device(), SIZE_MAX / 4));
+  EXPECT_REFUSED(out_of_memory, nd::Buffer<char>(device(), size_t{1} << 60));
+}
+
+template <size_t Size>
+void expect_fill_of_a_window(nd::Device device, int64_t columns) {
+  using Record = std::array<std::uint8_t, Size>;
+  Record value;
+  for (size_t i = 0; i < Size; ++i) value[i] = static_cast<std::uint8_t>(i * 7 + i / 256 + 1);
+  const int64_t pitch = columns + 3;
+  std::vector<Record> expected(4 * pitch, Record{});
+  nd::Buffer<Record> buffer{device, expected.size()};
+  nd::copy(buffer, expected);
+  nd::fill(buffer.view({4, pitch}).slice(nd::range(1, 3), nd::range(columns, 0, -1)), value);
+  for (int64_t row = 1; row < 3; ++row) std::fill_n(expected.begin() + row * pitch + 1, columns, value);
+  EXPECT_TRUE(contents(buffer) == expected) << columns << " columns of " << Size << " B";
+}
+
+TEST_P(Copies, FillWritesOnlyTheElementsOfAnyRecord) {
+  for (const int64_t columns : {1, 5, 1025, 20'001}) {
+    expect_fill_of_a_window<1>(device(), columns);
+    expect_fill_of_a_window<3>(device(), columns);
+    expect_fill_of_a_window<16>(device(), columns);
+  }
+  expect_fill_of_a_window<2500>(device(), 9);
+}
+
+TEST_P(Copies, FillConvertsItsValue) {
+  nd::Buffer<std::int16_t> buffer{device(), 4};
+  nd::fill(buffer, 1e9);
+  nd::fill(buffer.view({2}, {2}).byte_swapped(), 1);
+  EXPECT_THAT(contents(buffer), ElementsAre(256, 32767, 256, 32767));
+  EXPECT_REFUSED(unsupported_conversion, nd::fill(buffer, std::complex<float>{}));
+  EXPECT_REFUSED(destination_overlaps_itself, nd::fill(buffer.view({2}, {0}), 0));
+}
+
+TEST_P(Copies, PlanRechecksAlignmentAndOverlapOnEachRun) {
+  constexpr int64_t n = 5000;
+  nd::Buffer<short> buffer{device(), 4 * n};
+  const auto at = [&](int64_t start) { return buffer.view().slice(nd::range(start, start + n)); };
+  const nd::Plan plan{at(0), at(2 * n)};
+  for (const int64_t start : {2 * n, 2 * n + 1, int64_t{3}}) {
+    std::vector<short> expected = counting<short>(4 * n);
+    nd::copy(buffer, expected);
+    plan.run(at(start), at(0));
+    std::ranges::copy(counting<short>(n), expected.begin() + start);
+    EXPECT_EQ(contents(buffer), expected) << start;
+  }
+  EXPECT_REFUSED(plan_mismatch, plan.run(at(0).flip(0), at(n)));
+  EXPECT_REFUSED(plan_mismatch, plan.run(at(0), at(n).negated()));
+  EXPECT_REFUSED(plan_mismatch, plan.run(buffer.view({3}), buffer.view({3})));
+}
+
+TEST_P(Copies, OnlyViewsThatShareBytesAreBuffered) {
+  nd::Buffer<float> buffer{device(), 10'000};
+  const nd::View grid = buffer.view({100, 100});
+  EXPECT_NE(nd::Plan(grid.slice(nd::all, 0), grid.slice(nd::all, 98)).explain().route, Route::buffered);
+  EXPECT_EQ(nd::Plan(grid, grid).explain().route, Route::nothing);
+  std::ostringstream text;
+  text << nd::Plan{grid, grid.transpose()}.explain();
+  EXPECT_THAT(text.str(), testing::AllOf(HasSubstr("buffered"), HasSubstr("share bytes"), HasSubstr("40000 B")));
+}
+
+TEST_P(Copies, OverlapLargerThanScratchIsStillRight) {
+  const size_t n = 17 << 20;
+  std::vector<int> values = counting<int>(n);
+  nd::Buffer<int> buffer{device(), n};
+  nd::copy(buffer, values);
+  nd::copy(buffer, buffer.view().flip(0));
+  std::ranges::reverse(values);
+  EXPECT_TRUE(contents(buffer) == values);
+}
+
+RUN_ON(Copies, "host", "emulator", "cuda");
+
+using Transfers = OnDevice;
+
+TEST_P(Transfers, PlanRechecksPinningAndDevices) {
+  const size_t n = 1 << 18;
+  nd::Buffer<int> on_device{device(), n};
+  nd::Buffer<int> pinned{device(), n, Memory::pinned};
+  const std::vector<int> pageable = counting<int>(n);
+  const nd::Plan plan{on_device, pinned};
+  EXPECT_EQ(plan.explain().route, Route::dma);
+  EXPECT_EQ(nd::Plan(on_device, pageable).explain().route, Route::packed);
+  plan.run(on_device, pageable);
+  EXPECT_EQ(contents(on_device), pageable);
+  EXPECT_REFUSED(plan_mismatch, plan.run(pinned, on_device));
+}
+
+TEST_P(Transfers, DeviceMemoryStatedAsHostIsRefused) {
+  nd::Buffer<int> a{device(), 4};
+  nd::Buffer<int> b{device(), 4};
+  EXPECT_REFUSED(wrong_device, nd::copy(a, b.view().on(nd::Device{})));
+  EXPECT_REFUSED(wrong_device, nd::Stream{device()}.submit([] {}));
+}
+
+RUN_ON(Transfers, "emulator", "cuda");
+
+TEST(Devices, BadNamesAndMissingDevicesAreToldApart) {
+  for (const char* name : {"", ":0", "cuda:", "cuda:-1", "cuda:0x", "../x:0", "host:1"}) EXPECT_REFUSED(invalid_argument, nd::Device{name});
+  for (const char* name : {"cuda:999", "abacus:0", "emulator:2"}) EXPECT_REFUSED(no_device, nd::Device{name});
+  EXPECT_EQ(nd::Device{"emulator"}, nd::Device{"emulator:0"});
+  EXPECT_EQ(nd::Device{"emulator:1"}.name(), "emulator:1");
+  EXPECT_EQ(nd::Device{nd::best_device().name()}, nd::best_device());
+  for (const nd::BackendStatus& backend : nd::backends()) EXPECT_NE(backend.devices.empty(), backend.why_unavailable.empty());
+}
+
+TEST(Devices, StreamOrMemoryOfAThirdDeviceIsRefused) {
+  const nd::Device first{"emulator:0"};
+  const nd::Device second{"emulator:1"};
+  nd::Buffer<int> a{first, 4};
+  const nd::Buffer<int> b{second, 4};
+  EXPECT_REFUSED(wrong_device, nd::copy_async(a, counting<int>(4), nd::Stream{second}));
+  EXPECT_REFUSED(wrong_device, nd::copy(a, b));
+}
+
+}  // namespace

@@ -1,0 +1,188 @@
+// The library beside a program's own CUDA calls: foreign memory and streams, graphs and contexts.
+#include <cuda_runtime.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "devices.hpp"
+#include "shutter.hpp"
+
+#define CUDA_OK(call) ASSERT_EQ(call, cudaSuccess)
+
+namespace {
+
+using nd::Memory;
+using nd::Route;
+
+constexpr int64_t side = 1024;
+constexpr size_t count = side * side;
+constexpr size_t bytes = count * sizeof(int);
+
+nd::View square(int* data) { return nd::view(data, {side, side}); }
+
+std::vector<int> transposed(const int* values) {
+  std::vector<int> result(count);
+  for (size_t i = 0; i < count; ++i) result[i] = values[i % side * side + i / side];
+  return result;
+}
+
+/// By the runtime, not by the library under test.
+std::vector<int> fetched(const int* on_device) {
+  std::vector<int> values(count);
+  EXPECT_EQ(cudaMemcpy(values.data(), on_device, bytes, cudaMemcpyDefault), cudaSuccess);
+  return values;
+}
+
+class Native : public OnDevice {
+ protected:
+  void SetUp() override {
+    OnDevice::SetUp();
+    if (IsSkipped()) return;
+    CUDA_OK(cudaStreamCreateWithFlags(&native, cudaStreamNonBlocking));
+    CUDA_OK(cudaMalloc(&on_device, bytes));
+  }
+  void TearDown() override {
+    if (IsSkipped()) return;
+    CUDA_OK(cudaStreamDestroy(native));
+    CUDA_OK(cudaFree(on_device));
+  }
+
+  [[nodiscard]] nd::Stream borrowed() const { return nd::Stream::borrow(device(), native); }
+
+  cudaStream_t native = nullptr;
+  int* on_device = nullptr;
+  std::vector<int> source = counting<int>(count);
+};
+
+TEST_P(Native, RawPointersAreClassified) {
+  int* managed = nullptr;
+  int* pooled = nullptr;
+  CUDA_OK(cudaMallocManaged(&managed, bytes));
+  CUDA_OK(cudaMallocAsync(&pooled, bytes, nullptr));
+  nd::copy(square(on_device), square(source.data()));
+  EXPECT_EQ(nd::Plan(square(managed), square(on_device)).explain().route, Route::dense);
+  nd::copy(square(managed), square(on_device).transpose());
+  nd::copy(square(pooled), square(managed));
+  EXPECT_EQ(fetched(pooled), transposed(source.data()));
+  CUDA_OK(cudaFree(managed));
+  CUDA_OK(cudaFree(pooled));
+}
+
+TEST_P(Native, MemoryIsPinnedOnlyIfOneRegistrationCoversIt) {
+  nd::Buffer<int> host{nd::Device{}, count};
+  nd::copy(host, source);
+  CUDA_OK(cudaHostRegister(host.data(), bytes / 2, cudaHostRegisterDefault));
+  const auto part = [&](int* data, int64_t first, int64_t length) { return nd::view(data + first, {length}); };
+  EXPECT_EQ(nd::Plan(part(on_device, 0, count / 2), part(host.data(), 0, count / 2)).explain().route, Route::dma);
+  EXPECT_EQ(nd::Plan(square(on_device), square(host.data())).explain().route, Route::packed);
+  nd::copy(square(on_device), square(host.data()));
+  nd::copy(part(on_device, count / 2 - 8, 16), part(host.data(), count / 2 - 8, 16));
+  CUDA_OK(cudaHostUnregister(host.data()));
+  CUDA_OK(cudaHostRegister(host.data() + count / 2, bytes / 2, cudaHostRegisterDefault));
+  nd::copy(part(on_device, count / 2 - 8, 16), part(host.data(), count / 2 - 8, 16));
+  nd::copy(part(host.data(), count / 2 - 8, 16), part(on_device, count / 2 - 8, 16));
+  CUDA_OK(cudaHostUnregister(host.data() + count / 2));
+  EXPECT_EQ(fetched(on_device), source);
+  EXPECT_EQ(contents(host), source);
+}
+
+TEST_P(Native, PageableSourceIsReadAfterAHostFunctionInABorrowedStream) {
+  nd::warm_up(device());
+  Shutter shutter{borrowed()};
+  CUDA_OK(cudaLaunchHostFunc(native, [](void* values) { std::ranges::reverse(*static_cast<std::vector<int>*>(values)); }, &source));
+  nd::copy_async(square(on_device), square(source.data()).transpose(), borrowed());
+  EXPECT_TRUE(shutter.is_shut());
+  shutter.open();
+  CUDA_OK(cudaStreamSynchronize(native));
+  EXPECT_EQ(source.back(), 0);
+  EXPECT_EQ(fetched(on_device), transposed(source.data()));
+}
+
+TEST_P(Native, BlockingCopyFollowsTheLegacyStream) {
+  CUDA_OK(cudaLaunchHostFunc(nullptr, [](void* values) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{30});
+    std::ranges::reverse(*static_cast<std::vector<int>*>(values));
+  }, &source));
+  nd::copy(square(on_device), square(source.data()));
+  EXPECT_EQ(fetched(on_device).back(), 0);
+}
+
+TEST_P(Native, CapturedGraphReplaysWithNewDataAndOwnsItsScratch) {
+  nd::Buffer<int> in{device(), count, Memory::pinned};
+  nd::Buffer<int> out{device(), count, Memory::pinned};
+  nd::release_scratch(device());
+  cudaGraph_t graph = nullptr;
+  CUDA_OK(cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal));
+  nd::copy_async(square(on_device), square(in.data()).transpose(), borrowed(), {.route = Route::staged});
+  nd::copy_async(square(on_device), square(on_device).flip(0), borrowed());
+  nd::fill_async(square(on_device).slice(0, 0), -5, borrowed());
+  nd::copy_async(square(out.data()), square(on_device).negated(), borrowed(), {.route = Route::mapped});
+
+  EXPECT_EQ(nd::check(square(on_device), square(source.data()), borrowed()).code(), nd::ErrorCode::not_capturable);
+  EXPECT_REFUSED(not_capturable, nd::copy_async(square(on_device), square(source.data()), borrowed()));
+  EXPECT_REFUSED(not_capturable, nd::copy_async(out, in, borrowed()));
+  EXPECT_REFUSED(not_capturable, nd::copy(square(on_device), square(in.data()), borrowed()));
+  CUDA_OK(cudaStreamEndCapture(native, &graph));
+
+  cudaGraphExec_t replay = nullptr;
+  CUDA_OK(cudaGraphInstantiate(&replay, graph));
+  CUDA_OK(cudaGraphDestroy(graph));
+  for (int round = 0; round < 3; ++round) {
+    nd::release_scratch(device());
+    EXPECT_GE(nd::scratch_usage(device()).device_bytes, bytes);
+    nd::copy(in, counting<int>(count, round * 1000));
+    CUDA_OK(cudaGraphLaunch(replay, native));
+    CUDA_OK(cudaStreamSynchronize(native));
+    EXPECT_EQ(out.data()[0], 5);
+    for (size_t i = 1; i < count; ++i) ASSERT_EQ(out.data()[i], -in.data()[i % side * side + side - 1 - i / side]) << i;
+  }
+  CUDA_OK(cudaGraphExecDestroy(replay));
+  // The driver lets go of the scratch on a thread of its own.
+  for (int tries = 0; tries < 2000 && nd::scratch_usage(device()).device_bytes != 0; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    nd::release_scratch(device());
+  }
+  EXPECT_EQ(nd::scratch_usage(device()).device_bytes, 0);
+}
+
+TEST_P(Native, GatesOpenBesideAThreadThatFrees) {
+  const std::jthread freer{[](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      void* memory = nullptr;
+      CUDA_OK(cudaMalloc(&memory, bytes));
+      CUDA_OK(cudaFree(memory));
+    }
+  }};
+  std::vector<int> back(count);
+  for (int round = 0; round < 4; ++round) {
+    nd::copy_async(square(on_device), square(source.data()).transpose(), borrowed());
+    nd::copy_async(square(back.data()), square(on_device), borrowed());
+  }
+  CUDA_OK(cudaStreamSynchronize(native));
+  EXPECT_EQ(back, transposed(source.data()));
+}
+
+TEST_P(Native, MoreChunksThanTheDriverQueuesStillArrive) {
+  nd::copy_async(square(on_device), square(source.data()).transpose(), borrowed(), {.chunk_bytes = 2048});
+  CUDA_OK(cudaStreamSynchronize(native));
+  EXPECT_EQ(fetched(on_device), transposed(source.data()));
+}
+
+TEST_P(Native, ThreadKeepsItsCurrentContext) {
+  using GetCurrent = int (*)(void**);
+  void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  const auto get_current = reinterpret_cast<GetCurrent>(dlsym(driver, "cuCtxGetCurrent"));
+  EXPECT_EQ(nd::Device::from_context("cuda", device().native_context()), device());
+  std::jthread{[&] {
+    nd::copy(square(on_device), square(source.data()).transpose());
+    void* current = &current;
+    EXPECT_EQ(get_current(&current), 0);
+    EXPECT_EQ(current, nullptr);
+  }}.join();
+  EXPECT_EQ(fetched(on_device), transposed(source.data()));
+}
+
+RUN_ON(Native, "cuda");
+
+}  // namespace

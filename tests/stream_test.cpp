@@ -1,0 +1,175 @@
+// Stream order, shown with streams that are held shut.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "devices.hpp"
+#include "shutter.hpp"
+
+namespace {
+
+constexpr int64_t side = 300;
+constexpr size_t count = side * side;
+constexpr nd::Options many_chunks{.chunk_bytes = 16384};
+
+std::vector<int> transposed(const std::vector<int>& values) {
+  std::vector<int> result(count);
+  for (size_t i = 0; i < count; ++i) result[i] = values[i % side * side + i / side];
+  return result;
+}
+
+nd::View square(std::vector<int>& values) { return nd::view(values.data(), {side, side}); }
+
+class Streams : public OnDevice {
+ protected:
+  void SetUp() override {
+    OnDevice::SetUp();
+    if (IsSkipped()) return;
+    nd::warm_up(device());
+    on_device = {device(), count};
+    nd::fill(on_device, -1);
+  }
+
+  nd::Buffer<int> on_device;
+  std::vector<int> source = counting<int>(count);
+  std::vector<int> target = std::vector<int>(count, -1);
+};
+
+TEST_P(Streams, AsyncCopiesReturnAtOnceAndWaitForTheStream) {
+  const nd::Stream stream{device()};
+  Shutter shutter{stream};
+  nd::copy_async(on_device.view({side, side}), square(source).transpose(), stream, many_chunks);
+  nd::copy_async(target, on_device, stream, many_chunks);
+  const nd::Event done = stream.record();
+  std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  EXPECT_TRUE(shutter.is_shut());
+  EXPECT_FALSE(done.ready());
+  EXPECT_EQ(std::ranges::count(target, -1), count);
+
+  std::ranges::reverse(source);  // The copy has not read it yet.
+  shutter.open();
+  done.wait();
+  EXPECT_EQ(target, transposed(source));
+}
+
+TEST_P(Streams, PageableSourceWrittenByEarlierWorkIsReadAfterIt) {
+  nd::copy(on_device, source);
+  std::vector<int> between(count, -2);
+  nd::Buffer<int> second{device(), count};
+  const nd::Stream stream{device()};
+  Shutter shutter{stream};
+  nd::copy_async(between, on_device, stream);
+  nd::copy_async(square(target), square(between).transpose(), stream);
+  nd::copy_async(second, target, stream);
+  nd::fill_async(target, 7, stream);
+  EXPECT_TRUE(shutter.is_shut());
+  shutter.open();
+  stream.synchronize();
+  EXPECT_EQ(contents(second), transposed(source));
+  EXPECT_EQ(std::ranges::count(target, 7), count);
+}
+
+TEST_P(Streams, OtherStreamsGoOnPastAShutOne) {
+  nd::Buffer<int> other{device(), count};
+  const nd::Stream shut{device()};
+  const nd::Stream open{device()};
+  const auto round_trip = [&] {
+    nd::copy_async(other.view({side, side}), square(source).transpose(), open, many_chunks);
+    nd::copy(target, other, open, many_chunks);
+  };
+  Shutter shutter{shut};
+  nd::copy_async(on_device.view({side, side}), square(source).transpose(), shut, many_chunks);
+  round_trip();
+  EXPECT_TRUE(shutter.is_shut());
+  EXPECT_EQ(target, transposed(source));
+  shutter.open();
+  shut.synchronize();
+  EXPECT_EQ(contents(on_device), transposed(source));
+}
+
+TEST_P(Streams, BlockingCopyFollowsTheStreamThatItIsGiven) {
+  std::vector<int> small(64, -1);
+  const nd::Stream stream{device()};
+  Shutter shutter{stream};
+  nd::fill_async(small, 5, stream);
+  const std::jthread opener{[&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    shutter.open();
+  }};
+  nd::copy(on_device.view({64}), small, stream);
+  EXPECT_EQ(std::ranges::count(contents(on_device), 5), 64);
+}
+
+TEST_P(Streams, EitherSidesStreamWillDoAndEventsJoinThem) {
+  const nd::Stream on_host{nd::Device{}};
+  const nd::Stream stream{device()};
+  Shutter shutter{on_host};
+  nd::copy_async(on_device, source, on_host);
+  stream.wait(on_host.record());
+  EXPECT_TRUE(shutter.is_shut());
+  shutter.open();
+  nd::copy_async(target, on_device, stream);
+  on_host.wait(stream.record());
+  on_host.synchronize();
+  EXPECT_EQ(target, source);
+}
+
+TEST_P(Streams, DefaultStreamsOrderCopiesToo) {
+  for (const nd::Stream& stream : {nd::Stream::default_of(device()), nd::Stream::per_thread(device())}) {
+    std::ranges::reverse(source);
+    nd::copy_async(on_device, source, stream);
+    nd::copy_async(target, on_device, stream);
+    stream.synchronize();
+    EXPECT_EQ(target, source);
+  }
+}
+
+TEST_P(Streams, PlanMayBeDestroyedWithWorkInFlight) {
+  const nd::Stream stream{device()};
+  Shutter shutter{stream};
+  nd::Plan{on_device.view({side, side}), square(target).transpose(), many_chunks}.run_async(on_device.view({side, side}), square(source).transpose(), stream);
+  shutter.open();
+  stream.synchronize();
+  EXPECT_EQ(contents(on_device), transposed(source));
+}
+
+TEST_P(Streams, TimerLeavesOutTheWaitForTheStream) {
+  using Clock = std::chrono::steady_clock;
+  nd::Timer timer;
+  EXPECT_REFUSED(invalid_argument, timer.seconds());
+  const nd::Stream stream{device()};
+  Shutter shutter{stream};
+  nd::copy_async(on_device, source, stream, {.timer = &timer});
+  std::this_thread::sleep_for(std::chrono::milliseconds{100});
+  const Clock::time_point opened = Clock::now();
+  shutter.open();
+  const double seconds = timer.seconds();
+  EXPECT_GT(seconds, 0);
+  EXPECT_LE(seconds, std::chrono::duration<double>(Clock::now() - opened).count());
+
+  nd::copy(target, on_device, {.timer = &timer});
+  EXPECT_GT(timer.seconds(), 0);
+  EXPECT_REFUSED(invalid_argument, stream.record().seconds_since(stream.record()));
+}
+
+TEST_P(Streams, ManyThreadsCopyAtOnce) {
+  std::vector<std::jthread> threads;
+  for (int id = 0; id < 6; ++id) {
+    threads.emplace_back([&, id] {
+      nd::Buffer<int> mine{device(), count};
+      std::vector<int> back(count);
+      const nd::Stream stream{device()};
+      for (int round = 0; round < 8; ++round) {
+        std::vector<int> values = counting<int>(count, 1000 * id + round);
+        nd::copy_async(mine.view({side, side}), square(values).transpose(), stream, many_chunks);
+        nd::copy(back, mine, stream);
+        EXPECT_EQ(back, transposed(values));
+      }
+    });
+  }
+}
+
+RUN_ON(Streams, "host", "emulator", "cuda");
+
+}  // namespace
