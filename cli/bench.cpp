@@ -26,25 +26,29 @@ struct Measurement {
   double ceiling_seconds = 0;
 
   [[nodiscard]] double fraction() const { return ceiling_seconds / seconds; }
-  [[nodiscard]] double gigabytes_per_second() const { return static_cast<double>(bytes) / seconds * 1e-9; }
+  [[nodiscard]] double gigabytes_per_second() const {
+    return static_cast<double>(bytes) / seconds * 1e-9;
+  }
 };
 
 class Bench {
  public:
   Bench(nd::Device device, const BenchSettings& settings)
-      : device_(device), settings_(settings), stream_(settings.async ? nd::Stream{device} : nd::Stream::default_of(device)),
+      : device_(device),
+        settings_(settings),
+        stream_(settings.async ? nd::Stream{device} : nd::Stream::default_of(device)),
         ceiling_(device, threads(), settings.async ? &stream_ : nullptr) {}
 
-  [[nodiscard]] int threads() const { return settings_.threads > 0 ? settings_.threads : nd::host_threads(); }
+  [[nodiscard]] int threads() const {
+    return settings_.threads > 0 ? settings_.threads : nd::host_threads();
+  }
 
   void measure(Measurement& m) {
     const Workload& w = *m.row;
     const nd::Options options{.conjugate = w.conjugate, .threads = settings_.threads};
     workload::Trial trial{w, device_};
-    if (std::getenv("T_NOCHECK") == nullptr) {
     trial.prepare(1);
     m.fault = run_and_check(w, trial, settings_.async ? &stream_ : nullptr, options);
-    } else { try { nd::fill(trial.src(), 77); } catch (const nd::Error&) {} }
     if (!m.fault.empty()) return;
     m.route = nd::Plan{trial.dst(), trial.src(), options}.explain().route;
     m.bytes = settings_.count_sectors ? sector_bytes(w) : payload_bytes(w);
@@ -73,24 +77,28 @@ std::string quoted(std::string_view text) {
 }
 
 void print_json(const Measurement& m) {
-  fmt::print(R"({{"name": {}, "group": {}, "spaces": {}, "route": "{}", "bytes": {}, "seconds": {:.6g}, )"
-             R"("ceiling_seconds": {:.6g}, "fraction": {:.4g}}})" "\n",
-             quoted(m.row->name), quoted(m.row->group), quoted(m.row->spaces()), to_string(m.route), m.bytes, m.seconds,
-             m.ceiling_seconds, m.fraction());
+  fmt::print(
+      R"({{"name": {}, "group": {}, "spaces": {}, "route": "{}", "bytes": {}, "seconds": {:.6g}, )"
+      R"("ceiling_seconds": {:.6g}, "fraction": {:.4g}}})"
+      "\n",
+      quoted(m.row->name), quoted(m.row->group), quoted(m.row->spaces()), to_string(m.route),
+      m.bytes, m.seconds, m.ceiling_seconds, m.fraction());
 }
 
 void print_row(const Measurement& m, size_t width) {
   const auto filled = static_cast<size_t>(std::lround(std::min(m.fraction(), 1.0) * bar_width));
-  fmt::print("{:<{}}  {:<8} {:>8.1f} {:>8.2f}  {:.<{}}\n", m.label, width, to_string(m.route), m.gigabytes_per_second(),
-             m.fraction(), std::string(filled, '#'), bar_width);
+  fmt::print("{:<{}}  {:<8} {:>8.1f} {:>8.2f}  {:.<{}}\n", m.label, width, to_string(m.route),
+             m.gigabytes_per_second(), m.fraction(), std::string(filled, '#'), bar_width);
 }
 
 void print_summary(std::string_view group, std::vector<const Measurement*> rows) {
   std::ranges::sort(rows, {}, &Measurement::fraction);
   double logs = 0;
   for (const Measurement* m : rows) logs += std::log(m->fraction());
-  fmt::print("{:<12} {:>4} rows, geometric mean {:.2f}", group, rows.size(), std::exp(logs / static_cast<double>(rows.size())));
-  if (rows.size() >= min_rows_for_percentile) fmt::print(", 5th percentile {:.2f}", rows[rows.size() / 20]->fraction());
+  fmt::print("{:<12} {:>4} rows, geometric mean {:.2f}", group, rows.size(),
+             std::exp(logs / static_cast<double>(rows.size())));
+  if (rows.size() >= min_rows_for_percentile)
+    fmt::print(", 5th percentile {:.2f}", rows[rows.size() / 20]->fraction());
   fmt::print(", worst {:.2f} ({})\n", rows[0]->fraction(), rows[0]->label);
 }
 
@@ -98,7 +106,8 @@ void print_summaries(const std::vector<Measurement>& results) {
   std::vector<std::pair<std::string, std::vector<const Measurement*>>> groups;
   std::vector<const Measurement*> all;
   for (const Measurement& m : results) {
-    auto group = std::ranges::find(groups, m.row->group, [](const auto& entry) { return entry.first; });
+    auto group =
+        std::ranges::find(groups, m.row->group, [](const auto& entry) { return entry.first; });
     if (group == groups.end()) group = groups.insert(group, {m.row->group, {}});
     group->second.push_back(&m);
     all.push_back(&m);
@@ -122,18 +131,22 @@ std::vector<Measurement> rows_to_time(const std::vector<Workload>& workloads) {
 
 }  // namespace
 
-int bench(const std::vector<Workload>& workloads, nd::Device device, const BenchSettings& settings) {
+int bench(const std::vector<Workload>& workloads, nd::Device device,
+          const BenchSettings& settings) {
   std::vector<Measurement> rows = rows_to_time(workloads);
   if (rows.size() < workloads.size()) {
-    fmt::print(stderr, "Not timing {} row(s) that are empty or meant to be refused.\n", workloads.size() - rows.size());
+    fmt::print(stderr, "Not timing {} row(s) that are empty or meant to be refused.\n",
+               workloads.size() - rows.size());
   }
   size_t width = 4;
   for (const Measurement& m : rows) width = std::max(width, m.label.size());
   Bench runner{device, settings};
   if (!settings.json) {
-    fmt::print("{} on {} ({}), with up to {} host thread(s)\n", settings.async ? "copy_async" : "copy", device.name(),
-               device.description(), runner.threads());
-    fmt::print("{:<{}}  {:<8} {:>8} {:>8}  of a dense copy\n", "name", width, "route", "GB/s", "fraction");
+    fmt::print("{} on {} ({}), with up to {} host thread(s)\n",
+               settings.async ? "copy_async" : "copy", device.name(), device.description(),
+               runner.threads());
+    fmt::print("{:<{}}  {:<8} {:>8} {:>8}  of a dense copy\n", "name", width, "route", "GB/s",
+               "fraction");
   }
   for (size_t i = 0; i < rows.size(); ++i) {
     Measurement& m = rows[i];

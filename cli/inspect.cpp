@@ -14,8 +14,10 @@ int list_devices(std::optional<nd::Device> only) {
     return 0;
   }
   for (const nd::BackendStatus& backend : nd::backends()) {
-    for (const nd::DeviceListing& device : backend.devices) fmt::print("{:<8} {}\n", device.name, device.description);
-    if (backend.devices.empty()) fmt::print("{:<8} unavailable: {}\n", backend.name, backend.why_unavailable);
+    for (const nd::DeviceListing& device : backend.devices)
+      fmt::print("{:<8} {}\n", device.name, device.description);
+    if (backend.devices.empty())
+      fmt::print("{:<8} unavailable: {}\n", backend.name, backend.why_unavailable);
   }
   return 0;
 }

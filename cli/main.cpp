@@ -25,34 +25,48 @@ struct Arguments {
 std::vector<Workload> gather_workloads(const Arguments& arguments, nd::Device device) {
   std::vector<Workload> workloads;
   for (const std::string& table : arguments.tables) {
-    for (Workload& w : workload::read_table(table, device.is_host())) workloads.push_back(std::move(w));
+    for (Workload& w : workload::read_table(table, device.is_host()))
+      workloads.push_back(std::move(w));
   }
   workload::Dice dice{arguments.seed};
   for (int i = 0; i < arguments.random; ++i) {
-    workloads.push_back(random_large_workload(dice, fmt::format("random_{}", i), device.is_host() ? nd::Memory::pageable : nd::Memory::device));
+    workloads.push_back(
+        random_large_workload(dice, fmt::format("random_{}", i),
+                              device.is_host() ? nd::Memory::pageable : nd::Memory::device));
   }
-  if (workloads.empty()) throw std::invalid_argument{"nothing to run; name a table, or use --random N"};
+  if (workloads.empty())
+    throw std::invalid_argument{"nothing to run; name a table, or use --random N"};
   if (arguments.rows.empty()) return workloads;
   for (const std::string& row : arguments.rows) {
     if (std::ranges::count(workloads, row, &Workload::name) != 0) continue;
-    throw std::invalid_argument{fmt::format("no row is named '{}'; see the table's name column", row)};
+    throw std::invalid_argument{
+        fmt::format("no row is named '{}'; see the table's name column", row)};
   }
-  std::erase_if(workloads, [&](const Workload& w) { return std::ranges::count(arguments.rows, w.name) == 0; });
+  std::erase_if(workloads,
+                [&](const Workload& w) { return std::ranges::count(arguments.rows, w.name) == 0; });
   return workloads;
 }
 
 CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, Arguments& arguments) {
   CLI::App* const command = app.add_subcommand(name, purpose);
-  command->add_option("--device", arguments.device, "host, cuda:0, ... (default: the best; with host, every space is host memory)");
+  command->add_option(
+      "--device", arguments.device,
+      "host, cuda:0, ... (default: the best; with host, every space is host memory)");
   return command;
 }
 
-CLI::App* add_table_command(CLI::App& app, const char* name, const char* purpose, Arguments& arguments) {
+CLI::App* add_table_command(CLI::App& app, const char* name, const char* purpose,
+                            Arguments& arguments) {
   CLI::App* const command = add_command(app, name, purpose, arguments);
   CLI::Option* const tables = command->add_option("TABLE", arguments.tables, "Workload tables");
-  command->add_option("--row", arguments.rows, "Only the row of this name; may be repeated")->allow_extra_args(false);
-  CLI::Option* const random = command->add_option("--random", arguments.random, "Draw this many large slices and permutations instead")
-                                  ->check(CLI::Range(1, 1'000'000))->excludes(tables);
+  command->add_option("--row", arguments.rows, "Only the row of this name; may be repeated")
+      ->allow_extra_args(false);
+  CLI::Option* const random =
+      command
+          ->add_option("--random", arguments.random,
+                       "Draw this many large slices and permutations instead")
+          ->check(CLI::Range(1, 1'000'000))
+          ->excludes(tables);
   command->add_option("--seed", arguments.seed, "The seed of --random (default: 1)")->needs(random);
   return command;
 }
@@ -62,11 +76,16 @@ int run(int argc, char** argv) {
   CLI::App app{"Explains, checks and times copies between strided arrays.", "ndcopy"};
   app.set_version_flag("--version", NDCOPY_VERSION);
   app.require_subcommand(0, 1);
-  const CLI::App* const devices = add_command(app, "devices", "List the devices, and why a back end is missing", arguments);
-  const CLI::App* const explaining = add_table_command(app, "explain", "Show each row's route and the reason", arguments);
-  const CLI::App* const verifying = add_table_command(app, "verify", "Check each row, blocking and async", arguments);
-  CLI::App* const timing = add_table_command(app, "bench", "Check each row and time it against a dense copy", arguments);
-  timing->add_option("--threads", arguments.bench.threads, "Host threads, for the ceiling too")->check(CLI::Range(1, 256));
+  const CLI::App* const devices =
+      add_command(app, "devices", "List the devices, and why a back end is missing", arguments);
+  const CLI::App* const explaining =
+      add_table_command(app, "explain", "Show each row's route and the reason", arguments);
+  const CLI::App* const verifying =
+      add_table_command(app, "verify", "Check each row, blocking and async", arguments);
+  CLI::App* const timing =
+      add_table_command(app, "bench", "Check each row and time it against a dense copy", arguments);
+  timing->add_option("--threads", arguments.bench.threads, "Host threads, for the ceiling too")
+      ->check(CLI::Range(1, 256));
   timing->add_flag("--async", arguments.bench.async, "Time copy_async and a synchronisation");
   timing->add_flag("--json", arguments.bench.json, "Print one JSON object a row");
   try {

@@ -25,7 +25,9 @@ double median_seconds(const std::function<void()>& call) {
   using Clock = std::chrono::steady_clock;
   call();
   std::vector<double> times;
-  for (double total = 0; times.size() < min_runs || (total < time_per_median && times.size() < max_runs); total += times.back()) {
+  for (double total = 0;
+       times.size() < min_runs || (total < time_per_median && times.size() < max_runs);
+       total += times.back()) {
     const Clock::time_point start = Clock::now();
     call();
     times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
@@ -44,7 +46,8 @@ nd::View Ceiling::filled(int side, nd::Memory memory, int64_t bytes) {
     const int64_t rows = bytes / std::ssize(noise) + 1;
     buffer = {};
     buffer = {device_, rows * noise.size(), memory};
-    nd::copy(nd::View{buffer.data(), nd::Kind::u8, {rows, noise.size()}}, nd::view(noise).broadcast({rows, noise.size()}));
+    nd::copy(nd::View{buffer.data(), nd::Kind::u8, {rows, noise.size()}},
+             nd::view(noise).broadcast({rows, noise.size()}));
   }
   return buffer.view({bytes});
 }
@@ -81,7 +84,9 @@ double Ceiling::seconds(nd::Memory dst, nd::Memory src, int64_t bytes) {
   const nd::Memory host_memory = on_host ? nd::Memory::pageable : nd::Memory::pinned;
   const nd::View to = filled(0, dst == nd::Memory::device ? dst : host_memory, bytes);
   const nd::View from = filled(1, src == nd::Memory::device ? src : host_memory, bytes);
-  if (on_host) return memcpy_seconds(static_cast<std::byte*>(to.data()), static_cast<std::byte*>(from.data()), bytes);
+  if (on_host)
+    return memcpy_seconds(static_cast<std::byte*>(to.data()), static_cast<std::byte*>(from.data()),
+                          bytes);
 
   // Either route is one call of the driver's dense copy.
   const nd::Plan plan{to, from, {.route = dst == src ? nd::Route::dense : nd::Route::dma}};

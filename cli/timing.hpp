@@ -24,7 +24,8 @@ class Ceiling {
 
  private:
   nd::View filled(int side, nd::Memory memory, std::int64_t bytes);
-  [[nodiscard]] double memcpy_seconds(std::byte* dst, const std::byte* src, std::int64_t bytes) const;
+  [[nodiscard]] double memcpy_seconds(std::byte* dst, const std::byte* src,
+                                      std::int64_t bytes) const;
 
   nd::Device device_;
   int threads_;

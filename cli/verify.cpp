@@ -18,7 +18,8 @@ bool is_worth_allocating(const Workload& w, nd::ErrorCode refusal) {
 std::string fault_of(const Workload& w, nd::Device device, const nd::Stream& stream) {
   const nd::Status status = verdict(w);
   if (status.code() != w.expect) {
-    return fmt::format("expected {} but got {} {}", to_string(w.expect), to_string(status.code()), status.message());
+    return fmt::format("expected {} but got {} {}", to_string(w.expect), to_string(status.code()),
+                       status.message());
   }
   if (!status && !is_worth_allocating(w, status.code())) return {};
   try {

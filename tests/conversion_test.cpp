@@ -49,7 +49,8 @@ class Conversions : public OnDevice {
       std::array<std::byte, 16> expected{};
       reference_element(w, expected.data(), &bytes[i * from.size()]);
       accept_any_nan(w.dst, expected.data(), &actual[i * to.size()]);
-      ASSERT_EQ(std::memcmp(expected.data(), &actual[i * to.size()], to.size()), 0) << from.name() << " to " << to.name() << ", element " << i;
+      ASSERT_EQ(std::memcmp(expected.data(), &actual[i * to.size()], to.size()), 0)
+          << from.name() << " to " << to.name() << ", element " << i;
     }
   }
 };
@@ -62,7 +63,9 @@ std::vector<std::byte> telling_values(int64_t size) {
     for (int64_t i = 0; i < size; ++i) bytes.push_back(static_cast<std::byte>(bits >> (8 * i)));
   };
   const auto around = [&](uint64_t bits) {
-    for (const uint64_t near : {bits - 1, bits, bits + 1, 0 - bits, bits ^ (uint64_t{1} << (8 * size - 1))}) add(near);
+    for (const uint64_t near :
+         {bits - 1, bits, bits + 1, 0 - bits, bits ^ (uint64_t{1} << (8 * size - 1))})
+      add(near);
   };
   if (size <= 2) {
     for (uint64_t bits = 0; bits < uint64_t{1} << (8 * size); ++bits) add(bits);
@@ -73,7 +76,8 @@ std::vector<std::byte> telling_values(int64_t size) {
   }
   const int fraction = size == 4 ? 23 : 52;
   for (int exponent = -152; exponent <= 129; ++exponent) {
-    const uint64_t power = static_cast<uint64_t>(std::max(exponent + (size == 4 ? 127 : 1023), 0)) << fraction;
+    const uint64_t power = static_cast<uint64_t>(std::max(exponent + (size == 4 ? 127 : 1023), 0))
+                           << fraction;
     around(power);
     for (const int kept : {0, 1, 7, 10, 22}) {
       const uint64_t half = uint64_t{1} << (fraction - kept - 1);
@@ -87,7 +91,8 @@ std::vector<std::byte> telling_values(int64_t size) {
 TEST_P(Conversions, EveryPairOfTypesMatchesTheReference) {
   for (int from = 0; from < static_cast<int>(Kind::record); ++from) {
     const nd::DType src = static_cast<Kind>(from);
-    const std::vector<std::byte> values = telling_values(src.is_complex() ? src.size() / 2 : src.size());
+    const std::vector<std::byte> values =
+        telling_values(src.is_complex() ? src.size() / 2 : src.size());
     for (int to = 0; to < static_cast<int>(Kind::record); ++to) {
       const nd::DType dst = static_cast<Kind>(to);
       if (dst.is_complex() || !src.is_complex()) expect_reference(dst, src, values);
@@ -97,16 +102,23 @@ TEST_P(Conversions, EveryPairOfTypesMatchesTheReference) {
 
 TEST_P(Conversions, FloatsRoundOnceToNearestEven) {
   // The third value would become the tie 1 + 2^-11 in a float, and then round down.
-  EXPECT_THAT((converted<uint16_t, double>({1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x1p-11 + 0x1p-40, 65519.9, 65520, 0x1p-24, 0x1p-25, -0.0}, Kind::f16)),
+  EXPECT_THAT((converted<uint16_t, double>({1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x1p-11 + 0x1p-40,
+                                            65519.9, 65520, 0x1p-24, 0x1p-25, -0.0},
+                                           Kind::f16)),
               ElementsAre(0x3c00, 0x3c02, 0x3c01, 0x7bff, 0x7c00, 1, 0, 0x8000));
-  EXPECT_THAT((converted<uint16_t, int64_t>({(1LL << 60) + (1LL << 52), (1LL << 60) + (1LL << 52) + 1}, Kind::bf16)), ElementsAre(0x5d80, 0x5d81));
+  EXPECT_THAT((converted<uint16_t, int64_t>(
+                  {(1LL << 60) + (1LL << 52), (1LL << 60) + (1LL << 52) + 1}, Kind::bf16)),
+              ElementsAre(0x5d80, 0x5d81));
 }
 
 TEST_P(Conversions, IntegersSaturateFromFloatsAndWrapFromIntegers) {
-  EXPECT_THAT((converted<std::int8_t, double>({-1.9, 127.9, 128, -infinity, not_a_number})), ElementsAre(-1, 127, 127, -128, 0));
-  EXPECT_THAT((converted<uint64_t, float>({-1, 0x1p64F, 0x1p63F})), ElementsAre(0, UINT64_MAX, uint64_t{1} << 63));
+  EXPECT_THAT((converted<std::int8_t, double>({-1.9, 127.9, 128, -infinity, not_a_number})),
+              ElementsAre(-1, 127, 127, -128, 0));
+  EXPECT_THAT((converted<uint64_t, float>({-1, 0x1p64F, 0x1p63F})),
+              ElementsAre(0, UINT64_MAX, uint64_t{1} << 63));
   EXPECT_THAT((converted<std::uint8_t, int>({-1, 256, 300})), ElementsAre(255, 0, 44));
-  EXPECT_THAT((converted<std::uint8_t, double>({0, -0.0, 5e-324, not_a_number}, Kind::boolean)), ElementsAre(0, 0, 1, 1));
+  EXPECT_THAT((converted<std::uint8_t, double>({0, -0.0, 5e-324, not_a_number}, Kind::boolean)),
+              ElementsAre(0, 0, 1, 1));
 }
 
 TEST_P(Conversions, CallersFloatModeIsNeitherUsedNorChanged) {

@@ -20,7 +20,8 @@ TEST_P(Copies, FrontDoorSlicesTransposesNarrowsAndUploads) {
   const std::vector<double> doubles = counting<double>(blocks * 32 * 137 * 12);
   nd::Buffer<float> out{device(), blocks * 90 * 32};
   const auto field = nd::view(doubles.data(), {32, 137, 12, blocks}, nd::column_major);
-  nd::copy(out.view({blocks, 32, 90}), field.slice(nd::all, nd::range(20, 110), 3, nd::all).permute({2, 0, 1}));
+  nd::copy(out.view({blocks, 32, 90}),
+           field.slice(nd::all, nd::range(20, 110), 3, nd::all).permute({2, 0, 1}));
   const std::vector<float> result = contents(out);
   for (size_t i = 0; i < result.size(); ++i) {
     ASSERT_EQ(result[i], i / 90 % 32 + 32 * (20 + i % 90 + 137 * (3 + 12 * (i / 90 / 32)))) << i;
@@ -52,7 +53,8 @@ void expect_fill_of_a_window(nd::Device device, int64_t columns) {
   nd::Buffer<Record> buffer{device, expected.size()};
   nd::copy(buffer, expected);
   nd::fill(buffer.view({4, pitch}).slice(nd::range(1, 3), nd::range(columns, 0, -1)), value);
-  for (int64_t row = 1; row < 3; ++row) std::fill_n(expected.begin() + row * pitch + 1, columns, value);
+  for (int64_t row = 1; row < 3; ++row)
+    std::fill_n(expected.begin() + row * pitch + 1, columns, value);
   EXPECT_TRUE(contents(buffer) == expected) << columns << " columns of " << Size << " B";
 }
 
@@ -94,11 +96,13 @@ TEST_P(Copies, PlanRechecksAlignmentAndOverlapOnEachRun) {
 TEST_P(Copies, OnlyViewsThatShareBytesAreBuffered) {
   nd::Buffer<float> buffer{device(), 10'000};
   const nd::View grid = buffer.view({100, 100});
-  EXPECT_NE(nd::Plan(grid.slice(nd::all, 0), grid.slice(nd::all, 98)).explain().route, Route::buffered);
+  EXPECT_NE(nd::Plan(grid.slice(nd::all, 0), grid.slice(nd::all, 98)).explain().route,
+            Route::buffered);
   EXPECT_EQ(nd::Plan(grid, grid).explain().route, Route::nothing);
   std::ostringstream text;
   text << nd::Plan{grid, grid.transpose()}.explain();
-  EXPECT_THAT(text.str(), testing::AllOf(HasSubstr("buffered"), HasSubstr("share bytes"), HasSubstr("40000 B")));
+  EXPECT_THAT(text.str(), testing::AllOf(HasSubstr("buffered"), HasSubstr("share bytes"),
+                                         HasSubstr("40000 B")));
 }
 
 TEST_P(Copies, OverlapLargerThanScratchIsStillRight) {
@@ -138,12 +142,15 @@ TEST_P(Transfers, DeviceMemoryStatedAsHostIsRefused) {
 RUN_ON(Transfers, "emulator", "cuda");
 
 TEST(Devices, BadNamesAndMissingDevicesAreToldApart) {
-  for (const char* name : {"", ":0", "cuda:", "cuda:-1", "cuda:0x", "../x:0", "host:1"}) EXPECT_REFUSED(invalid_argument, nd::Device{name});
-  for (const char* name : {"cuda:999", "abacus:0", "emulator:2"}) EXPECT_REFUSED(no_device, nd::Device{name});
+  for (const char* name : {"", ":0", "cuda:", "cuda:-1", "cuda:0x", "../x:0", "host:1"})
+    EXPECT_REFUSED(invalid_argument, nd::Device{name});
+  for (const char* name : {"cuda:999", "abacus:0", "emulator:2"})
+    EXPECT_REFUSED(no_device, nd::Device{name});
   EXPECT_EQ(nd::Device{"emulator"}, nd::Device{"emulator:0"});
   EXPECT_EQ(nd::Device{"emulator:1"}.name(), "emulator:1");
   EXPECT_EQ(nd::Device{nd::best_device().name()}, nd::best_device());
-  for (const nd::BackendStatus& backend : nd::backends()) EXPECT_NE(backend.devices.empty(), backend.why_unavailable.empty());
+  for (const nd::BackendStatus& backend : nd::backends())
+    EXPECT_NE(backend.devices.empty(), backend.why_unavailable.empty());
 }
 
 TEST(Devices, StreamOrMemoryOfAThirdDeviceIsRefused) {

@@ -73,8 +73,12 @@ TEST_P(Native, MemoryIsPinnedOnlyIfOneRegistrationCoversIt) {
   nd::Buffer<int> host{nd::Device{}, count};
   nd::copy(host, source);
   CUDA_OK(cudaHostRegister(host.data(), bytes / 2, cudaHostRegisterDefault));
-  const auto part = [&](int* data, int64_t first, int64_t length) { return nd::view(data + first, {length}); };
-  EXPECT_EQ(nd::Plan(part(on_device, 0, count / 2), part(host.data(), 0, count / 2)).explain().route, Route::dma);
+  const auto part = [&](int* data, int64_t first, int64_t length) {
+    return nd::view(data + first, {length});
+  };
+  EXPECT_EQ(
+      nd::Plan(part(on_device, 0, count / 2), part(host.data(), 0, count / 2)).explain().route,
+      Route::dma);
   EXPECT_EQ(nd::Plan(square(on_device), square(host.data())).explain().route, Route::packed);
   nd::copy(square(on_device), square(host.data()));
   nd::copy(part(on_device, count / 2 - 8, 16), part(host.data(), count / 2 - 8, 16));
@@ -90,7 +94,9 @@ TEST_P(Native, MemoryIsPinnedOnlyIfOneRegistrationCoversIt) {
 TEST_P(Native, PageableSourceIsReadAfterAHostFunctionInABorrowedStream) {
   nd::warm_up(device());
   Shutter shutter{borrowed()};
-  CUDA_OK(cudaLaunchHostFunc(native, [](void* values) { std::ranges::reverse(*static_cast<std::vector<int>*>(values)); }, &source));
+  CUDA_OK(cudaLaunchHostFunc(
+      native, [](void* values) { std::ranges::reverse(*static_cast<std::vector<int>*>(values)); },
+      &source));
   nd::copy_async(square(on_device), square(source.data()).transpose(), borrowed());
   EXPECT_TRUE(shutter.is_shut());
   shutter.open();
@@ -100,10 +106,13 @@ TEST_P(Native, PageableSourceIsReadAfterAHostFunctionInABorrowedStream) {
 }
 
 TEST_P(Native, BlockingCopyFollowsTheLegacyStream) {
-  CUDA_OK(cudaLaunchHostFunc(nullptr, [](void* values) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{30});
-    std::ranges::reverse(*static_cast<std::vector<int>*>(values));
-  }, &source));
+  CUDA_OK(cudaLaunchHostFunc(
+      nullptr,
+      [](void* values) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{30});
+        std::ranges::reverse(*static_cast<std::vector<int>*>(values));
+      },
+      &source));
   nd::copy(square(on_device), square(source.data()));
   EXPECT_EQ(fetched(on_device).back(), 0);
 }
@@ -114,13 +123,17 @@ TEST_P(Native, CapturedGraphReplaysWithNewDataAndOwnsItsScratch) {
   nd::release_scratch(device());
   cudaGraph_t graph = nullptr;
   CUDA_OK(cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal));
-  nd::copy_async(square(on_device), square(in.data()).transpose(), borrowed(), {.route = Route::staged});
+  nd::copy_async(square(on_device), square(in.data()).transpose(), borrowed(),
+                 {.route = Route::staged});
   nd::copy_async(square(on_device), square(on_device).flip(0), borrowed());
   nd::fill_async(square(on_device).slice(0, 0), -5, borrowed());
-  nd::copy_async(square(out.data()), square(on_device).negated(), borrowed(), {.route = Route::mapped});
+  nd::copy_async(square(out.data()), square(on_device).negated(), borrowed(),
+                 {.route = Route::mapped});
 
-  EXPECT_EQ(nd::check(square(on_device), square(source.data()), borrowed()).code(), nd::ErrorCode::not_capturable);
-  EXPECT_REFUSED(not_capturable, nd::copy_async(square(on_device), square(source.data()), borrowed()));
+  EXPECT_EQ(nd::check(square(on_device), square(source.data()), borrowed()).code(),
+            nd::ErrorCode::not_capturable);
+  EXPECT_REFUSED(not_capturable,
+                 nd::copy_async(square(on_device), square(source.data()), borrowed()));
   EXPECT_REFUSED(not_capturable, nd::copy_async(out, in, borrowed()));
   EXPECT_REFUSED(not_capturable, nd::copy(square(on_device), square(in.data()), borrowed()));
   CUDA_OK(cudaStreamEndCapture(native, &graph));
@@ -135,7 +148,8 @@ TEST_P(Native, CapturedGraphReplaysWithNewDataAndOwnsItsScratch) {
     CUDA_OK(cudaGraphLaunch(replay, native));
     CUDA_OK(cudaStreamSynchronize(native));
     EXPECT_EQ(out.data()[0], 5);
-    for (size_t i = 1; i < count; ++i) ASSERT_EQ(out.data()[i], -in.data()[i % side * side + side - 1 - i / side]) << i;
+    for (size_t i = 1; i < count; ++i)
+      ASSERT_EQ(out.data()[i], -in.data()[i % side * side + side - 1 - i / side]) << i;
   }
   CUDA_OK(cudaGraphExecDestroy(replay));
   // The driver lets go of the scratch on a thread of its own.
@@ -164,7 +178,8 @@ TEST_P(Native, GatesOpenBesideAThreadThatFrees) {
 }
 
 TEST_P(Native, MoreChunksThanTheDriverQueuesStillArrive) {
-  nd::copy_async(square(on_device), square(source.data()).transpose(), borrowed(), {.chunk_bytes = 2048});
+  nd::copy_async(square(on_device), square(source.data()).transpose(), borrowed(),
+                 {.chunk_bytes = 2048});
   CUDA_OK(cudaStreamSynchronize(native));
   EXPECT_EQ(fetched(on_device), transposed(source.data()));
 }
@@ -176,7 +191,7 @@ TEST_P(Native, ThreadKeepsItsCurrentContext) {
   EXPECT_EQ(nd::Device::from_context("cuda", device().native_context()), device());
   std::jthread{[&] {
     nd::copy(square(on_device), square(source.data()).transpose());
-    void* current = &current;
+    void* current = driver;
     EXPECT_EQ(get_current(&current), 0);
     EXPECT_EQ(current, nullptr);
   }}.join();

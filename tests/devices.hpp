@@ -27,8 +27,9 @@ class OnDevice : public testing::TestWithParam<std::string> {
   nd::Device device_;
 };
 
-#define RUN_ON(suite, ...) \
-  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(__VA_ARGS__), [](const auto& device) { return device.param; })
+#define RUN_ON(suite, ...)                                        \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(__VA_ARGS__), \
+                           [](const auto& device) { return device.param; })
 
 /// The code that `call` throws, or `ok`.
 template <class Call>

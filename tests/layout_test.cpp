@@ -16,7 +16,8 @@ Layout random_layout(Dice& dice) {
   Layout layout;
   layout.dst_size = dice.between(1, 4);
   layout.src_size = dice.between(1, 4);
-  for (int64_t k = dice.between(0, 4); k > 0; --k) layout.push({dice.between(1, 5), dice.between(-60, 60), dice.between(-60, 60)});
+  for (int64_t k = dice.between(0, 4); k > 0; --k)
+    layout.push({dice.between(1, 5), dice.between(-60, 60), dice.between(-60, 60)});
   return layout;
 }
 
@@ -54,7 +55,8 @@ TEST(Layouts, SimplifyingAndChunkingKeepEveryPairOfOffsets) {
 TEST(Layouts, DenseArraysOfAnyOrderBecomeOneRun) {
   Layout layout;
   layout.dst_size = layout.src_size = 8;
-  for (const Axis a : {Axis{20, 240, 240}, {1, 7, -9}, {10, -4800, -4800}, {30, 8, 8}}) layout.push(a);
+  for (const Axis a : {Axis{20, 240, 240}, {1, 7, -9}, {10, -4800, -4800}, {30, 8, 8}})
+    layout.push(a);
   simplify(layout);
   split_into_bytes(layout);
   ASSERT_EQ(layout.rank, 1);
@@ -75,13 +77,16 @@ TEST(Overlap, AgreesWithListingEveryByte) {
     bool shared = false;
     const auto pairs = pairs_of(layout);
     for (const auto& [to, from] : pairs) {
-      for (int64_t byte = 0; byte < layout.dst_size; ++byte) itself |= !written.insert(to + byte).second;
+      for (int64_t byte = 0; byte < layout.dst_size; ++byte)
+        itself |= !written.insert(to + byte).second;
     }
     for (const auto& [to, from] : pairs) {
-      for (int64_t byte = 0; byte < layout.src_size; ++byte) shared |= written.contains(static_cast<int64_t>(src - dst) + from + byte);
+      for (int64_t byte = 0; byte < layout.src_size; ++byte)
+        shared |= written.contains(static_cast<int64_t>(src - dst) + from + byte);
     }
     ASSERT_EQ(overlaps_itself(layout), itself ? Verdict::yes : Verdict::no) << describe(layout);
-    ASSERT_EQ(sides_overlap(layout, dst, src), shared ? Verdict::yes : Verdict::no) << describe(layout);
+    ASSERT_EQ(sides_overlap(layout, dst, src), shared ? Verdict::yes : Verdict::no)
+        << describe(layout);
     sharing += shared ? 1 : 0;
   }
   EXPECT_GT(sharing, 2000);
@@ -91,7 +96,8 @@ TEST(Overlap, AgreesWithListingEveryByte) {
 TEST(Overlap, InterleavedSlicesOfHugeArraysTakeFewSteps) {
   Layout halo;
   halo.dst_size = halo.src_size = 8;
-  for (const Axis a : {Axis{2, 8, 8}, {4000, 32'032, 32'032}, {4000, 128'256'128, 128'256'128}}) halo.push(a);
+  for (const Axis a : {Axis{2, 8, 8}, {4000, 32'032, 32'032}, {4000, 128'256'128, 128'256'128}})
+    halo.push(a);
   EXPECT_EQ(sides_overlap(halo, 4096, 4096 + 32'000, 20), Verdict::no);
 
   Layout stepped;
@@ -103,7 +109,8 @@ TEST(Overlap, InterleavedSlicesOfHugeArraysTakeFewSteps) {
 TEST(Overlap, SubsetSumRunsIntoTheWorkLimit) {
   Dice dice{3};
   Layout layout;
-  for (int k = 0; k < 30; ++k) layout.push({2, dice.between(int64_t{1} << 54, int64_t{1} << 55), 1});
+  for (int k = 0; k < 30; ++k)
+    layout.push({2, dice.between(int64_t{1} << 54, int64_t{1} << 55), 1});
   simplify(layout);
   EXPECT_EQ(overlaps_itself(layout), Verdict::undecided);
 }
@@ -113,7 +120,8 @@ TEST(Dividers, AreExactUpToTheirLimit) {
   for (int round = 0; round < 100'000; ++round) {
     const auto divisor = static_cast<U32>(dice.between(1, int64_t{1} << dice.between(0, 31)));
     const U32 highest = (1U << 31) - 1;
-    for (const U32 n : {0U, divisor - 1, highest, highest / divisor * divisor, static_cast<U32>(dice.between(0, highest))}) {
+    for (const U32 n : {0U, divisor - 1, highest, highest / divisor * divisor,
+                        static_cast<U32>(dice.between(0, highest))}) {
       ASSERT_EQ(Divider::of(divisor).quotient(n), n / divisor) << n << " / " << divisor;
     }
   }

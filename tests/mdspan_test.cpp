@@ -30,7 +30,8 @@ using Unknown = NegatingAccessor<1>;
 
 template <>
 struct ndcopy::view_traits<Known> {
-  static ConstView view(const Known& /*accessor*/, const int* data, const Indices& extents, const Indices& strides) {
+  static ConstView view(const Known& /*accessor*/, const int* data, const Indices& extents,
+                        const Indices& strides) {
     return ndcopy::view(data, extents, strides).negated();
   }
 };
@@ -45,7 +46,8 @@ TEST(Mdspan, EveryStridedLayoutIsAView) {
            md::mdspan<const int, Extents, md::layout_stride>{source.data(), stepped});
   EXPECT_THAT(target, ElementsAre(0, 6, 2, 8, 4, 10));
 
-  nd::copy(md::mdspan<double, md::extents<int>>{target.data()}, md::mdspan<const int, md::extents<int>>{&source[7]});
+  nd::copy(md::mdspan<double, md::extents<int>>{target.data()},
+           md::mdspan<const int, md::extents<int>>{&source[7]});
   EXPECT_EQ(target[0], 7);
   static_assert(!nd::Writable<md::mdspan<const int, Extents>>);
   static_assert(nd::dtype_of<md::complex<float>> == nd::Kind::c64);
@@ -54,7 +56,8 @@ TEST(Mdspan, EveryStridedLayoutIsAView) {
 TEST(Mdspan, AccessorCountsOnlyThroughItsTraits) {
   const std::vector<int> source = counting<int>(4, 1);
   std::vector<int> target(4);
-  nd::copy(md::mdspan<int, Extents>{target.data(), 2, 2}, md::mdspan<const int, Extents, md::layout_right, Known>{source.data(), 2, 2});
+  nd::copy(md::mdspan<int, Extents>{target.data(), 2, 2},
+           md::mdspan<const int, Extents, md::layout_right, Known>{source.data(), 2, 2});
   EXPECT_THAT(target, ElementsAre(-1, -2, -3, -4));
   static_assert(!nd::Viewable<md::mdspan<const int, Extents, md::layout_right, Unknown>>);
 }

@@ -23,21 +23,30 @@ Workload row(const std::string& table_name, std::string_view name) {
 
 Explanation planned(const Workload& w, Options options = {}, Situation situation = {}) {
   const View dst = w.view(w.dst, reinterpret_cast<std::byte*>(uintptr_t{1} << 40));
-  const View src = w.view(w.src, reinterpret_cast<std::byte*>(uintptr_t{w.same_buffer ? 1U : 2U} << 40));
+  const View src =
+      w.view(w.src, reinterpret_cast<std::byte*>(uintptr_t{w.same_buffer ? 1U : 2U} << 40));
   situation.dst = {w.dst.memory, address_of(dst.data()), address_of(dst.data())};
   situation.src = {w.src.memory, address_of(src.data()), address_of(src.data())};
   const Problem problem = make_problem(dst.raw(), src.raw(), w.conjugate);
   return explain(problem, situation, decide(problem, situation, options));
 }
 
-void expect_routes(const std::string& table_name, const std::vector<std::pair<const char*, Route>>& routes) {
-  for (const auto& [name, route] : routes) EXPECT_EQ(to_string(planned(row(table_name, name)).route), to_string(route)) << name;
+void expect_routes(const std::string& table_name,
+                   const std::vector<std::pair<const char*, Route>>& routes) {
+  for (const auto& [name, route] : routes)
+    EXPECT_EQ(to_string(planned(row(table_name, name)).route), to_string(route)) << name;
 }
 
 TEST(Planner, CopiesWithinTheDeviceTakeOneCallOnTheExpectedRoute) {
-  expect_routes("device", {{"dense", Route::dense}, {"dense_misaligned_u8", Route::rows}, {"stencil_interior", Route::rows},
-                           {"attention_heads_bf16", Route::rows}, {"f32_to_bf16", Route::rows}, {"rgba_to_rgb_u8", Route::tiles},
-                           {"transpose_u8", Route::tiles}, {"small_matrices_5x5", Route::tiles}, {"qubits_rank25_c64", Route::tiles},
+  expect_routes("device", {{"dense", Route::dense},
+                           {"dense_misaligned_u8", Route::rows},
+                           {"stencil_interior", Route::rows},
+                           {"attention_heads_bf16", Route::rows},
+                           {"f32_to_bf16", Route::rows},
+                           {"rgba_to_rgb_u8", Route::tiles},
+                           {"transpose_u8", Route::tiles},
+                           {"small_matrices_5x5", Route::tiles},
+                           {"qubits_rank25_c64", Route::tiles},
                            {"adjoint_c128", Route::tiles}});
   for (const Workload& w : table("device")) {
     const Explanation e = planned(w);
@@ -47,10 +56,14 @@ TEST(Planner, CopiesWithinTheDeviceTakeOneCallOnTheExpectedRoute) {
 }
 
 TEST(Planner, TransfersTakeTheExpectedRoute) {
-  expect_routes("transfer", {{"dense_up_pinned", Route::dma}, {"ifs_levels_of_fields_down_pinned", Route::dma},
-                             {"stencil_interior_up_pinned", Route::dma}, {"fortran_to_c_3d_up_pinned", Route::staged},
-                             {"adjoint_c128_down_pinned", Route::staged}, {"xyz_of_xyzq_up_pinned", Route::mapped},
-                             {"xyz_of_xyzq_down_pinned", Route::packed}, {"dense_up_pageable", Route::packed}});
+  expect_routes("transfer", {{"dense_up_pinned", Route::dma},
+                             {"ifs_levels_of_fields_down_pinned", Route::dma},
+                             {"stencil_interior_up_pinned", Route::dma},
+                             {"fortran_to_c_3d_up_pinned", Route::staged},
+                             {"adjoint_c128_down_pinned", Route::staged},
+                             {"xyz_of_xyzq_up_pinned", Route::mapped},
+                             {"xyz_of_xyzq_down_pinned", Route::packed},
+                             {"dense_up_pageable", Route::packed}});
   EXPECT_EQ(planned(row("transfer", "ifs_levels_of_fields_up_pinned")).driver_copies, 1);
   EXPECT_EQ(planned(row("transfer", "dense_down_pageable")).kernel_launches, 0);
 }
@@ -61,7 +74,8 @@ TEST(Planner, NoFieldSectionTakesMoreThanFourCalls) {
     if (!w.name.starts_with("field_section_")) continue;
     for (const bool blocking : {true, false}) {
       for (const bool dma_only : {false, true}) {
-        const Explanation e = planned(w, {.dma_only = dma_only}, {.dst = {}, .src = {}, .limits = {}, .blocking = blocking});
+        const Explanation e = planned(w, {.dma_only = dma_only},
+                                      {.dst = {}, .src = {}, .limits = {}, .blocking = blocking});
         EXPECT_LE(e.driver_copies + e.kernel_launches, 4) << w.describe() << '\n' << e;
       }
     }
@@ -77,7 +91,8 @@ TEST(Planner, DmaOnlyAndCaptureRuleOutTheirRoutes) {
   capturing.capturing = true;
   EXPECT_EQ(planned(up, {.dma_only = true}).route, Route::packed);
   EXPECT_EQ(planned(up, {.dma_only = true}, capturing).route, Route::staged);
-  EXPECT_EQ(planned(row("transfer", "xyz_of_xyzq_down_pinned"), {}, capturing).route, Route::mapped);
+  EXPECT_EQ(planned(row("transfer", "xyz_of_xyzq_down_pinned"), {}, capturing).route,
+            Route::mapped);
   EXPECT_THROW(planned(row("transfer", "dense_up_pageable"), {}, capturing), Error);
   EXPECT_THROW(planned(up, {.dma_only = true, .route = Route::mapped}), Error);
 }
@@ -112,8 +127,8 @@ TEST(Planner, BoxesKeepToThePitchesThatTheDriverAccepts) {
     return plan_dma(bytes, 1 << 20).calls();
   };
   EXPECT_EQ(calls({3, 16, 20}, {5, 48, 80}), 1);
-  EXPECT_EQ(calls({3, 16, 20}, {5, 48, 68}), 3);        // The plane pitch is no multiple.
-  EXPECT_EQ(calls({3, 16, 20}, {5, 48, 0}), 5);         // A broadcast.
+  EXPECT_EQ(calls({3, 16, 20}, {5, 48, 68}), 3);         // The plane pitch is no multiple.
+  EXPECT_EQ(calls({3, 16, 20}, {5, 48, 0}), 5);          // A broadcast.
   EXPECT_EQ(calls({3, 16, -20}, {5, 48, 2 << 20}), 15);  // Backwards, and past the largest pitch.
 }
 

@@ -64,9 +64,12 @@ TEST(Process, NoRouteReadsAPageThatHoldsNoElement) {
   const int64_t page = sysconf(_SC_PAGESIZE);
   constexpr int64_t rows = 48;
   const auto bytes = static_cast<size_t>((2 * rows + 1) * page);
-  auto* const memory = static_cast<std::uint8_t*>(mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* const memory = static_cast<std::uint8_t*>(
+      mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   ASSERT_NE(memory, MAP_FAILED);
-  const auto value_at = [&](int64_t row, int64_t column) { return static_cast<std::uint8_t>(row * 31 + column * 7 + column / 256); };
+  const auto value_at = [&](int64_t row, int64_t column) {
+    return static_cast<std::uint8_t>(row * 31 + column * 7 + column / 256);
+  };
   for (int64_t row = 0; row < rows; ++row) {
     std::uint8_t* const start = memory + (2 * row + 1) * page;
     ASSERT_EQ(mprotect(start, page, PROT_READ | PROT_WRITE), 0);

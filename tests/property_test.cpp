@@ -21,12 +21,16 @@ int64_t setting(const char* name, int64_t fallback) {
 }
 
 void choose_types(Dice& dice, Workload& w) {
-  const std::vector<std::pair<Kind, Kind>> common{{Kind::f32, Kind::f64}, {Kind::f32, Kind::f16}, {Kind::f32, Kind::bf16},
-                                                  {Kind::f32, Kind::u8},  {Kind::i32, Kind::i64}, {Kind::c64, Kind::c128}};
-  const auto any_number = [&] { return static_cast<Kind>(dice.between(0, static_cast<int>(Kind::c128))); };
+  const std::vector<std::pair<Kind, Kind>> common{{Kind::f32, Kind::f64},  {Kind::f32, Kind::f16},
+                                                  {Kind::f32, Kind::bf16}, {Kind::f32, Kind::u8},
+                                                  {Kind::i32, Kind::i64},  {Kind::c64, Kind::c128}};
+  const auto any_number = [&] {
+    return static_cast<Kind>(dice.between(0, static_cast<int>(Kind::c128)));
+  };
   const int64_t sort = dice.between(0, 9);
   if (sort < 5) {
-    w.dst.dtype = w.src.dtype = nd::DType::record(dice.pick<std::uint32_t>({1, 1, 1, 2, 2, 2, 4, 4, 8, 16, 3, 6, 12, 40}));
+    w.dst.dtype = w.src.dtype =
+        nd::DType::record(dice.pick<std::uint32_t>({1, 1, 1, 2, 2, 2, 4, 4, 8, 16, 3, 6, 12, 40}));
   } else if (sort < 7) {
     auto [a, b] = dice.pick(common);
     if (dice.one_in(2)) std::swap(a, b);
@@ -37,7 +41,8 @@ void choose_types(Dice& dice, Workload& w) {
     (w.src.dtype.is_complex() ? w.conjugate : w.src.byte_swapped) = true;
   } else {
     w.src.dtype = any_number();
-    w.dst.dtype = w.src.dtype.is_complex() ? dice.pick<Kind>({Kind::c64, Kind::c128}) : any_number();
+    w.dst.dtype =
+        w.src.dtype.is_complex() ? dice.pick<Kind>({Kind::c64, Kind::c128}) : any_number();
     w.conjugate = dice.one_in(3);
     for (Operand* side : {&w.dst, &w.src}) {
       side->conjugated = dice.one_in(4);
@@ -48,7 +53,8 @@ void choose_types(Dice& dice, Workload& w) {
 }
 
 /// `grain` is how much the side keeps aligned: to bytes, to elements or to vectors.
-void choose_strides(Dice& dice, Workload& w, Operand& side, const std::vector<size_t>& order, int64_t grain) {
+void choose_strides(Dice& dice, Workload& w, Operand& side, const std::vector<size_t>& order,
+                    int64_t grain) {
   const bool is_source = &side == &w.src;
   const bool plain = dice.one_in(3);
   int64_t stride = side.dtype.size();
@@ -56,11 +62,13 @@ void choose_strides(Dice& dice, Workload& w, Operand& side, const std::vector<si
   for (const size_t axis : order) {
     const bool may_grow = !plain && stride * w.shape[axis] < 4 * w.count() * side.dtype.size();
     if (may_grow && dice.one_in(8)) stride *= dice.between(2, 3);
-    if (may_grow && dice.one_in(axis == order[0] ? 12 : 3)) stride = (stride / grain + dice.between(1, 5)) * grain;
+    if (may_grow && dice.one_in(axis == order[0] ? 12 : 3))
+      stride = (stride / grain + dice.between(1, 5)) * grain;
     side.strides[axis] = !plain && dice.one_in(8) ? -stride : stride;
     if (w.shape[axis] == 1) side.strides[axis] = dice.between(-99999, 99999);
     if (is_source && !plain && dice.one_in(12)) {
-      side.strides[axis] = dice.one_in(3) ? side.dtype.size() : 0;  // A sliding window, or a broadcast.
+      side.strides[axis] =
+          dice.one_in(3) ? side.dtype.size() : 0;  // A sliding window, or a broadcast.
     } else {
       stride *= w.shape[axis];
     }
@@ -72,7 +80,8 @@ Workload random_workload(Dice& dice, int64_t max_elements) {
   Workload w;
   choose_types(dice, w);
   const int64_t rank = dice.one_in(10) ? dice.between(0, 12) : dice.between(1, 4);
-  w.shape = random_shape(dice, rank, dice.between(1, dice.one_in(3) ? max_elements : max_elements / 30));
+  w.shape =
+      random_shape(dice, rank, dice.between(1, dice.one_in(3) ? max_elements : max_elements / 30));
   const bool tidy = dice.one_in(3);
   for (int64_t& extent : w.shape) {
     if (tidy && extent > 16) extent -= extent % 16;
@@ -100,9 +109,11 @@ class Properties : public OnDevice {
  protected:
   /// Draws until enough copies have really taken the route: a forced one refuses some.
   void check(const Recipe& recipe) {
-    const int64_t rounds = setting("NDCOPY_TEST_ROUNDS", 150) / (recipe.max_elements > 100'000 ? 5 : 1) + 1;
+    const int64_t rounds =
+        setting("NDCOPY_TEST_ROUNDS", 150) / (recipe.max_elements > 100'000 ? 5 : 1) + 1;
     const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
-    Dice dice{static_cast<std::uint64_t>(seed * 1000 + ++checks_ * 16 + static_cast<int>(recipe.route))};
+    Dice dice{
+        static_cast<std::uint64_t>(seed * 1000 + ++checks_ * 16 + static_cast<int>(recipe.route))};
     const nd::Stream stream{device()};
     int64_t taken = 0;
     for (int64_t draw = 0; taken < rounds && draw < 400 * rounds; ++draw) {
@@ -114,18 +125,27 @@ class Properties : public OnDevice {
         w.src.strides = w.dst.strides;
         w.src.offset = w.dst.offset + dice.between(0, 2) * w.dst.dtype.size();
       }
-      nd::Options options{.conjugate = w.conjugate, .dma_only = dice.one_in(8), .threads = static_cast<int>(dice.between(0, 3)), .route = recipe.route};
-      if (recipe.tiny_chunks) options.chunk_bytes = dice.between(1, 1 + w.count() * w.dst.dtype.size() / 3) + w.count() / 16;
+      nd::Options options{.conjugate = w.conjugate,
+                          .dma_only = dice.one_in(8),
+                          .threads = static_cast<int>(dice.between(0, 3)),
+                          .route = recipe.route};
+      if (recipe.tiny_chunks)
+        options.chunk_bytes =
+            dice.between(1, 1 + w.count() * w.dst.dtype.size() / 3) + w.count() / 16;
       const bool async = dice.one_in(2);
       workload::Trial trial{w, device()};
-      const nd::Status status = async ? nd::check(trial.dst(), trial.src(), stream, options) : nd::check(trial.dst(), trial.src(), options);
-      if (status.code() == nd::ErrorCode::route_unavailable && recipe.route != Route::automatic) continue;
+      const nd::Status status = async ? nd::check(trial.dst(), trial.src(), stream, options)
+                                      : nd::check(trial.dst(), trial.src(), options);
+      if (status.code() == nd::ErrorCode::route_unavailable && recipe.route != Route::automatic)
+        continue;
       ASSERT_TRUE(status.ok()) << status.message() << '\n' << w.describe();
       const nd::Explanation how = nd::Plan{trial.dst(), trial.src(), options}.explain();
       if (recipe.route == Route::automatic || how.route == recipe.route) ++taken;
       trial.prepare(draw);
       ASSERT_EQ(run_and_check(w, trial, async ? &stream : nullptr, options), "")
-          << "seed " << seed << ", draw " << draw << (async ? ", async\n" : "\n") << w.describe() << '\n' << how;
+          << "seed " << seed << ", draw " << draw << (async ? ", async\n" : "\n") << w.describe()
+          << '\n'
+          << how;
     }
     EXPECT_EQ(taken, rounds);
   }
@@ -162,7 +182,8 @@ TEST_P(WithinOneMemory, LargeCopiesMatchTheReference) {
 
 TEST_P(WithinOneMemory, OverlappingViewsActAsIfTheSourceWereReadFirst) {
   check({.dst = Memory::device, .src = Memory::device, .same_buffer = true});
-  check({.dst = Memory::device, .src = Memory::device, .max_elements = 600'000, .same_buffer = true});
+  check(
+      {.dst = Memory::device, .src = Memory::device, .max_elements = 600'000, .same_buffer = true});
 }
 
 RUN_ON(WithinOneMemory, "host", "emulator", "cuda");
@@ -173,13 +194,20 @@ class AcrossTheLink : public Properties {
     check_both_ways(host, {.dst = {}, .src = {}, .route = route, .max_elements = max_elements});
   }
   void check_tiny_chunks(Memory host, Route route) {
-    check_both_ways(host, {.dst = {}, .src = {}, .route = route, .max_elements = 6000, .tiny_chunks = true});
+    check_both_ways(
+        host, {.dst = {}, .src = {}, .route = route, .max_elements = 6000, .tiny_chunks = true});
   }
 };
 
-TEST_P(AcrossTheLink, PinnedCopiesMatchTheReference) { check_route(Memory::pinned, Route::automatic); }
-TEST_P(AcrossTheLink, PageableCopiesMatchTheReference) { check_route(Memory::pageable, Route::automatic); }
-TEST_P(AcrossTheLink, MappedKernelsMatchTheReference) { check_route(Memory::pinned, Route::mapped); }
+TEST_P(AcrossTheLink, PinnedCopiesMatchTheReference) {
+  check_route(Memory::pinned, Route::automatic);
+}
+TEST_P(AcrossTheLink, PageableCopiesMatchTheReference) {
+  check_route(Memory::pageable, Route::automatic);
+}
+TEST_P(AcrossTheLink, MappedKernelsMatchTheReference) {
+  check_route(Memory::pinned, Route::mapped);
+}
 
 TEST_P(AcrossTheLink, LargeCopiesMatchTheReference) {
   check_route(Memory::pinned, Route::automatic, 2'000'000);

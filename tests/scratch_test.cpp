@@ -25,8 +25,12 @@ class Scratch : public OnDevice {
   void TearDown() override { nd::configure_scratch(device(), {}); }
 
   /// A transfer that needs both kinds of scratch.
-  void upload_flipped(const nd::Stream& stream) { nd::copy_async(on_device, nd::view(values).flip(0), stream); }
-  void expect_flipped() { EXPECT_TRUE(contents(on_device) == std::vector(values.rbegin(), values.rend())); }
+  void upload_flipped(const nd::Stream& stream) {
+    nd::copy_async(on_device, nd::view(values).flip(0), stream);
+  }
+  void expect_flipped() {
+    EXPECT_TRUE(contents(on_device) == std::vector(values.rbegin(), values.rend()));
+  }
 
   const std::vector<int> values = counting<int>(mib);
   nd::Buffer<int> on_device;
@@ -84,7 +88,8 @@ TEST_P(Scratch, CallersAllocatorFeedsThePoolAndGetsAllBack) {
     EXPECT_EQ(lent.at(data).size(), bytes);
     lent.erase(data);
   };
-  EXPECT_REFUSED(invalid_argument, nd::configure_scratch(device(), {.allocator = {allocate, nullptr}}));
+  EXPECT_REFUSED(invalid_argument,
+                 nd::configure_scratch(device(), {.allocator = {allocate, nullptr}}));
   nd::configure_scratch(device(), {.allocator = {allocate, deallocate}});
   const nd::Stream stream{device()};
   upload_flipped(stream);
@@ -94,7 +99,8 @@ TEST_P(Scratch, CallersAllocatorFeedsThePoolAndGetsAllBack) {
   nd::release_scratch(device());
   EXPECT_TRUE(lent.empty());
 
-  nd::configure_scratch(device(), {.allocator = {[](size_t, Memory) { return nullptr; }, deallocate}});
+  nd::configure_scratch(device(),
+                        {.allocator = {[](size_t, Memory) { return nullptr; }, deallocate}});
   EXPECT_REFUSED(out_of_memory, upload_flipped(stream));
 }
 
@@ -111,7 +117,8 @@ TEST_P(HugeTransfer, SixteenGibibytesStayInsideTheDefaultScratch) {
   nd::Buffer<int64_t> back;
   nd::Buffer<int64_t> on_device;
   try {
-    if (sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE) < int64_t{40} << 30) GTEST_SKIP() << "needs 40 GiB of free host memory";
+    if (sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE) < int64_t{40} << 30)
+      GTEST_SKIP() << "needs 40 GiB of free host memory";
     on_device = {device(), rows * columns};
   } catch (const nd::Error& error) {
     GTEST_SKIP() << error.what();
@@ -130,7 +137,8 @@ TEST_P(HugeTransfer, SixteenGibibytesStayInsideTheDefaultScratch) {
   nd::copy_async(back.view({rows, columns}, {pitch, 1}), turned, stream);
   stream.synchronize();
   const nd::ScratchUsage usage = nd::scratch_usage(device());
-  std::cout << "peak scratch: " << usage.peak_pinned_bytes << " B pinned, " << usage.peak_device_bytes << " B on the device\n";
+  std::cout << "peak scratch: " << usage.peak_pinned_bytes << " B pinned, "
+            << usage.peak_device_bytes << " B on the device\n";
   EXPECT_LE(usage.peak_pinned_bytes, 64 * mib);
   EXPECT_LE(usage.peak_device_bytes, 64 * mib);
 

@@ -9,7 +9,8 @@
 class Shutter {
  public:
   explicit Shutter(const ndcopy::Stream& stream) {
-    holder_.submit([opened = opened_.get_future().share()] { opened.wait_for(std::chrono::seconds{20}); });
+    holder_.submit(
+        [opened = opened_.get_future().share()] { opened.wait_for(std::chrono::seconds{20}); });
     passed_ = holder_.record();
     stream.wait(passed_);
   }

@@ -116,7 +116,8 @@ TEST_P(Streams, EitherSidesStreamWillDoAndEventsJoinThem) {
 }
 
 TEST_P(Streams, DefaultStreamsOrderCopiesToo) {
-  for (const nd::Stream& stream : {nd::Stream::default_of(device()), nd::Stream::per_thread(device())}) {
+  for (const nd::Stream& stream :
+       {nd::Stream::default_of(device()), nd::Stream::per_thread(device())}) {
     std::ranges::reverse(source);
     nd::copy_async(on_device, source, stream);
     nd::copy_async(target, on_device, stream);
@@ -128,7 +129,8 @@ TEST_P(Streams, DefaultStreamsOrderCopiesToo) {
 TEST_P(Streams, PlanMayBeDestroyedWithWorkInFlight) {
   const nd::Stream stream{device()};
   Shutter shutter{stream};
-  nd::Plan{on_device.view({side, side}), square(target).transpose(), many_chunks}.run_async(on_device.view({side, side}), square(source).transpose(), stream);
+  nd::Plan{on_device.view({side, side}), square(target).transpose(), many_chunks}.run_async(
+      on_device.view({side, side}), square(source).transpose(), stream);
   shutter.open();
   stream.synchronize();
   EXPECT_EQ(contents(on_device), transposed(source));

@@ -18,7 +18,8 @@ std::vector<int> elements(const nd::ConstView& view) {
   for (int64_t flat = 0; flat < view.size(); ++flat) {
     const auto* at = static_cast<const std::byte*>(view.data());
     int64_t rest = flat;
-    for (int k = view.rank() - 1; k >= 0; rest /= view.extents()[k--]) at += rest % view.extents()[k] * view.byte_strides()[k];
+    for (int k = view.rank() - 1; k >= 0; rest /= view.extents()[k--])
+      at += rest % view.extents()[k] * view.byte_strides()[k];
     values.push_back(*reinterpret_cast<const int*>(at));
   }
   return values;
@@ -32,12 +33,15 @@ class Views : public testing::Test {
 
 TEST_F(Views, DenseStridesFollowTheOrder) {
   EXPECT_EQ(cube.byte_strides(), (nd::Indices{48, 16, 4}));
-  EXPECT_EQ(nd::view(data.data(), {2, 3, 4}, nd::column_major).byte_strides(), (nd::Indices{4, 8, 24}));
-  EXPECT_EQ(nd::view(data.data(), {data.size() / 2, 2}, {1, 12}).byte_strides(), (nd::Indices{4, 48}));
+  EXPECT_EQ(nd::view(data.data(), {2, 3, 4}, nd::column_major).byte_strides(),
+            (nd::Indices{4, 8, 24}));
+  EXPECT_EQ(nd::view(data.data(), {data.size() / 2, 2}, {1, 12}).byte_strides(),
+            (nd::Indices{4, 48}));
 }
 
 TEST_F(Views, SliceTakesRangesAndDropsIndexedAxes) {
-  EXPECT_THAT(elements(cube.slice(1, nd::range(0, 3, 2), nd::range(3, -1, -2))), ElementsAre(15, 13, 23, 21));
+  EXPECT_THAT(elements(cube.slice(1, nd::range(0, 3, 2), nd::range(3, -1, -2))),
+              ElementsAre(15, 13, 23, 21));
   EXPECT_THAT(elements(cube.slice(nd::all, 2, 1)), ElementsAre(9, 21));
   EXPECT_THAT(elements(cube.slice(1, 1, 1)), ElementsAre(17));
   EXPECT_EQ(cube.slice(0).extents(), (nd::Indices{3, 4}));
@@ -58,7 +62,8 @@ TEST_F(Views, PermuteFlipAndBroadcastRearrangeIndices) {
   EXPECT_THAT(elements(cube.permute({2, 0, 1}).slice(1)), ElementsAre(1, 5, 9, 13, 17, 21));
   EXPECT_EQ(cube.transpose().byte_strides(), (nd::Indices{4, 16, 48}));
   EXPECT_THAT(elements(cube.flip(1).slice(0, nd::all, 0)), ElementsAre(8, 4, 0));
-  EXPECT_THAT(elements(nd::view(data.data(), {2, 1}).broadcast({2, 2, 2})), ElementsAre(0, 0, 1, 1, 0, 0, 1, 1));
+  EXPECT_THAT(elements(nd::view(data.data(), {2, 1}).broadcast({2, 2, 2})),
+              ElementsAre(0, 0, 1, 1, 0, 0, 1, 1));
   EXPECT_REFUSED(invalid_argument, cube.permute({0, 0, 1}));
   EXPECT_REFUSED(invalid_argument, cube.permute({0, 1}));
   EXPECT_REFUSED(out_of_bounds, cube.flip(3));
@@ -140,8 +145,10 @@ TEST(Arrays, RangesBuiltInArraysAndOwnTypesAreViews) {
 }
 
 TEST(Types, NamesReadBack) {
-  for (const char* name : {"bool", "i8", "u64", "f16", "bf16", "c128", "b12"}) EXPECT_EQ(nd::DType::parse(name).name(), name);
-  for (const char* name : {"", "b", "b0", "b-1", "b4x", "f8", "b99999999999"}) EXPECT_REFUSED(invalid_argument, nd::DType::parse(name));
+  for (const char* name : {"bool", "i8", "u64", "f16", "bf16", "c128", "b12"})
+    EXPECT_EQ(nd::DType::parse(name).name(), name);
+  for (const char* name : {"", "b", "b0", "b-1", "b4x", "f8", "b99999999999"})
+    EXPECT_REFUSED(invalid_argument, nd::DType::parse(name));
   static_assert(nd::dtype_of<const std::complex<double>> == nd::Kind::c128);
   static_assert(nd::dtype_of<std::array<float, 3>> == nd::DType::record(12));
 }

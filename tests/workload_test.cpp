@@ -14,7 +14,8 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* header = "name\tsrc_space\tdst_space\tsrc_dtype\tdst_dtype\tshape\tsrc_strides\tdst_strides\n";
+constexpr const char* header =
+    "name\tsrc_space\tdst_space\tsrc_dtype\tdst_dtype\tshape\tsrc_strides\tdst_strides\n";
 constexpr const char* plain_row = "turn\thost\tdevice\tf64\tf32\t2,3\t1,2\t4,1\n";
 
 std::string read(const std::string& text) {
@@ -29,34 +30,50 @@ std::string read(const std::string& text) {
 
 TEST(Tables, SpreadsheetsAndHandTypingReadTheSame) {
   const std::string plain = std::string{header} + plain_row;
-  const std::string expected = "turn [2,3] from host f64 at 0 with byte strides [8,16] to device f32 at 0 with byte strides [16,4]\n";
+  const std::string expected =
+      "turn [2,3] from host f64 at 0 with byte strides [8,16] to device f32 at 0 with byte strides "
+      "[16,4]\n";
   EXPECT_EQ(read(plain), expected);
-  EXPECT_EQ(read("\xEF\xBB\xBF# it's \"mine\r\n\r\n\"Shape\"\t NAME \tsrc space\tdst_space\tsrc_dtype\tdst_dtype\tsrc_strides\tdst_strides\tnotes\r\n"
-                 "\t\t\r\n \"2, 3\" \tturn\tHost\tDEVICE\xC2\xA0\tF64\tf32\t+1,2.0\t4 ,1\t\"two\r\n\"\"lines\"\"\"\t\t"),
+  EXPECT_EQ(read("\xEF\xBB\xBF# it's \"mine\r\n\r\n\"Shape\"\t NAME \tsrc "
+                 "space\tdst_space\tsrc_dtype\tdst_dtype\tsrc_strides\tdst_strides\tnotes\r\n"
+                 "\t\t\r\n \"2, 3\" \tturn\tHost\tDEVICE\xC2\xA0\tF64\tf32\t+1,2.0\t4 "
+                 ",1\t\"two\r\n\"\"lines\"\"\"\t\t"),
             expected);
-  EXPECT_EQ(read("name,src_space,dst_space,src_dtype,dst_dtype,shape,src_strides,dst_strides\rturn,host,device,f64,f32,\"2,3\",\"1,2\",\"4,1\"\r"), expected);
+  EXPECT_EQ(read("name,src_space,dst_space,src_dtype,dst_dtype,shape,src_strides,dst_strides\rturn,"
+                 "host,device,f64,f32,\"2,3\",\"1,2\",\"4,1\"\r"),
+            expected);
   std::string utf16 = "\xFF\xFE";
   for (const char c : plain) utf16 += std::string{c, '\0'};
   EXPECT_EQ(read(utf16), expected);
 }
 
 TEST(Tables, BadCellIsNamedByFileLineAndColumn) {
-  const auto with_row = [](const char* row) { return read(std::string{header} + "\n# note\n" + row); };
-  EXPECT_THAT(with_row("a\thost\tgpu\tf32\tf32\t2\t1\t1"), HasSubstr("t.tsv:4: column 3 (dst_space): 'gpu'"));
-  EXPECT_THAT(with_row("a\thost\thost\tf33\tf32\t2\t1\t1"), HasSubstr("t.tsv:4: column 4 (src_dtype): 'f33'"));
-  EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t2,x\t1\t1"), HasSubstr("t.tsv:4: column 6 (shape): 'x'"));
-  EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t2\t1,1\t1"), HasSubstr("column 7 (src_strides): 2 strides for 1"));
-  EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t2\t1"), HasSubstr("column 8 (dst_strides): the cell is empty"));
-  EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t2\t1\t1\t9"), HasSubstr("column 9: '9' has no header"));
+  const auto with_row = [](const char* row) {
+    return read(std::string{header} + "\n# note\n" + row);
+  };
+  EXPECT_THAT(with_row("a\thost\tgpu\tf32\tf32\t2\t1\t1"),
+              HasSubstr("t.tsv:4: column 3 (dst_space): 'gpu'"));
+  EXPECT_THAT(with_row("a\thost\thost\tf33\tf32\t2\t1\t1"),
+              HasSubstr("t.tsv:4: column 4 (src_dtype): 'f33'"));
+  EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t2,x\t1\t1"),
+              HasSubstr("t.tsv:4: column 6 (shape): 'x'"));
+  EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t2\t1,1\t1"),
+              HasSubstr("column 7 (src_strides): 2 strides for 1"));
+  EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t2\t1"),
+              HasSubstr("column 8 (dst_strides): the cell is empty"));
+  EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t2\t1\t1\t9"),
+              HasSubstr("column 9: '9' has no header"));
   EXPECT_THAT(with_row("a\thost\thost\tf32\tf32\t3\t-1\t1"), HasSubstr("offset of at least 2"));
   EXPECT_THAT(with_row("a\t\"host"), HasSubstr("t.tsv:4: column 2: the quote"));
-  EXPECT_THAT(read("name\tshape\nx\t1"), HasSubstr("t.tsv:1: the header has no column 'src_space'"));
+  EXPECT_THAT(read("name\tshape\nx\t1"),
+              HasSubstr("t.tsv:1: the header has no column 'src_space'"));
   EXPECT_THAT(read("src_ofset\t" + std::string{header}), HasSubstr("column 1: 'src_ofset'"));
   EXPECT_THAT(read("\n"), HasSubstr("empty"));
 }
 
 TEST(Tables, AnyMeansEveryCombinationOfSpaces) {
-  const std::string text = std::string{"buffers\t"} + header + "same\ta\tany\tany\tu8\tu8\t-\t-\t-\n\tb\tany\tany\tu8\tu8\t-\t-\t-\n";
+  const std::string text = std::string{"buffers\t"} + header +
+                           "same\ta\tany\tany\tu8\tu8\t-\t-\t-\n\tb\tany\tany\tu8\tu8\t-\t-\t-\n";
   EXPECT_EQ(parse_table(text, "t", false).size(), 3 + 9);
   EXPECT_EQ(parse_table(text, "t", true).size(), 2);
 }
@@ -99,8 +116,10 @@ TEST(Traffic, SectorsAgreeWithListingEveryByte) {
         ++read_bytes[(src + byte) / 32];
       }
     });
-    const int64_t partial = std::ranges::count_if(written_bytes, [](const auto& sector) { return sector.second < 32; });
-    ASSERT_EQ(sector_bytes(w), (std::ssize(read_bytes) + std::ssize(written_bytes) + partial) * 16) << w.describe();
+    const int64_t partial =
+        std::ranges::count_if(written_bytes, [](const auto& sector) { return sector.second < 32; });
+    ASSERT_EQ(sector_bytes(w), (std::ssize(read_bytes) + std::ssize(written_bytes) + partial) * 16)
+        << w.describe();
   }
 }
 

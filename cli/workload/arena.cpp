@@ -38,7 +38,8 @@ Arena::Arena(nd::Device device, const Workload& w, const std::vector<const Opera
     std::ranges::sort(wanted, {}, &Window::begin);
   }
   for (const Window& window : wanted) {
-    if (windows_.empty() || window.begin > windows_.back().end) windows_.push_back({window.begin, window.begin, image_bytes_});
+    if (windows_.empty() || window.begin > windows_.back().end)
+      windows_.push_back({window.begin, window.begin, image_bytes_});
     const int64_t added = std::max<int64_t>(window.end - windows_.back().end, 0);
     windows_.back().end += added;
     image_bytes_ += added;
@@ -66,10 +67,12 @@ void Arena::write(const nd::Buffer<std::byte>& image) {
     const int64_t bytes = window.end - window.begin;
     if (memory_.device().is_host()) {
       in_parallel(bytes, [&](int64_t first, int64_t last) {
-        std::memcpy(data() + window.begin + first, image.data() + window.position + first, last - first);
+        std::memcpy(data() + window.begin + first, image.data() + window.position + first,
+                    last - first);
       });
     } else {
-      nd::copy(nd::view(data() + window.begin, {bytes}), nd::view(image.data() + window.position, {bytes}));
+      nd::copy(nd::view(data() + window.begin, {bytes}),
+               nd::view(image.data() + window.position, {bytes}));
     }
   }
 }
@@ -81,7 +84,9 @@ nd::Buffer<std::byte> Arena::read() const {
     std::byte* const to = image.data() + window.position;
     const int64_t bytes = window.end - window.begin;
     if (memory_.device().is_host()) {
-      in_parallel(bytes, [&](int64_t first, int64_t last) { std::memcpy(to + first, from + first, last - first); });
+      in_parallel(bytes, [&](int64_t first, int64_t last) {
+        std::memcpy(to + first, from + first, last - first);
+      });
     } else {
       nd::copy(nd::view(to, {bytes}), nd::view(from, {bytes}));
     }

@@ -36,7 +36,8 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 
 /// UTF-8 without a byte-order mark, in which every line ends with '\n' and all spaces are plain.
 std::string normalised(std::string text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text, text[0] == '\xFE');
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    text = from_utf16(text, text[0] == '\xFE');
   std::string_view rest = text;
   while (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
   std::string out;
@@ -100,8 +101,9 @@ class Splitter {
     for (;;) {
       const size_t close = rest_.find('"', 1);
       if (close == std::string_view::npos) {
-        throw TableError{fmt::format("{}:{}: column {}: the quote is never closed; add the closing one", file_,
-                                     record.line, record.cells.size() + 1)};
+        throw TableError{
+            fmt::format("{}:{}: column {}: the quote is never closed; add the closing one", file_,
+                        record.line, record.cells.size() + 1)};
       }
       cell += rest_.substr(1, close - 1);
       rest_.remove_prefix(close + 1);

@@ -21,7 +21,9 @@ void slice_out(Dice& dice, const Workload& w, const std::vector<size_t>& order, 
     inner_elements *= extent;
     // The enclosing array stays within about three times the slice.
     const bool room = stride * extent <= 2 * inner_elements * side.dtype.size();
-    const int64_t spare = sliced && room && dice.one_in(2) ? dice.between(1, std::clamp<int64_t>(extent / 2, 1, 37)) : 0;
+    const int64_t spare = sliced && room && dice.one_in(2)
+                              ? dice.between(1, std::clamp<int64_t>(extent / 2, 1, 37))
+                              : 0;
     side.strides[axis] = stride;
     side.offset += dice.between(0, spare) * stride;
     stride *= extent + spare;
@@ -33,7 +35,8 @@ void slice_out(Dice& dice, const Workload& w, const std::vector<size_t>& order, 
 std::vector<size_t> Dice::permutation(size_t n) {
   std::vector<size_t> order(n);
   std::iota(order.begin(), order.end(), 0);
-  for (size_t i = n; i > 1; --i) std::swap(order[i - 1], order[between(0, static_cast<int64_t>(i) - 1)]);
+  for (size_t i = n; i > 1; --i)
+    std::swap(order[i - 1], order[between(0, static_cast<int64_t>(i) - 1)]);
   return order;
 }
 
@@ -56,7 +59,8 @@ Workload random_large_workload(Dice& dice, std::string name, nd::Memory memory) 
   w.name = std::move(name);
   w.group = "random";
   w.dst.memory = w.src.memory = memory;
-  w.dst.dtype = w.src.dtype = dice.pick<Kind>({Kind::u8, Kind::f16, Kind::f32, Kind::f64, Kind::c128});
+  w.dst.dtype = w.src.dtype =
+      dice.pick<Kind>({Kind::u8, Kind::f16, Kind::f32, Kind::f64, Kind::c128});
   const int64_t rank = dice.between(1, 8);
   const int64_t size = w.dst.dtype.size();
   while (w.count() * size < min_bytes || w.count() * size > max_bytes) {

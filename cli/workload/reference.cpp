@@ -15,7 +15,8 @@ namespace {
 using nd::Kind;
 using std::uint64_t;
 using Real = long double;
-static_assert(std::numeric_limits<Real>::digits >= 64 && std::endian::native == std::endian::little);
+static_assert(std::numeric_limits<Real>::digits >= 64 &&
+              std::endian::native == std::endian::little);
 
 /// A real number, or one part of a complex one.
 struct Format {
@@ -26,10 +27,14 @@ struct Format {
 
   [[nodiscard]] bool is_float() const { return fraction_bits != 0; }
   [[nodiscard]] uint64_t sign_bit() const { return uint64_t{1} << (8 * bytes - 1); }
-  [[nodiscard]] uint64_t infinity() const { return (sign_bit() - 1) >> fraction_bits << fraction_bits; }
+  [[nodiscard]] uint64_t infinity() const {
+    return (sign_bit() - 1) >> fraction_bits << fraction_bits;
+  }
   /// The exponent of the smallest normal number.
   [[nodiscard]] int min_exponent() const { return 2 - (1 << (8 * bytes - 2 - fraction_bits)); }
-  [[nodiscard]] bool is_nan(uint64_t bits) const { return is_float() && (bits & (sign_bit() - 1)) > infinity(); }
+  [[nodiscard]] bool is_nan(uint64_t bits) const {
+    return is_float() && (bits & (sign_bit() - 1)) > infinity();
+  }
 };
 
 Format format_of(nd::DType dtype) {
@@ -37,21 +42,28 @@ Format format_of(nd::DType dtype) {
   switch (dtype.kind()) {
     case Kind::f16: return {2, 10, true, false};
     case Kind::bf16: return {2, 7, true, false};
-    case Kind::f32: case Kind::c64: return {4, 23, true, false};
-    case Kind::f64: case Kind::c128: return {8, 52, true, false};
-    case Kind::i8: case Kind::i16: case Kind::i32: case Kind::i64: return {size, 0, true, false};
+    case Kind::f32:
+    case Kind::c64: return {4, 23, true, false};
+    case Kind::f64:
+    case Kind::c128: return {8, 52, true, false};
+    case Kind::i8:
+    case Kind::i16:
+    case Kind::i32:
+    case Kind::i64: return {size, 0, true, false};
     default: return {size, 0, false, dtype.kind() == Kind::boolean};
   }
 }
 
 uint64_t load(const std::byte* data, int bytes, bool swapped) {
   uint64_t bits = 0;
-  for (int i = 0; i < bytes; ++i) bits |= std::to_integer<uint64_t>(data[swapped ? bytes - 1 - i : i]) << (8 * i);
+  for (int i = 0; i < bytes; ++i)
+    bits |= std::to_integer<uint64_t>(data[swapped ? bytes - 1 - i : i]) << (8 * i);
   return bits;
 }
 
 void store(std::byte* data, int bytes, bool swapped, uint64_t bits) {
-  for (int i = 0; i < bytes; ++i) data[swapped ? bytes - 1 - i : i] = static_cast<std::byte>(bits >> (8 * i));
+  for (int i = 0; i < bytes; ++i)
+    data[swapped ? bytes - 1 - i : i] = static_cast<std::byte>(bits >> (8 * i));
 }
 
 uint64_t negated(const Format& f, uint64_t bits) {
@@ -63,10 +75,13 @@ Real decode(const Format& f, uint64_t bits) {
   const bool negative = f.is_signed && (bits & f.sign_bit()) != 0;
   if (negative) return -decode({f.bytes, f.fraction_bits, false, false}, negated(f, bits));
   if (!f.is_float()) return static_cast<Real>(bits);
-  if (bits >= f.infinity()) return f.is_nan(bits) ? std::numeric_limits<Real>::quiet_NaN() : std::numeric_limits<Real>::infinity();
+  if (bits >= f.infinity())
+    return f.is_nan(bits) ? std::numeric_limits<Real>::quiet_NaN()
+                          : std::numeric_limits<Real>::infinity();
   const int above_subnormal = std::max(static_cast<int>(bits >> f.fraction_bits) - 1, 0);
   const uint64_t significand = bits - (static_cast<uint64_t>(above_subnormal) << f.fraction_bits);
-  return std::ldexp(static_cast<Real>(significand), f.min_exponent() + above_subnormal - f.fraction_bits);
+  return std::ldexp(static_cast<Real>(significand),
+                    f.min_exponent() + above_subnormal - f.fraction_bits);
 }
 
 uint64_t encode_float(const Format& f, Real value) {
@@ -80,7 +95,8 @@ uint64_t encode_float(const Format& f, Real value) {
   const Real rest = scaled - static_cast<Real>(significand);
   if (rest > 0.5L || (rest == 0.5L && significand % 2 == 1)) ++significand;
   // A significand that rounded up to the next power of two carries into the exponent.
-  return sign | ((static_cast<uint64_t>(exponent - f.min_exponent()) << f.fraction_bits) + significand);
+  return sign |
+         ((static_cast<uint64_t>(exponent - f.min_exponent()) << f.fraction_bits) + significand);
 }
 
 uint64_t convert(const Format& to, const Format& from, uint64_t bits) {
@@ -89,7 +105,8 @@ uint64_t convert(const Format& to, const Format& from, uint64_t bits) {
   if (to.is_float()) return encode_float(to, value);
   if (from.is_float()) {
     const Real limit = static_cast<Real>(to.sign_bit()) * (to.is_signed ? 1 : 2);
-    value = std::isnan(value) ? 0 : std::clamp(std::trunc(value), to.is_signed ? -limit : 0, limit - 1);
+    value =
+        std::isnan(value) ? 0 : std::clamp(std::trunc(value), to.is_signed ? -limit : 0, limit - 1);
   }
   const auto magnitude = static_cast<uint64_t>(std::fabs(value));
   return (value < 0 ? 0 - magnitude : magnitude) & (2 * to.sign_bit() - 1);
@@ -102,7 +119,8 @@ bool conjugates(const Workload& w) {
 }  // namespace
 
 bool is_plain_move(const Workload& w) {
-  return w.dst.dtype == w.src.dtype && w.dst.negated == w.src.negated && w.dst.byte_swapped == w.src.byte_swapped && !conjugates(w);
+  return w.dst.dtype == w.src.dtype && w.dst.negated == w.src.negated &&
+         w.dst.byte_swapped == w.src.byte_swapped && !conjugates(w);
 }
 
 void reference_element(const Workload& w, std::byte* dst, const std::byte* src) {
@@ -124,7 +142,8 @@ void reference_element(const Workload& w, std::byte* dst, const std::byte* src) 
 void accept_any_nan(const Operand& side, std::byte* expected, const std::byte* actual) {
   const Format f = format_of(side.dtype);
   for (int64_t at = 0; at < side.dtype.size(); at += f.bytes) {
-    if (f.is_nan(load(expected + at, f.bytes, side.byte_swapped)) && f.is_nan(load(actual + at, f.bytes, side.byte_swapped))) {
+    if (f.is_nan(load(expected + at, f.bytes, side.byte_swapped)) &&
+        f.is_nan(load(actual + at, f.bytes, side.byte_swapped))) {
       std::memcpy(expected + at, actual + at, f.bytes);
     }
   }

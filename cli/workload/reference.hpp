@@ -10,7 +10,8 @@ bool is_plain_move(const Workload& w);
 
 void reference_element(const Workload& w, std::byte* dst, const std::byte* src);
 
-/// A conversion may give any NaN: where both elements have one, `expected` takes the bits of `actual`.
+/// A conversion may give any NaN: where both elements have one, `expected` takes the bits of
+/// `actual`.
 void accept_any_nan(const Operand& side, std::byte* expected, const std::byte* actual);
 
 }  // namespace workload

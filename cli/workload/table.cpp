@@ -16,8 +16,11 @@ namespace {
 
 using Columns = std::map<std::string, size_t, std::less<>>;
 
-constexpr std::array<std::string_view, 8> required_columns{"name", "src_space", "dst_space", "src_dtype", "dst_dtype", "shape", "src_strides", "dst_strides"};
-constexpr std::array<std::string_view, 6> optional_columns{"group", "op", "src_offset", "dst_offset", "buffers", "expect"};
+constexpr std::array<std::string_view, 8> required_columns{"name",        "src_space",  "dst_space",
+                                                           "src_dtype",   "dst_dtype",  "shape",
+                                                           "src_strides", "dst_strides"};
+constexpr std::array<std::string_view, 6> optional_columns{"group",      "op",      "src_offset",
+                                                           "dst_offset", "buffers", "expect"};
 
 std::string lower_case(std::string text) {
   for (char& c : text) {
@@ -31,19 +34,25 @@ Columns read_header(const Record& header, const std::string& file) {
   for (size_t i = 0; i < header.cells.size(); ++i) {
     std::string name = lower_case(header.cells[i]);
     std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
-    const bool known = std::ranges::count(required_columns, name) + std::ranges::count(optional_columns, name) != 0;
+    const bool known =
+        std::ranges::count(required_columns, name) + std::ranges::count(optional_columns, name) !=
+        0;
     // Other columns are the user's notes, unless they look like a slip in one of ours.
     if (!known && (name.starts_with("src_") || name.starts_with("dst_"))) {
-      throw TableError{fmt::format("{}:{}: column {}: '{}' is not a column; use {}, {}", file, header.line, i + 1,
-                                   header.cells[i], fmt::join(required_columns, ", "), fmt::join(optional_columns, ", "))};
+      throw TableError{fmt::format(
+          "{}:{}: column {}: '{}' is not a column; use {}, {}", file, header.line, i + 1,
+          header.cells[i], fmt::join(required_columns, ", "), fmt::join(optional_columns, ", "))};
     }
     if (known && !columns.emplace(name, i).second) {
-      throw TableError{fmt::format("{}:{}: column {}: '{}' appears twice; remove one", file, header.line, i + 1, name)};
+      throw TableError{fmt::format("{}:{}: column {}: '{}' appears twice; remove one", file,
+                                   header.line, i + 1, name)};
     }
   }
   for (const std::string_view name : required_columns) {
     if (columns.contains(name)) continue;
-    throw TableError{fmt::format("{}:{}: the header has no column '{}'; add it, and separate cells with tabs", file, header.line, name)};
+    throw TableError{
+        fmt::format("{}:{}: the header has no column '{}'; add it, and separate cells with tabs",
+                    file, header.line, name)};
   }
   return columns;
 }
@@ -67,7 +76,8 @@ class RowReader {
     w.same_buffer = one_of("buffers", {"separate", "same"}, "separate") == 1;
     w.expect = error_code();
     w.shape = numbers("shape");
-    if (std::ranges::any_of(w.shape, [](int64_t extent) { return extent < 0; })) reject("shape", "an extent is negative; use 0 or more");
+    if (std::ranges::any_of(w.shape, [](int64_t extent) { return extent < 0; }))
+      reject("shape", "an extent is negative; use 0 or more");
     w.src = operand("src", w);
     w.dst = operand("dst", w);
 
@@ -80,29 +90,34 @@ class RowReader {
         out.push_back(w);
       }
     }
-    if (out.size() == before) reject("buffers", "one buffer cannot be in two spaces; use 'separate' or equal spaces");
+    if (out.size() == before)
+      reject("buffers", "one buffer cannot be in two spaces; use 'separate' or equal spaces");
   }
 
  private:
   [[noreturn]] void reject(const std::string& column, std::string_view why) const {
     const auto found = columns_.find(column);
-    const std::string place = found == columns_.end() ? column : fmt::format("{} ({})", found->second + 1, column);
+    const std::string place =
+        found == columns_.end() ? column : fmt::format("{} ({})", found->second + 1, column);
     throw TableError{fmt::format("{}:{}: column {}: {}", file_, record_.line, place, why)};
   }
 
   std::string text(const std::string& column, const char* fallback = nullptr) const {
     const auto found = columns_.find(column);
-    if (found != columns_.end() && found->second < record_.cells.size() && !record_.cells[found->second].empty()) {
+    if (found != columns_.end() && found->second < record_.cells.size() &&
+        !record_.cells[found->second].empty()) {
       return record_.cells[found->second];
     }
     if (fallback == nullptr) reject(column, "the cell is empty; fill it in");
     return fallback;
   }
 
-  size_t one_of(const std::string& column, const std::vector<std::string_view>& words, const char* fallback = nullptr) const {
+  size_t one_of(const std::string& column, const std::vector<std::string_view>& words,
+                const char* fallback = nullptr) const {
     const std::string cell = text(column, fallback);
     const auto found = std::ranges::find(words, lower_case(cell));
-    if (found == words.end()) reject(column, fmt::format("'{}' is not one of {}", cell, fmt::join(words, ", ")));
+    if (found == words.end())
+      reject(column, fmt::format("'{}' is not one of {}", cell, fmt::join(words, ", ")));
     return static_cast<size_t>(found - words.begin());
   }
 
@@ -152,16 +167,20 @@ class RowReader {
     } catch (const nd::Error& error) {
       reject(side + "_dtype", error.what());
     }
-    for (const int64_t stride : numbers(side + "_strides")) result.strides.push_back(to_bytes(stride, result.dtype.size()));
+    for (const int64_t stride : numbers(side + "_strides"))
+      result.strides.push_back(to_bytes(stride, result.dtype.size()));
     if (result.strides.size() != w.shape.size()) {
-      reject(side + "_strides", fmt::format("{} strides for {} extents; give one for each", result.strides.size(), w.shape.size()));
+      reject(side + "_strides", fmt::format("{} strides for {} extents; give one for each",
+                                            result.strides.size(), w.shape.size()));
     }
     const std::string column = side + "_offset";
     result.offset = to_bytes(number(column, text(column, "0")), result.dtype.size());
-    if (result.offset < 0 || result.offset > INT64_MAX / 4) reject(column, "the offset is outside any buffer; use 0 to 2^61 bytes");
+    if (result.offset < 0 || result.offset > INT64_MAX / 4)
+      reject(column, "the offset is outside any buffer; use 0 to 2^61 bytes");
     if (is_viewable(w, result) && w.begin(result) < 0) {
-      reject(column, fmt::format("negative strides reach before the buffer; use an offset of at least {}",
-                                 (result.offset - w.begin(result)) / result.dtype.size()));
+      reject(column,
+             fmt::format("negative strides reach before the buffer; use an offset of at least {}",
+                         (result.offset - w.begin(result)) / result.dtype.size()));
     }
     return result;
   }
@@ -191,7 +210,9 @@ std::vector<Workload> parse_table(std::string text, const std::string& file, boo
   for (const Record& record : std::span{records}.subspan(1)) {
     for (size_t i = records[0].cells.size(); i < record.cells.size(); ++i) {
       if (record.cells[i].empty()) continue;
-      throw TableError{fmt::format("{}:{}: column {}: '{}' has no header; look for a stray separator", file, record.line, i + 1, record.cells[i])};
+      throw TableError{
+          fmt::format("{}:{}: column {}: '{}' has no header; look for a stray separator", file,
+                      record.line, i + 1, record.cells[i])};
     }
     RowReader{record, columns, file}.read_into(workloads, host_only);
   }

@@ -15,7 +15,9 @@ void in_parallel(std::int64_t count, const Work& work) {
   const auto parts = std::clamp<std::int64_t>(count / min_per_thread, 1, ndcopy::host_threads());
   std::vector<std::jthread> helpers;
   for (std::int64_t part = 1; part < parts; ++part) {
-    helpers.emplace_back([&, part] { work(count / parts * part, part + 1 == parts ? count : count / parts * (part + 1)); });
+    helpers.emplace_back([&, part] {
+      work(count / parts * part, part + 1 == parts ? count : count / parts * (part + 1));
+    });
   }
   work(std::int64_t{0}, count / parts);
 }

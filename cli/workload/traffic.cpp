@@ -19,7 +19,8 @@ struct Sectors {
 Sectors count_sectors(const Workload& w, const Operand& side) {
   std::vector<std::pair<int64_t, int64_t>> axes;
   for (size_t k = 0; k < w.shape.size(); ++k) {
-    if (w.shape[k] > 1 && side.strides[k] != 0) axes.emplace_back(std::abs(side.strides[k]), w.shape[k]);
+    if (w.shape[k] > 1 && side.strides[k] != 0)
+      axes.emplace_back(std::abs(side.strides[k]), w.shape[k]);
   }
   std::ranges::sort(axes);
   int64_t span = side.dtype.size();
@@ -41,7 +42,8 @@ Sectors count_sectors(const Workload& w, const Operand& side) {
         const int64_t place = (start + i * stride) % sector;
         const int64_t blocks = (extent - i + sector - 1) / sector;
         const int64_t followed = (extent - 1 - i + sector - 1) / sector;
-        const int64_t shared = (place + span - 1) / sector == (place + stride) / sector ? followed : 0;
+        const int64_t shared =
+            (place + span - 1) / sector == (place + stride) / sector ? followed : 0;
         outer[start].touched += blocks * block[place].touched - shared;
         outer[start].partial += blocks * block[place].partial - shared;
       }

@@ -27,11 +27,14 @@ bool are_equal(const Image& a, const Image& b) {
   return equal;
 }
 
-std::string first_difference(const char* buffer, const Arena& arena, const Image& actual, const Image& expected) {
+std::string first_difference(const char* buffer, const Arena& arena, const Image& actual,
+                             const Image& expected) {
   if (are_equal(actual, expected)) return {};
-  const auto [got, wanted] = std::mismatch(actual.data(), actual.data() + actual.size(), expected.data());
-  return fmt::format("byte {} of the {} buffer is {:#04x}, not {:#04x}", arena.in_buffer(got - actual.data()), buffer,
-                     std::to_integer<int>(*got), std::to_integer<int>(*wanted));
+  const auto [got, wanted] =
+      std::mismatch(actual.data(), actual.data() + actual.size(), expected.data());
+  return fmt::format("byte {} of the {} buffer is {:#04x}, not {:#04x}",
+                     arena.in_buffer(got - actual.data()), buffer, std::to_integer<int>(*got),
+                     std::to_integer<int>(*wanted));
 }
 
 }  // namespace
@@ -41,7 +44,8 @@ nd::Status verdict(const Workload& w) {
   auto* const dst = reinterpret_cast<std::byte*>(std::uintptr_t{1} << 12);
   auto* const src = w.same_buffer ? dst : reinterpret_cast<std::byte*>(std::uintptr_t{1} << 63);
   try {
-    return nd::check(w.view(w.dst, dst).on({}), w.view(w.src, src).on({}), {.conjugate = w.conjugate});
+    return nd::check(w.view(w.dst, dst).on({}), w.view(w.src, src).on({}),
+                     {.conjugate = w.conjugate});
   } catch (const nd::Error& error) {
     return {error.code(), error.what()};
   }
@@ -75,7 +79,8 @@ void Trial::prepare(std::uint64_t seed) {
 
 std::string Trial::fault() {
   const Image actual = dst_arena_.read();
-  if (w_.expect == nd::ErrorCode::ok && w_.dst.dtype != w_.src.dtype && !are_equal(actual, expected_)) {
+  if (w_.expect == nd::ErrorCode::ok && w_.dst.dtype != w_.src.dtype &&
+      !are_equal(actual, expected_)) {
     in_parallel(w_.count(), [&](int64_t first, int64_t last) {
       for_each_element(w_, first, last, [&](int64_t dst, int64_t /*src*/) {
         const int64_t at = dst_arena_.in_image(dst);
@@ -84,11 +89,13 @@ std::string Trial::fault() {
     });
   }
   std::string fault = first_difference("destination", dst_arena_, actual, expected_);
-  if (fault.empty() && src_arena_) fault = first_difference("source", *src_arena_, src_arena_->read(), source_);
+  if (fault.empty() && src_arena_)
+    fault = first_difference("source", *src_arena_, src_arena_->read(), source_);
   return fault;
 }
 
-std::string run_and_check(const Workload& w, Trial& trial, const nd::Stream* stream, nd::Options options) {
+std::string run_and_check(const Workload& w, Trial& trial, const nd::Stream* stream,
+                          nd::Options options) {
   options.conjugate = w.conjugate;
   nd::Status status;
   try {
@@ -102,7 +109,8 @@ std::string run_and_check(const Workload& w, Trial& trial, const nd::Stream* str
     status = {error.code(), error.what()};
   }
   if (status.code() == w.expect) return trial.fault();
-  return fmt::format("expected {} but got {} {}", to_string(w.expect), to_string(status.code()), status.message());
+  return fmt::format("expected {} but got {} {}", to_string(w.expect), to_string(status.code()),
+                     status.message());
 }
 
 }  // namespace workload

@@ -39,6 +39,7 @@ class Trial {
 
 /// Runs the workload once, blocking or on `stream`, and returns its fault, if any. A refusal must
 /// have the expected code and change nothing.
-std::string run_and_check(const Workload& w, Trial& trial, const nd::Stream* stream, nd::Options options = {});
+std::string run_and_check(const Workload& w, Trial& trial, const nd::Stream* stream,
+                          nd::Options options = {});
 
 }  // namespace workload

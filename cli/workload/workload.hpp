@@ -46,7 +46,8 @@ struct Workload {
   [[nodiscard]] std::string describe() const;
 };
 
-/// Calls `visit(dst_offset, src_offset)` for the elements [first, last), counted in row-major order.
+/// Calls `visit(dst_offset, src_offset)` for the elements [first, last), counted in row-major
+/// order.
 template <class Visit>
 void for_each_element(const Workload& w, int64_t first, int64_t last, Visit visit) {
   if (first >= last) return;

@@ -47,9 +47,17 @@ class DType {
  private:
   static constexpr std::uint32_t size_of(Kind kind) noexcept {
     switch (kind) {
-      case Kind::i16: case Kind::u16: case Kind::f16: case Kind::bf16: return 2;
-      case Kind::i32: case Kind::u32: case Kind::f32: return 4;
-      case Kind::i64: case Kind::u64: case Kind::f64: case Kind::c64: return 8;
+      case Kind::i16:
+      case Kind::u16:
+      case Kind::f16:
+      case Kind::bf16: return 2;
+      case Kind::i32:
+      case Kind::u32:
+      case Kind::f32: return 4;
+      case Kind::i64:
+      case Kind::u64:
+      case Kind::f64:
+      case Kind::c64: return 8;
       case Kind::c128: return 16;
       default: return 1;
     }
@@ -86,14 +94,21 @@ struct NumberOfKind {
   static constexpr DType value{K};
 };
 
-template <> struct dtype_traits<Float16> : NumberOfKind<Kind::f16> {};
-template <> struct dtype_traits<__half> : NumberOfKind<Kind::f16> {};
-template <> struct dtype_traits<BFloat16> : NumberOfKind<Kind::bf16> {};
-template <> struct dtype_traits<__nv_bfloat16> : NumberOfKind<Kind::bf16> {};
-template <> struct dtype_traits<float> : NumberOfKind<Kind::f32> {};
-template <> struct dtype_traits<double> : NumberOfKind<Kind::f64> {};
+template <>
+struct dtype_traits<Float16> : NumberOfKind<Kind::f16> {};
+template <>
+struct dtype_traits<__half> : NumberOfKind<Kind::f16> {};
+template <>
+struct dtype_traits<BFloat16> : NumberOfKind<Kind::bf16> {};
+template <>
+struct dtype_traits<__nv_bfloat16> : NumberOfKind<Kind::bf16> {};
+template <>
+struct dtype_traits<float> : NumberOfKind<Kind::f32> {};
+template <>
+struct dtype_traits<double> : NumberOfKind<Kind::f64> {};
 #if defined(__FLT16_MAX__) && !defined(__CUDACC__)
-template <> struct dtype_traits<_Float16> : NumberOfKind<Kind::f16> {};
+template <>
+struct dtype_traits<_Float16> : NumberOfKind<Kind::f16> {};
 #endif
 
 namespace detail {
@@ -108,8 +123,10 @@ concept ComplexOf = sizeof(T) == 2 * sizeof(Part) && requires(const T& z) {
 
 }  // namespace detail
 
-template <detail::ComplexOf<float> T> struct dtype_traits<T> : NumberOfKind<Kind::c64> {};
-template <detail::ComplexOf<double> T> struct dtype_traits<T> : NumberOfKind<Kind::c128> {};
+template <detail::ComplexOf<float> T>
+struct dtype_traits<T> : NumberOfKind<Kind::c64> {};
+template <detail::ComplexOf<double> T>
+struct dtype_traits<T> : NumberOfKind<Kind::c128> {};
 
 template <class T>
 inline constexpr DType dtype_of = dtype_traits<std::remove_cv_t<T>>::value;

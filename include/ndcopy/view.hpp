@@ -58,6 +58,7 @@ class BasicView {
   BasicView(Void* data, DType dtype, const Indices& extents, const Indices& byte_strides)
       : data_(data, dtype, extents, byte_strides, 1) {}
 
+  // NOLINTNEXTLINE(modernize-pass-by-value): a move would be a second copy
   explicit BasicView(const detail::ViewData& data) noexcept : data_(data) {}
 
   /// A `View` is also a `ConstView`.
@@ -130,7 +131,7 @@ class BasicView {
             std::int64_t bytes_per_step)
       : data_(data, dtype, extents, strides, bytes_per_step) {}
 
-  [[nodiscard]] BasicView toggled(bool detail::ViewData::*flag) const {
+  [[nodiscard]] BasicView toggled(bool detail::ViewData::* flag) const {
     BasicView result = *this;
     result.data_.*flag = !(data_.*flag);
     return result;

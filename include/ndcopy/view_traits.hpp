@@ -46,15 +46,18 @@ struct DefaultAccessor<Span<Element, Extents, Rest...>> {
 };
 
 template <class T>
-concept HasDefaultAccessor = std::same_as<typename T::accessor_type, typename DefaultAccessor<T>::Type>;
+concept HasDefaultAccessor =
+    std::same_as<typename T::accessor_type, typename DefaultAccessor<T>::Type>;
 
 template <class T>
 concept HasAccessorTraits = requires(const T& array, const Indices& indices) {
-  view_traits<typename T::accessor_type>::view(array.accessor(), array.data_handle(), indices, indices);
+  view_traits<typename T::accessor_type>::view(array.accessor(), array.data_handle(), indices,
+                                               indices);
 };
 
 template <class T>
-concept StridedMdspan = Mdspan<T> && T::is_always_strided() && (HasDefaultAccessor<T> || HasAccessorTraits<T>);
+concept StridedMdspan =
+    Mdspan<T> && T::is_always_strided() && (HasDefaultAccessor<T> || HasAccessorTraits<T>);
 
 template <class T>
 concept FlatRange = std::ranges::contiguous_range<T&> && std::ranges::sized_range<T&> &&

@@ -30,7 +30,8 @@ void require_same_layout(const char* side, const ViewData& given, const ViewData
   fail(ErrorCode::plan_mismatch,
        "the {} ({}, extents {}, byte strides {}) differs in these or in its flags from the planned "
        "one ({}, {}, {}); make another plan",
-       side, given.dtype.name(), given.extents, given.strides, planned.dtype.name(), planned.extents, planned.strides);
+       side, given.dtype.name(), given.extents, given.strides, planned.dtype.name(),
+       planned.extents, planned.strides);
 }
 
 const Gpu* gpu_of(const Placement& placement, Side side) {
@@ -42,7 +43,8 @@ void require_same_devices(const Placement& given, const Placement& planned) {
   for (const Side side : {Side::dst, Side::src}) {
     if (gpu_of(given, side) == gpu_of(planned, side)) continue;
     fail(ErrorCode::plan_mismatch, "the {} is on {} but was planned on {}; make another plan",
-         side == Side::dst ? "destination" : "source", name(gpu_of(given, side)), name(gpu_of(planned, side)));
+         side == Side::dst ? "destination" : "source", name(gpu_of(given, side)),
+         name(gpu_of(planned, side)));
   }
 }
 
@@ -53,10 +55,12 @@ void copy(const ViewData& dst, const ViewData& src, Ordering ordering, const Opt
   execute(problem, place(problem, dst, src, ordering, options), options);
 }
 
-Status check(const ViewData& dst, const ViewData& src, const Stream* stream, const Options& options) {
+Status check(const ViewData& dst, const ViewData& src, const Stream* stream,
+             const Options& options) {
   try {
     const Problem problem = make_problem(dst, src, options.conjugate);
-    decide(problem, place(problem, dst, src, {stream, stream == nullptr}, options).situation, options);
+    decide(problem, place(problem, dst, src, {stream, stream == nullptr}, options).situation,
+           options);
     return {};
   } catch (const Error& error) {
     return {error.code(), error.what()};
@@ -65,14 +69,18 @@ Status check(const ViewData& dst, const ViewData& src, const Stream* stream, con
 
 }  // namespace detail
 
-std::shared_ptr<const detail::PlanState> Plan::make(const detail::ViewData& dst, const detail::ViewData& src, const Options& options) {
+std::shared_ptr<const detail::PlanState> Plan::make(const detail::ViewData& dst,
+                                                    const detail::ViewData& src,
+                                                    const Options& options) {
   const detail::Problem problem = make_problem(dst, src, options.conjugate);
   const detail::Placement placement = place(problem, dst, src, {nullptr, true}, options);
   decide(problem, placement.situation, options);
-  return std::make_shared<const detail::PlanState>(detail::PlanState{dst, src, options, problem, placement});
+  return std::make_shared<const detail::PlanState>(
+      detail::PlanState{dst, src, options, problem, placement});
 }
 
-void Plan::submit(const detail::ViewData& dst, const detail::ViewData& src, detail::Ordering ordering) const {
+void Plan::submit(const detail::ViewData& dst, const detail::ViewData& src,
+                  detail::Ordering ordering) const {
   detail::require_same_layout("destination", dst, state_->dst);
   detail::require_same_layout("source", src, state_->src);
   const detail::Placement placement = place(state_->problem, dst, src, ordering, state_->options);
@@ -82,7 +90,8 @@ void Plan::submit(const detail::ViewData& dst, const detail::ViewData& src, deta
 
 Explanation Plan::explain() const {
   const detail::Situation& situation = state_->placement.situation;
-  return detail::explain(state_->problem, situation, decide(state_->problem, situation, state_->options));
+  return detail::explain(state_->problem, situation,
+                         decide(state_->problem, situation, state_->options));
 }
 
 }  // namespace ndcopy

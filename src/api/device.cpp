@@ -19,8 +19,10 @@ using detail::Gpu;
 namespace {
 
 const detail::Module& module_named(std::string_view backend, std::string_view whole) {
-  if (backend.empty() || !std::ranges::all_of(backend, [](char c) { return c >= 'a' && c <= 'z'; })) {
-    fail(ErrorCode::invalid_argument, "'{}' is not a device name; use 'host' or one like 'cuda:0'", whole);
+  if (backend.empty() ||
+      !std::ranges::all_of(backend, [](char c) { return c >= 'a' && c <= 'z'; })) {
+    fail(ErrorCode::invalid_argument, "'{}' is not a device name; use 'host' or one like 'cuda:0'",
+         whole);
   }
   return detail::load_module(backend);
 }
@@ -47,14 +49,16 @@ Device::Device(std::string_view name) {
     const char* const end = name.data() + name.size();
     const auto [stop, error] = std::from_chars(name.data() + colon + 1, end, index);
     if (stop != end || error != std::errc{} || index < 0 || name.starts_with("host:")) {
-      fail(ErrorCode::invalid_argument, "'{}' is not a device name; use 'host' or one like 'cuda:0'", name);
+      fail(ErrorCode::invalid_argument,
+           "'{}' is not a device name; use 'host' or one like 'cuda:0'", name);
     }
   }
   gpu_ = &Gpu::primary(module_named(name.substr(0, colon), name), index);
 }
 
 Device Device::from_context(std::string_view backend, void* context) {
-  if (context == nullptr) fail(ErrorCode::invalid_argument, "the {} context is null; create it first", backend);
+  if (context == nullptr)
+    fail(ErrorCode::invalid_argument, "the {} context is null; create it first", backend);
   return Access::device(&Gpu::of_context(module_named(backend, backend), context));
 }
 
@@ -64,7 +68,9 @@ std::string Device::description() const {
   return is_host() ? describe_host() : describe_device(gpu_->context.module(), gpu_->index);
 }
 
-void* Device::native_context() const noexcept { return is_host() ? nullptr : gpu_->context.handle(); }
+void* Device::native_context() const noexcept {
+  return is_host() ? nullptr : gpu_->context.handle();
+}
 
 Device best_device() {
   for (const detail::KnownBackend& backend : detail::known_backends) {
@@ -85,10 +91,12 @@ std::vector<BackendStatus> backends() {
     try {
       const detail::Module& module = detail::load_module(backend.name);
       for (int index = 0, count = count_devices(module); index < count; ++index) {
-        status.devices.push_back({fmt::format("{}:{}", backend.name, index), describe_device(module, index)});
+        status.devices.push_back(
+            {fmt::format("{}:{}", backend.name, index), describe_device(module, index)});
       }
     } catch (const Error& error) {
-      status.why_unavailable = error.what();
+      status.why_unavailable =
+          std::string_view{error.what()}.substr(backend.name.size() + 2);  // Past "cuda: ".
     }
   }
   return result;
@@ -103,7 +111,9 @@ void warm_up(Device device) {
   gpu->context.call(&detail::BackendTable::load_kernels);
   const Stream stream{device};
   for (const Memory memory : {Memory::pinned, Memory::device}) {
-    detail::ScratchPool::Lease lease{gpu->scratch, {memory, detail::usual_scratch_bytes(memory), 1}, stream.native(),
+    detail::ScratchPool::Lease lease{gpu->scratch,
+                                     {memory, detail::usual_scratch_bytes(memory), 1},
+                                     stream.native(),
                                      gpu->context.inspect(stream.native())};
     lease.mark_finished();
   }

@@ -21,11 +21,24 @@ struct alignas(sizeof(T) * N) Lanes {
 
 using Vector = Lanes<U32, 4>;
 
-template <int Bytes> struct BitsOf { using Type = Lanes<U32, Bytes / 4>; };
-template <> struct BitsOf<1> { using Type = U8; };
-template <> struct BitsOf<2> { using Type = U16; };
-template <> struct BitsOf<4> { using Type = U32; };
-template <int Bytes> using Bits = typename BitsOf<Bytes>::Type;
+template <int Bytes>
+struct BitsOf {
+  using Type = Lanes<U32, Bytes / 4>;
+};
+template <>
+struct BitsOf<1> {
+  using Type = U8;
+};
+template <>
+struct BitsOf<2> {
+  using Type = U16;
+};
+template <>
+struct BitsOf<4> {
+  using Type = U32;
+};
+template <int Bytes>
+using Bits = typename BitsOf<Bytes>::Type;
 
 template <class T>
 NDCOPY_HOST_DEVICE T read(const U8* pointer) {
@@ -46,10 +59,11 @@ NDCOPY_HOST_DEVICE U8* global(U64 address) {
   return pointer;
 }
 
-/// Brings a sector into the GPU's second-level cache, by a load that nothing waits for. The
-/// prefetch instruction would bring its whole line.
-NDCOPY_HOST_DEVICE void prefetch(U64 address) {
-  [[maybe_unused]] const U8 ignored = *static_cast<const volatile U8*>(global(address));
+/// Brings a line into the GPU's second-level cache.
+NDCOPY_HOST_DEVICE void prefetch([[maybe_unused]] U64 address) {
+#if defined(__CUDA_ARCH__)
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+#endif
 }
 
 /// The aligned vector at `address`, with zeros for the bytes that may not be read.
@@ -63,7 +77,8 @@ NDCOPY_HOST_DEVICE Vector read_clipped(U64 address, Readable readable) {
     const U64 at = address + i;
     const U32 byte = at >= readable.begin && at < readable.end ? *global(at) : 0;
     // Shifting the bytes in from the top needs no indexing, so the vector stays in registers.
-    result = {{result.lane[0] >> 8 | result.lane[1] << 24, result.lane[1] >> 8 | result.lane[2] << 24,
+    result = {{result.lane[0] >> 8 | result.lane[1] << 24,
+               result.lane[1] >> 8 | result.lane[2] << 24,
                result.lane[2] >> 8 | result.lane[3] << 24, result.lane[3] >> 8 | byte << 24}};
   }
   return result;

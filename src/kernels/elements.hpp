@@ -17,7 +17,8 @@ struct ElementKernel {
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
     constexpr U32 per_block = block_threads * loads_per_thread;
     block.each_thread([&](U32 thread) {
-      for (U32 first = block.index * per_block + thread; first < p.count; first += block.count * per_block) {
+      for (U32 first = block.index * per_block + thread; first < p.count;
+           first += block.count * per_block) {
         move_some(p, first);
       }
     });
@@ -53,7 +54,8 @@ struct GenericKernel {
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
     block.each_thread([&](U32 thread) {
-      for (U32 i = block.index * block_threads + thread; i < p.count; i += block.count * block_threads) {
+      for (U32 i = block.index * block_threads + thread; i < p.count;
+           i += block.count * block_threads) {
         U32 index[1] = {i};
         U64 dst[1] = {p.dst};
         U64 src[1] = {p.src};
@@ -71,7 +73,8 @@ struct StoreKernel {
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
     block.each_thread([&](U32 thread) {
-      for (U32 i = block.index * block_threads + thread; i < p.count; i += block.count * block_threads) {
+      for (U32 i = block.index * block_threads + thread; i < p.count;
+           i += block.count * block_threads) {
         *global(p.dst + i) = p.bytes[i % p.period];
       }
     });

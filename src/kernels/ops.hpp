@@ -103,7 +103,8 @@ struct AnyNumber {
     if constexpr (is_complex<T> || is_half<T> || is_native_float<T>) {
       return {Form::floating, 0, convert<Complex<double>>(value)};
     } else {
-      return {is_same<T, U64> ? Form::unsigned_integer : Form::signed_integer, convert<I64>(value), {}};
+      return {
+          is_same<T, U64> ? Form::unsigned_integer : Form::signed_integer, convert<I64>(value), {}};
     }
   }
 

@@ -24,15 +24,28 @@ enum class Family : U8 { elements, vectors, rows, tiles, store };
 
 /// Element operations with code of their own. `ops.hpp` defines them.
 enum class OpId : U8 {
-  move1, move2, move4, move8, move16,
-  swap2, swap4, swap8,
-  conjugate_c64, conjugate_c128,
-  f32_from_f64, f64_from_f32,
-  f16_from_f32, f32_from_f16,
-  bf16_from_f32, f32_from_bf16,
-  f32_from_u8, u8_from_f32,
-  i32_from_i64, i64_from_i32,
-  c64_from_c128, c128_from_c64,
+  move1,
+  move2,
+  move4,
+  move8,
+  move16,
+  swap2,
+  swap4,
+  swap8,
+  conjugate_c64,
+  conjugate_c128,
+  f32_from_f64,
+  f64_from_f32,
+  f16_from_f32,
+  f32_from_f16,
+  bf16_from_f32,
+  f32_from_bf16,
+  f32_from_u8,
+  u8_from_f32,
+  i32_from_i64,
+  i64_from_i32,
+  c64_from_c128,
+  c128_from_c64,
   generic
 };
 

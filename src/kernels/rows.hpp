@@ -16,7 +16,8 @@ struct RowKernel {
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
     constexpr U32 per_block = block_threads * row_slots_per_thread;
     block.each_thread([&](U32 thread) {
-      for (U32 first = block.index * per_block + thread; first < p.slots; first += block.count * per_block) {
+      for (U32 first = block.index * per_block + thread; first < p.slots;
+           first += block.count * per_block) {
         move_some(p, first);
       }
     });

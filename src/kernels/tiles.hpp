@@ -68,7 +68,8 @@ struct TileKernel {
     [[nodiscard]] NDCOPY_HOST_DEVICE int shared() const { return static_cast<int>(bits & 0xffff); }
   };
 
-  static NDCOPY_HOST_DEVICE Place locate(const TileAxis* axes, int begin, int end, U32 index, int shared_offset) {
+  static NDCOPY_HOST_DEVICE Place locate(const TileAxis* axes, int begin, int end, U32 index,
+                                         int shared_offset) {
     I64 global_offset = 0;
     NDCOPY_NO_UNROLL
     for (int k = begin; k < end; ++k) {
@@ -80,7 +81,8 @@ struct TileKernel {
     return {global_offset * 65536 + shared_offset};
   }
 
-  static NDCOPY_HOST_DEVICE void load(const Params& p, const Place* runs, U64 src, U8* shared, U32 thread) {
+  static NDCOPY_HOST_DEVICE void load(const Params& p, const Place* runs, U64 src, U8* shared,
+                                      U32 thread) {
     const U32 slots = p.src_runs * p.vectors_per_run.divisor;
     NDCOPY_NO_UNROLL
     for (U32 first = thread; first < slots; first += block_threads * loads_per_thread) {
@@ -95,7 +97,8 @@ struct TileKernel {
         const U32 vector = p.vectors_per_run.peel(run);
         const Place place = runs[run];
         const U64 address = src + place.global();
-        start[u] = static_cast<int>(vector * vector_bytes) - static_cast<int>(address % vector_bytes);
+        start[u] =
+            static_cast<int>(vector * vector_bytes) - static_cast<int>(address % vector_bytes);
         target[u] = place.shared() + start[u];
         if (start[u] < p.src_run_bytes) values[u] = read_clipped(address + start[u], p.readable);
       }
@@ -104,7 +107,8 @@ struct TileKernel {
         const auto words = bit_cast<Lanes<Bits<word_bytes>, vector_bytes / word_bytes>>(values[u]);
         NDCOPY_UNROLL
         for (int at = 0; at < vector_bytes; at += word_bytes) {
-          if (static_cast<U32>(start[u] + at + word_bytes - 1) < static_cast<U32>(p.src_run_bytes + word_bytes - 1)) {
+          if (static_cast<U32>(start[u] + at + word_bytes - 1) <
+              static_cast<U32>(p.src_run_bytes + word_bytes - 1)) {
             write(shared + (target[u] + at), words.lane[at / word_bytes]);
           }
         }
@@ -112,7 +116,8 @@ struct TileKernel {
     }
   }
 
-  static NDCOPY_HOST_DEVICE void store(const Params& p, const Place* runs, U64 dst, const U8* shared, U32 thread) {
+  static NDCOPY_HOST_DEVICE void store(const Params& p, const Place* runs, U64 dst,
+                                       const U8* shared, U32 thread) {
     U32 first_run = thread;
     U32 slot = p.slots_per_run.peel(first_run);
     if (first_run >= p.runs_per_pass) return;
@@ -138,11 +143,13 @@ struct TileKernel {
     }
   }
 
-  static NDCOPY_HOST_DEVICE void store_packed(const Params& p, const Place* runs, U32 first_run, U32 slot, U64 dst, const U8* shared) {
+  static NDCOPY_HOST_DEVICE void store_packed(const Params& p, const Place* runs, U32 first_run,
+                                              U32 slot, U64 dst, const U8* shared) {
     const U8* from[lanes];
     NDCOPY_UNROLL
     for (int i = 0; i < lanes; ++i) {
-      from[i] = shared + locate(p.dst_axes, 0, p.inner_rank, slot * lanes + i, p.slot_origin).shared();
+      from[i] =
+          shared + locate(p.dst_axes, 0, p.inner_rank, slot * lanes + i, p.slot_origin).shared();
     }
     const U64 to = dst + slot * sizeof(Word);
     for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
@@ -156,12 +163,15 @@ struct TileKernel {
 
   /// Which elements share a thread's word depends on where each run starts, so the thread keeps a
   /// window of all that can, and selects from it.
-  static NDCOPY_HOST_DEVICE void store_shifted(const Params& p, const Place* runs, U32 first_run, U32 slot, U64 dst, const U8* shared) {
+  static NDCOPY_HOST_DEVICE void store_shifted(const Params& p, const Place* runs, U32 first_run,
+                                               U32 slot, U64 dst, const U8* shared) {
     int window[2 * lanes - 1];
     NDCOPY_UNROLL
     for (int i = 0; i < 2 * lanes - 1; ++i) {
       const U32 position = slot * lanes + i - (lanes - 1);
-      window[i] = position < p.dst_run_length ? locate(p.dst_axes, 0, p.inner_rank, position, p.slot_origin).shared() : 0;
+      window[i] = position < p.dst_run_length
+                      ? locate(p.dst_axes, 0, p.inner_rank, position, p.slot_origin).shared()
+                      : 0;
     }
     for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
       const Place place = runs[run];
@@ -194,7 +204,9 @@ struct TileKernel {
   static NDCOPY_HOST_DEVICE void fetch_ends(const Params& p, U64 dst, U32 thread) {
     NDCOPY_NO_UNROLL
     for (U32 piece = block_threads - 1 - thread; piece < p.ragged_pieces; piece += block_threads) {
-      const U64 begin = dst + locate(p.dst_axes, p.piece_rank, p.dst_rank, piece, p.slot_origin + p.run_origin).global();
+      const U64 begin =
+          dst + locate(p.dst_axes, p.piece_rank, p.dst_rank, piece, p.slot_origin + p.run_origin)
+                    .global();
       const U64 end = begin + p.piece_bytes;
       if (begin % sector_bytes != 0) prefetch(begin);
       if (end % sector_bytes != 0) prefetch(end - 1);

@@ -18,7 +18,8 @@ Chunks::Chunks(const Layout& layout, int64_t max_elements, bool broadcast_is_fre
 
   // Even pieces, whose ends keep the array's alignment where that costs little.
   const int64_t extent = whole_.axis[split_].extent;
-  const auto granule = static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(room / 8, 1, 256)));
+  const auto granule =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(room / 8, 1, 256)));
   step_ = round_up(ceil_div(extent, ceil_div(extent, round_down(room, granule))), granule);
   size_ = pieces_ = ceil_div(extent, step_);
   for (const Axis& a : whole_.axes().subspan(split_ + 1)) size_ *= a.extent;

@@ -10,8 +10,9 @@
 namespace ndcopy {
 namespace {
 
-constexpr std::array<std::string_view, 15> number_names{
-    "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64", "c64", "c128"};
+constexpr std::array<std::string_view, 15> number_names{"bool", "i8",  "u8",  "i16", "u16",
+                                                        "i32",  "u32", "i64", "u64", "f16",
+                                                        "bf16", "f32", "f64", "c64", "c128"};
 static_assert(number_names.size() == static_cast<size_t>(Kind::record));
 
 }  // namespace

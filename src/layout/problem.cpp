@@ -38,13 +38,14 @@ void require_convertible(DType dst, DType src) {
 ElementOp make_op(const ViewData& dst, const ViewData& src, bool conjugate) {
   require_flags_fit(dst);
   require_flags_fit(src);
-  ElementOp op{.dst = dst.dtype.kind(),
-               .src = src.dtype.kind(),
-               .swap_src = src.byte_swapped && src.dtype.size() > 1,
-               .negate_src = src.negated,
-               .conjugate = src.dtype.is_complex() && conjugate != (src.conjugated != dst.conjugated),
-               .negate_dst = dst.negated,
-               .swap_dst = dst.byte_swapped && dst.dtype.size() > 1};
+  ElementOp op{
+      .dst = dst.dtype.kind(),
+      .src = src.dtype.kind(),
+      .swap_src = src.byte_swapped && src.dtype.size() > 1,
+      .negate_src = src.negated,
+      .conjugate = src.dtype.is_complex() && conjugate != (src.conjugated != dst.conjugated),
+      .negate_dst = dst.negated,
+      .swap_dst = dst.byte_swapped && dst.dtype.size() > 1};
   if (dst.dtype != src.dtype) {
     require_convertible(dst.dtype, src.dtype);
     return op;

@@ -19,7 +19,9 @@ int64_t wrapping_product(int64_t a, int64_t b) {
 }
 
 /// The axis that is `place`-th fastest.
-int axis_at(Order order, int place, int rank) { return order == column_major ? place : rank - 1 - place; }
+int axis_at(Order order, int place, int rank) {
+  return order == column_major ? place : rank - 1 - place;
+}
 
 std::byte* advanced(std::byte* data, int64_t index, int64_t stride) {
   return reinterpret_cast<std::byte*>(address_of(data) + wrapping_product(index, stride));
@@ -34,7 +36,8 @@ int64_t count_elements(const Indices& extents, DType dtype) {
   int64_t count = 1;
   for (const int64_t extent : extents) {
     if (extent < 0) {
-      fail(ErrorCode::invalid_argument, "extents {} include a negative one; use 0 or more", extents);
+      fail(ErrorCode::invalid_argument, "extents {} include a negative one; use 0 or more",
+           extents);
     }
     empty |= extent == 0;
     overflow |= __builtin_mul_overflow(count, extent, &count);
@@ -49,13 +52,15 @@ int64_t count_elements(const Indices& extents, DType dtype) {
 
 void require_axis(int64_t axis, int rank) {
   if (axis < 0 || axis >= rank) {
-    fail(ErrorCode::out_of_bounds, "a view of rank {} has no axis {}; axes count from 0", rank, axis);
+    fail(ErrorCode::out_of_bounds, "a view of rank {} has no axis {}; axes count from 0", rank,
+         axis);
   }
 }
 
 int64_t interval_length(const Slice& slice, int64_t extent, int axis) {
   if (slice.step == 0) {
-    fail(ErrorCode::invalid_argument, "the range on axis {} has step 0; use broadcast to repeat", axis);
+    fail(ErrorCode::invalid_argument, "the range on axis {} has step 0; use broadcast to repeat",
+         axis);
   }
   const bool up = slice.step > 0;
   const int64_t lowest = up ? 0 : -1;
@@ -146,8 +151,9 @@ ViewData ViewData::slice(std::span<const Slice> slices) const {
       result.extents.push_back(length);
       result.strides.push_back(wrapping_product(strides[axis], slice.step));
     } else if (slice.start < 0 || slice.start >= length) {
-      fail(ErrorCode::out_of_bounds, "index {} is outside axis {} of extent {}; indices count from 0",
-           slice.start, axis, length);
+      fail(ErrorCode::out_of_bounds,
+           "index {} is outside axis {} of extent {}; indices count from 0", slice.start, axis,
+           length);
     }
     result.data = advanced(result.data, slice.start, strides[axis]);
   }
@@ -231,7 +237,8 @@ ViewData ViewData::reshape(const Indices& shape, Order order) const {
       if (run == 1) stride = strides[old];
       if (Int128{stride} * run != strides[old]) {
         fail(ErrorCode::shape_mismatch,
-             "extents {} with byte strides {} cannot become {} in place; copy to a dense array first",
+             "extents {} with byte strides {} cannot become {} in place; copy to a dense array "
+             "first",
              extents, strides, shape);
       }
       run *= extents[old];

@@ -5,7 +5,8 @@
 namespace ndcopy::detail {
 namespace {
 
-Choice decide_on_device(const Problem& problem, const Situation& situation, Route wanted, Decision& decision) {
+Choice decide_on_device(const Problem& problem, const Situation& situation, Route wanted,
+                        Decision& decision) {
   const Layout& layout = problem.layout;
   const uintptr_t dst = situation.dst.base_on_device;
   const uintptr_t src = situation.src.base_on_device;
@@ -14,30 +15,39 @@ Choice decide_on_device(const Problem& problem, const Situation& situation, Rout
     if (!dense) refuse_route(wanted, "the sides are not one run of equal elements");
     return {wanted, forced_reason};
   }
-  if (wanted == Route::nothing || wanted > Route::elements) refuse_route(wanted, "both sides are on one device");
-  if (wanted == Route::automatic && dense && ((dst + layout.dst_offset) | (src + layout.src_offset)) % vector_bytes == 0) {
+  if (wanted == Route::nothing || wanted > Route::elements)
+    refuse_route(wanted, "both sides are on one device");
+  if (wanted == Route::automatic && dense &&
+      ((dst + layout.dst_offset) | (src + layout.src_offset)) % vector_bytes == 0) {
     return {Route::dense, "both sides are one aligned run"};
   }
   decision.kernel_route = wanted;
-  return plan_kernel(Chunks{layout, max_launch_elements}[0], problem.op, dst, src, wanted, decision.first_launch);
+  return plan_kernel(Chunks{layout, max_launch_elements}[0], problem.op, dst, src, wanted,
+                     decision.first_launch);
 }
 
-Choice decide_in_one_memory(const Problem& problem, const Situation& situation, Route wanted, Decision& decision) {
+Choice decide_in_one_memory(const Problem& problem, const Situation& situation, Route wanted,
+                            Decision& decision) {
   const Layout& layout = problem.layout;
   const bool on_host = where_is(situation) == Where::host;
   if (wanted == Route::buffered) return {wanted, forced_reason};
   bool in_place = false;
   if (sides_overlap(layout, situation.dst.base, situation.src.base) != Verdict::no) {
     in_place = is_in_place(layout, situation.dst.base, situation.src.base);
-    if (in_place && problem.op.is_move()) return {Route::nothing, "the sides are the same elements"};
-    if (wanted != Route::automatic && !(in_place && wanted == Route::elements)) refuse_route(wanted, "the views overlap");
+    if (in_place && problem.op.is_move())
+      return {Route::nothing, "the sides are the same elements"};
+    if (wanted != Route::automatic && !(in_place && wanted == Route::elements))
+      refuse_route(wanted, "the views overlap");
     if (!in_place) return {Route::buffered, "the views share bytes, so the source is read first"};
     // Tiles visit some elements twice, which would apply the operation twice.
-    if (wanted == Route::automatic) wanted = layout.row_length() >= 16 ? Route::rows : Route::elements;
-    if (!on_host && !has_row_kernel(layout, problem.op, situation.dst.base, situation.src.base)) wanted = Route::elements;
+    if (wanted == Route::automatic)
+      wanted = layout.row_length() >= 16 ? Route::rows : Route::elements;
+    if (!on_host && !has_row_kernel(layout, problem.op, situation.dst.base, situation.src.base))
+      wanted = Route::elements;
   }
   if (on_host) decision.host = plan_host(layout, problem.op, {wanted, situation.threads});
-  Choice choice = on_host ? decision.host.choice : decide_on_device(problem, situation, wanted, decision);
+  Choice choice =
+      on_host ? decision.host.choice : decide_on_device(problem, situation, wanted, decision);
   if (in_place) choice.reason = "each element changes in its own place";
   return choice;
 }
@@ -46,7 +56,8 @@ Choice decide_in_one_memory(const Problem& problem, const Situation& situation, 
 
 void require_runnable(const Situation& situation, const Options& options) {
   if (options.threads < 0 || options.chunk_bytes < 0) {
-    fail(ErrorCode::invalid_argument, "threads is {} and chunk_bytes {}; use 0 for the default or a positive number",
+    fail(ErrorCode::invalid_argument,
+         "threads is {} and chunk_bytes {}; use 0 for the default or a positive number",
          options.threads, options.chunk_bytes);
   }
   if (situation.capturing && where_is(situation) == Where::host) {

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "plan/tuning.hpp"
-
 namespace ndcopy::detail {
 namespace {
 
 bool stacks_on(const Axis& plane, const Axis& row) {
   const auto side_fits = [&](Side side) {
-    return plane.stride(side) % row.stride(side) == 0 && plane.stride(side) / row.stride(side) >= row.extent;
+    return plane.stride(side) % row.stride(side) == 0 &&
+           plane.stride(side) / row.stride(side) >= row.extent;
   };
   return side_fits(Side::dst) && side_fits(Side::src);
 }
@@ -17,7 +16,8 @@ bool stacks_on(const Axis& plane, const Axis& row) {
 }  // namespace
 
 DmaPlan plan_dma(const Layout& bytes, int64_t max_pitch) {
-  DmaPlan plan{{.dst = {}, .src = {}, .row_bytes = bytes.row_length(), .rows = 1, .planes = 1}, bytes};
+  DmaPlan plan{{.dst = {}, .src = {}, .row_bytes = bytes.row_length(), .rows = 1, .planes = 1},
+               bytes};
   Box& box = plan.box;
   Layout& around = plan.around;
   if (bytes.has_rows()) around.erase(0);
@@ -26,11 +26,17 @@ DmaPlan plan_dma(const Layout& bytes, int64_t max_pitch) {
   int best_plane = -1;
   for (int r = 0; r < around.rank; ++r) {
     const Axis& row = around.axis[r];
-    if (std::min(row.dst, row.src) < box.row_bytes || std::max(row.dst, row.src) > max_pitch) continue;
+    if (std::min(row.dst, row.src) < box.row_bytes || std::max(row.dst, row.src) > max_pitch)
+      continue;
     for (int p = r; p < around.rank; ++p) {
       const Axis plane = p == r ? Axis{1, 0, 0} : around.axis[p];
-      if (row.extent * plane.extent <= box.rows * box.planes || (p != r && (!stacks_on(plane, row) || !TUNE(DMA3, 1)))) continue;
-      box = {{0, row.dst, plane.dst}, {0, row.src, plane.src}, box.row_bytes, row.extent, plane.extent};
+      if (row.extent * plane.extent <= box.rows * box.planes || (p != r && !stacks_on(plane, row)))
+        continue;
+      box = {{0, row.dst, plane.dst},
+             {0, row.src, plane.src},
+             box.row_bytes,
+             row.extent,
+             plane.extent};
       best_row = r;
       best_plane = p;
     }

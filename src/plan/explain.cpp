@@ -14,14 +14,16 @@ void count_chunked(const TransferPlan& plan, int64_t max_pitch, Explanation& out
   const Stages first = plan.stages(chunks[0]);
   const bool packed = plan.choice.route == Route::packed;
   out.chunks = chunks.size();
-  if (plan.crossing != Crossing::dma) out.kernel_launches = out.chunks * launches_for(first.device.layout);
+  if (plan.crossing != Crossing::dma)
+    out.kernel_launches = out.chunks * launches_for(first.device.layout);
   if (plan.crossing == Crossing::dma_and_kernel) out.device_scratch_bytes = first.wire_bytes;
   if (!packed) {
     out.driver_copies = out.chunks * plan_dma(first.host.layout, max_pitch).calls();
     return;
   }
   if (plan.crossing == Crossing::dma_and_kernel) out.driver_copies = out.chunks;
-  if (plan.crossing == Crossing::dma) out.driver_copies = out.chunks * plan_dma(first.device.layout, max_pitch).calls();
+  if (plan.crossing == Crossing::dma)
+    out.driver_copies = out.chunks * plan_dma(first.device.layout, max_pitch).calls();
   out.pinned_scratch_bytes = first.wire_bytes * std::min<int64_t>(out.chunks, ring_slots);
   out.host_threads = plan_host(first.host.layout, first.host.op, {.threads = plan.threads}).threads;
 }
@@ -30,7 +32,8 @@ void count_buffered(const Problem& problem, const Situation& situation, Explanat
   const BufferedSteps steps = buffered_steps(problem);
   if (where_is(situation) == Where::host) {
     out.pageable_scratch_bytes = steps.bytes;
-    out.host_threads = plan_host(steps.into.layout, steps.into.op, {.threads = situation.threads}).threads;
+    out.host_threads =
+        plan_host(steps.into.layout, steps.into.op, {.threads = situation.threads}).threads;
   } else {
     out.device_scratch_bytes = steps.bytes;
     out.kernel_launches = launches_for(steps.into.layout) + launches_for(steps.out_of.layout);
@@ -70,7 +73,8 @@ std::ostream& operator<<(std::ostream& out, const Explanation& e) {
              "work:    chunks {}, driver copies {}, kernel launches {}, host threads {}\n"
              "scratch: {} B pinned, {} B on the device, {} B pageable\n",
              to_string(e.route), e.reason, e.layout, e.chunks, e.driver_copies, e.kernel_launches,
-             e.host_threads, e.pinned_scratch_bytes, e.device_scratch_bytes, e.pageable_scratch_bytes);
+             e.host_threads, e.pinned_scratch_bytes, e.device_scratch_bytes,
+             e.pageable_scratch_bytes);
 }
 
 }  // namespace ndcopy

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "plan/tuning.hpp"
-
 namespace ndcopy::detail {
 namespace {
 
@@ -14,9 +12,13 @@ constexpr int64_t min_streaming_bytes = 8 * mib;
 /// Below this many pieces, setting up a tile costs more than it saves.
 constexpr int64_t min_tiled_pieces = 1024;
 /// Rows this long keep the hardware prefetcher going.
-#define min_row_bytes TUNE(HROW, 1024)
+constexpr int64_t min_row_bytes = 1024;
 /// A tile fits in the first-level cache; its runs end on cache lines.
-#define tile_limits TileLimits{TUNE(HTILE, 32768), TUNE(HTILE, 32768) * 3 / 2, 2048, 64, TUNE(HWEIGHT, 200)}
+constexpr TileLimits tile_limits{.target_bytes = 32 * kib,
+                                 .max_bytes = 48 * kib,
+                                 .max_runs = 2048,
+                                 .granule = 64,
+                                 .dst_weight = 200};
 
 /// Whether both sides walk memory in one order, so that there is nothing for a tile to gather.
 bool has_one_order(const Layout& layout) {
@@ -27,7 +29,8 @@ Choice choose(const Layout& layout, const ElementOp& op, int64_t count) {
   const int64_t row_bytes = layout.row_length() * layout.dst_size;
   if (op.is_move() && layout.outer_axes().empty()) return {Route::dense, "both sides are one run"};
   if (row_bytes >= min_row_bytes) return {Route::rows, "both sides share long rows"};
-  const Route walk = layout.has_rows() && (op.is_move() || row_bytes >= 64) ? Route::rows : Route::elements;
+  const Route walk =
+      layout.has_rows() && (op.is_move() || row_bytes >= 64) ? Route::rows : Route::elements;
   if (count < min_tiled_pieces * layout.row_length()) return {walk, "the copy is small"};
   if (has_one_order(layout) && run_bytes(layout, Side::dst) < 256) {
     return {walk, "both sides have one order and the destination has no long runs"};
@@ -51,7 +54,8 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions&
   }
   const int64_t touched = count * std::max(layout.dst_size, layout.src_size);
   const int64_t written = options.job_bytes != 0 ? options.job_bytes : count * layout.dst_size;
-  return {choice, static_cast<int>(std::clamp<int64_t>(touched / bytes_per_thread, 1, options.threads)),
+  return {choice,
+          static_cast<int>(std::clamp<int64_t>(touched / bytes_per_thread, 1, options.threads)),
           written >= min_streaming_bytes};
 }
 

@@ -9,8 +9,8 @@ namespace ndcopy::detail {
 struct HostOptions {
   Route wanted = Route::automatic;
   int threads = 1;
-  /// Bytes of the whole job, where the layout is one chunk of it and the output will not be read
-  /// again soon; 0 to judge by the layout; negative to keep the output in cache.
+  /// Bytes that the whole job writes, where the layout is one chunk of it; 0 to judge by the
+  /// layout.
   int64_t job_bytes = 0;
 };
 

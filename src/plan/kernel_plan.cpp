@@ -4,24 +4,32 @@
 
 #include "plan/tile_launch.hpp"
 #include "plan/tuned_op.hpp"
-#include "plan/tuning.hpp"
 
 namespace ndcopy::detail {
 namespace {
 
 /// A tile that 256 threads load with four vectors each, and that leaves room for eight blocks on
-/// an SM. Runs end on 32-byte sectors.
-#define tile_limits TileLimits{TUNE(TILE, 16384), TUNE(TILEMAX, 24576), 1024, 128, TUNE(WEIGHT, 100)}
+/// an SM. Runs end on cache lines.
+constexpr TileLimits tile_limits{.target_bytes = 16 * kib,
+                                 .max_bytes = 24 * kib,
+                                 .max_runs = 1024,
+                                 .granule = 128,
+                                 .dst_weight = 100};
+/// Each cut through a written sector costs as much as 55 bytes on an H100, so ragged runs are
+/// longer.
+constexpr int64_t ragged_dst_weight = 200;
 /// Below this many elements a launch costs more than any way of walking them.
-#define min_tiled_elements TUNE(MINTILED, 16384)
+constexpr int64_t min_tiled_elements = 16384;
 /// Rows of whole sectors lose nothing to their order from this length on, and ragged ones little.
-#define min_aligned_row_bytes TUNE(ALIGNEDROW, 128)
-#define min_ragged_row_bytes TUNE(RAGGEDROW, 512)
+constexpr int64_t min_aligned_row_bytes = 128;
+constexpr int64_t min_ragged_row_bytes = 512;
 
 /// Whether each group of `lanes` elements along the rows is aligned to its size on both sides.
 bool is_aligned(const Layout& layout, int64_t lanes, uintptr_t dst, uintptr_t src) {
   const auto side_is = [&](Side side, uintptr_t base) {
-    return address_bits(layout.outer_axes(), side, base + layout.offset(side)) % (layout.size(side) * lanes) == 0;
+    return address_bits(layout.outer_axes(), side, base + layout.offset(side)) %
+               (layout.size(side) * lanes) ==
+           0;
   };
   return layout.row_length() % lanes == 0 && side_is(Side::dst, dst) && side_is(Side::src, src);
 }
@@ -62,7 +70,8 @@ void describe_rows(const Layout& bytes, uintptr_t dst, uintptr_t src, KernelLaun
   p.slots = static_cast<U32>(bytes.count() / p.row_bytes * slots_per_row);
   p.rank = describe_walk(bytes.outer_axes(), p.axes);
   launch.id = {Family::rows, OpId::move1};
-  launch.blocks = static_cast<U32>(ceil_div(p.slots, int64_t{block_threads} * row_slots_per_thread));
+  launch.blocks =
+      static_cast<U32>(ceil_div(p.slots, int64_t{block_threads} * row_slots_per_thread));
   launch.shared_bytes = 0;
 }
 
@@ -72,10 +81,10 @@ bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintpt
   if (!forced && layout.count() < min_tiled_elements) return false;
   TileLimits limits = tile_limits;
   const bool dense = layout.rank > 0 && layout.axis[0].dst == layout.dst_size;
-  if (address_bits(layout.axes().subspan(dense ? 1 : 0), Side::dst, dst + layout.dst_offset) % 32 != 0) {
-    limits.dst_weight = TUNE(WEIGHTODD, 200);
-    limits.target_bytes = TUNE(TILEODD, 16384);
-    limits.max_bytes = std::max(limits.max_bytes, limits.target_bytes);
+  if (address_bits(layout.axes().subspan(dense ? 1 : 0), Side::dst, dst + layout.dst_offset) %
+          sector_bytes !=
+      0) {
+    limits.dst_weight = ragged_dst_weight;
   }
   const TileShape shape = choose_tile(layout, limits);
   const bool gathers = shape.src.bytes >= 2 * layout.src_size && shape.src.bytes >= 8;
@@ -117,15 +126,19 @@ Choice plan_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uin
   const bool rows_allowed = automatic || wanted == Route::rows;
   if (rows_allowed && is_aligned(scalars, lanes, dst, src) &&
       (!automatic || one_row || row_bytes >= min_aligned_row_bytes)) {
-    describe_elements(widened(scalars, lanes), op, {lanes > 1 ? Family::vectors : Family::elements, id}, dst, src, launch);
+    describe_elements(widened(scalars, lanes), op,
+                      {lanes > 1 ? Family::vectors : Family::elements, id}, dst, src, launch);
     return choice(Route::rows, "both sides share rows of whole aligned vectors");
   }
-  if (rows_allowed && op.is_move() && (!automatic || one_row || row_bytes >= min_ragged_row_bytes)) {
+  if (rows_allowed && op.is_move() &&
+      (!automatic || one_row || row_bytes >= min_ragged_row_bytes)) {
     describe_rows(layout, dst, src, launch);
     return choice(Route::rows, "both sides share rows, which are realigned in registers");
   }
-  if ((automatic || wanted == Route::tiles) && try_tiles(scalars, id, !automatic, dst, src, launch)) {
-    return choice(Route::tiles, "shared rows are short or absent, so tiles pass through shared memory");
+  if ((automatic || wanted == Route::tiles) &&
+      try_tiles(scalars, id, !automatic, dst, src, launch)) {
+    return choice(Route::tiles,
+                  "shared rows are short or absent, so tiles pass through shared memory");
   }
   describe_elements(scalars, op, {Family::elements, id}, dst, src, launch);
   return choice(Route::elements, "the copy is small, or its source has no runs to gather");

@@ -5,8 +5,6 @@
 #include <bit>
 #include <cstdlib>
 
-#include "plan/tuning.hpp"
-
 namespace ndcopy::detail {
 namespace {
 
@@ -30,7 +28,8 @@ class TileDescriber {
     for (int k = 0; k < layout_.rank; ++k) {
       const int64_t stride = layout_.axis[k].src;
       in_shared_[k] = {static_cast<int>(shape_.src.holds(k) ? stride : 0), 0};
-      if (shape_.src.holds(k) && stride < 0) origin_ -= static_cast<int>((shape_.extent[k] - 1) * stride);
+      if (shape_.src.holds(k) && stride < 0)
+        origin_ -= static_cast<int>((shape_.extent[k] - 1) * stride);
     }
     p_.src = src + layout_.src_offset - origin_;
 
@@ -60,7 +59,8 @@ class TileDescriber {
   void place_destination(uintptr_t dst) {
     p_.dst = dst + layout_.dst_offset;
     const bool aligned = run_alignment(Side::dst, p_.dst) >= 4 && shape_.dst.bytes % 4 == 0;
-    const bool packs = lanes_ > 1 && shape_.dst.bytes >= 16 && (aligned || lanes_ >= TUNE(SHIFTLANES, 4));
+    // Shifting pays for single bytes only; ragged pairs are faster one element at a time.
+    const bool packs = lanes_ > 1 && shape_.dst.bytes >= 16 && (aligned || lanes_ == 4);
     // A shifted run needs one more slot than it has words.
     const int64_t room = packs ? (block_threads - (aligned ? 0 : 1)) * lanes_ : block_threads;
 
@@ -87,12 +87,7 @@ class TileDescriber {
       p_.dst_axes[p_.dst_rank++] = rest;
     }
 
-    p_.piece_bytes = static_cast<U32>(layout_.dst_size);
-    while (p_.piece_rank < p_.dst_rank && p_.dst_axes[p_.piece_rank].global == p_.piece_bytes) {
-      p_.piece_bytes *= p_.dst_axes[p_.piece_rank++].extent.divisor;
-    }
-    const bool gaps = shape_.dst.next < 0;
-    p_.ragged_pieces = TUNE(FETCH, 1) > (gaps ? 0 : 1) ? static_cast<U32>(shape_.elements * layout_.dst_size / p_.piece_bytes) : 0;
+    find_ragged_pieces();
     p_.slot_origin = 0;
     for (const TileAxis& a : std::span{p_.dst_axes}.first(p_.inner_rank)) {
       p_.slot_origin -= std::min(a.shared, 0) * static_cast<int>(a.extent.divisor - 1);
@@ -123,9 +118,9 @@ class TileDescriber {
       p_.tiles *= static_cast<U32>(tiles);
     }
     // Blocks that run together should be neighbours on both sides, in the destination first.
-    if (TUNE(GRID, 1)) std::ranges::stable_sort(p_.grid, p_.grid + p_.grid_rank, {}, [&](const GridAxis& a) {
-      if (shape_.dst.next >= 0 && a.dst == layout_.axis[shape_.dst.next].dst) return int64_t{0};
-      return std::min<int64_t>(a.dst, TUNE(GRIDSRC, 4) * std::abs(a.src)) * a.step;
+    std::ranges::sort(p_.grid, p_.grid + p_.grid_rank, {}, [&](const GridAxis& a) {
+      if (shape_.dst.next >= 0 && a.dst == layout_.axis[shape_.dst.next].dst) return I64{0};
+      return std::min(a.dst, std::abs(a.src)) * a.step;
     });
   }
 
@@ -140,9 +135,11 @@ class TileDescriber {
   void avoid_bank_conflicts() {
     int64_t cut = INT64_MAX;
     int64_t lanes_before = 1;
-    for (int k = 0; k < layout_.rank && lanes_before * 4 <= 32 * lanes_; lanes_before *= shape_.extent[k++]) {
+    for (int k = 0; k < layout_.rank && lanes_before * 4 <= 32 * lanes_;
+         lanes_before *= shape_.extent[k++]) {
       const int64_t step = std::abs(layout_.axis[k].src);
-      if (shape_.src.holds(k) && shape_.extent[k] >= 4 && step >= 64 && step % 32 == 0) cut = std::min(cut, step);
+      if (shape_.src.holds(k) && shape_.extent[k] >= 4 && step >= 64 && step % 32 == 0)
+        cut = std::min(cut, step);
     }
     Runs& runs = shape_.src;
     for (int k = 0; k < layout_.rank; ++k) {
@@ -154,12 +151,26 @@ class TileDescriber {
     }
   }
 
+  /// A sector that the destination shares with a gap must be read before it can be written.
+  void find_ragged_pieces() {
+    p_.piece_bytes = static_cast<U32>(layout_.dst_size);
+    while (p_.piece_rank < p_.dst_rank && p_.dst_axes[p_.piece_rank].global == p_.piece_bytes) {
+      p_.piece_bytes *= p_.dst_axes[p_.piece_rank++].extent.divisor;
+    }
+    const bool whole_sectors = run_alignment(Side::dst, p_.dst, sector_bytes) == sector_bytes &&
+                               p_.piece_bytes % sector_bytes == 0;
+    const bool ragged = shape_.dst.next < 0 && !whole_sectors;
+    p_.ragged_pieces =
+        ragged ? static_cast<U32>(shape_.elements * layout_.dst_size / p_.piece_bytes) : 0;
+  }
+
   [[nodiscard]] TileAxis tile_axis(int k, int64_t extent, int64_t stride) const {
     return {divider(extent), in_shared_[k].skew, in_shared_[k].pitch, stride};
   }
 
   /// What the start of every run of every tile is aligned to.
-  [[nodiscard]] int64_t run_alignment(Side side, uintptr_t first) const {
+  [[nodiscard]] int64_t run_alignment(Side side, uintptr_t first,
+                                      int64_t limit = vector_bytes) const {
     const Runs& runs = side == Side::dst ? shape_.dst : shape_.src;
     uint64_t bits = first;
     for (int k = 0; k < layout_.rank; ++k) {
@@ -171,7 +182,7 @@ class TileDescriber {
         bits |= stride * shape_.extent[k] | stride * a.extent;
       }
     }
-    return alignment_of(bits, vector_bytes);
+    return alignment_of(bits, limit);
   }
 
   /// How many indices of axis `k` join a destination run that has `length` elements so far. A run
@@ -179,7 +190,8 @@ class TileDescriber {
   [[nodiscard]] int64_t inner_part(int k, int64_t length, int64_t room) const {
     const int64_t extent = shape_.extent[k];
     if (length * extent <= room) return extent;
-    const auto fits = static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(room / length, 1)));
+    const auto fits =
+        static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(room / length, 1)));
     const int64_t part = alignment_of(static_cast<uint64_t>(extent), fits);
     const bool keeps_skew = in_shared_[k].skew == 0 || part % lanes_ == 0;
     return keeps_skew && length * part * 8 >= room ? part : extent;
@@ -208,7 +220,8 @@ bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst,
   describer.place_grid();
   p.readable = {src + from.begin, src + from.end};
   launch.blocks = p.tiles;
-  launch.shared_bytes = static_cast<U32>(round_up(int64_t{8} * (p.src_runs + p.dst_runs), 16) + data_bytes);
+  launch.shared_bytes =
+      static_cast<U32>(round_up(int64_t{8} * (p.src_runs + p.dst_runs), 16) + data_bytes);
   return launch.shared_bytes <= max_shared_bytes;
 }
 

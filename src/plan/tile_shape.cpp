@@ -6,14 +6,15 @@
 #include <cstdlib>
 #include <utility>
 
-#include "plan/tuning.hpp"
-
 namespace ndcopy::detail {
 namespace {
 
 /// A source gap below one 32-byte sector is fetched anyway, so reading through it is free. It also
 /// cannot hold a whole page.
 constexpr int64_t max_gap_bytes = 31;
+
+/// What a tile costs before its first element, as a share of a full one. Fitted on an H100.
+constexpr double fixed_cost = 0.15;
 
 class TileGrower {
  public:
@@ -90,11 +91,14 @@ class TileGrower {
     if (k < 0 || is_whole(k)) return false;
     const int64_t whole = layout_.axis[k].extent;
     const int64_t doubled = 2 * shape_.extent[k];
-    return (whole < 2 * doubled && try_extent(k, whole)) || (doubled < whole && try_extent(k, doubled));
+    return (whole < 2 * doubled && try_extent(k, whole)) ||
+           (doubled < whole && try_extent(k, doubled));
   }
 
   bool grow_once() {
-    const bool dst_first = shape_.dst.bytes * 100 <= shape_.src.bytes * (shape_.src.bytes < TUNE(MINSRC, 128) ? 100 : limits_.dst_weight);
+    const bool dst_first =
+        shape_.dst.bytes * 100 <=
+        shape_.src.bytes * (shape_.src.bytes < limits_.granule ? 100 : limits_.dst_weight);
     const int first = dst_first ? shape_.dst.next : shape_.src.next;
     const int second = dst_first ? shape_.src.next : shape_.dst.next;
     if (try_doubling(first) || try_doubling(second)) return true;
@@ -122,10 +126,11 @@ class TileGrower {
     const bool ends_run[] = {shape_.dst.next == k, shape_.src.next == k};
     const auto cost = [&](int64_t extent) {
       // In indices of the axis; each tile has a fixed cost too.
-      double tile = static_cast<double>(extent) + static_cast<double>(grown) * TUNE(FIXED, 15) / 100;
+      double tile = static_cast<double>(extent) + static_cast<double>(grown) * fixed_cost;
       for (const Side side : {Side::dst, Side::src}) {
         if (!ends_run[static_cast<int>(side)] || extent == whole) continue;
-        tile += static_cast<double>(cut_cost(k, extent, side)) / static_cast<double>(std::abs(layout_.axis[k].stride(side)));
+        tile += static_cast<double>(cut_cost(k, extent, side)) /
+                static_cast<double>(std::abs(layout_.axis[k].stride(side)));
       }
       return tile * static_cast<double>(ceil_div(whole, extent));
     };

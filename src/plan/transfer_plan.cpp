@@ -4,27 +4,26 @@
 #include <bit>
 
 #include "plan/dma_plan.hpp"
-#include "plan/tuning.hpp"
 
 namespace ndcopy::detail {
 namespace {
 
 /// On PCIe 5, DMA rows of 128 bytes reach 93% of the link, and rows of 64 bytes 80%.
-#define min_dma_row_bytes TUNE(DMAROW, 128)
+constexpr int64_t min_dma_row_bytes = 128;
 /// A driver copy costs about 3 us, in which the link moves 160 KiB.
 constexpr int64_t min_bytes_per_call = 4 * mib;
 /// Up to here a second call costs more than a kernel loses by crossing the link itself.
-#define max_small_bytes TUNE(SMALL, 1 * mib)
+constexpr int64_t max_small_bytes = 1 * mib;
 /// Writes of less than this waste most of each packet on the link; packing threads do better.
-#define min_link_write_bytes TUNE(LINKWRITE, 64)
-#define min_link_read_bytes TUNE(LINKREAD, 8)
+constexpr int64_t min_link_write_bytes = 64;
+constexpr int64_t min_link_read_bytes = 8;
 /// Up to here the driver's own pageable copy wins: it needs no events.
-#define max_driver_pageable_bytes TUNE(DRIVERPAGEABLE, 256 * kib)
-#define staged_chunk_bytes TUNE(STAGED, 16 * mib)
-#define packed_chunk_bytes TUNE(PACKED, 4 * mib)
+constexpr int64_t max_driver_pageable_bytes = 256 * kib;
+constexpr int64_t staged_chunk_bytes = 16 * mib;
+constexpr int64_t packed_chunk_bytes = 4 * mib;
 constexpr int64_t min_packed_chunk_bytes = 256 * kib;
-/// Eight threads keep up with the link.
-#define max_packing_threads TUNE(PACKERS, 16)
+/// A core packs 3 to 10 GB/s, so this many keep up with the link.
+constexpr int64_t max_packing_threads = 16;
 /// What the contract allows one copy, of each kind of scratch.
 constexpr int64_t max_scratch_bytes = 64 * mib;
 
@@ -36,8 +35,12 @@ bool is_efficient(const DmaPlan& dma) {
 
 class TransferPlanner {
  public:
-  TransferPlanner(const Problem& problem, const Situation& situation, const Options& options, TransferPlan& plan)
-      : problem_(problem), situation_(situation), options_(options), plan_(plan),
+  TransferPlanner(const Problem& problem, const Situation& situation, const Options& options,
+                  TransferPlan& plan)
+      : problem_(problem),
+        situation_(situation),
+        options_(options),
+        plan_(plan),
         host_(situation.site(plan.host_side)),
         bytes_(problem.layout.count() * problem.layout.size(plan.host_side)) {}
 
@@ -52,34 +55,46 @@ class TransferPlanner {
     plan_.in_host_order = layout;
     simplify(plan_.in_host_order, plan_.host_side);
     plan_.op = problem_.op;
-    plan_.host_converts = packed && layout.size(other(plan_.host_side)) < layout.size(plan_.host_side);
-    plan_.threads = static_cast<int>(options_.threads > 0 ? situation_.threads : std::min<int64_t>(situation_.threads, max_packing_threads));
+    plan_.host_converts =
+        packed && layout.size(other(plan_.host_side)) < layout.size(plan_.host_side);
+    plan_.threads = static_cast<int>(
+        options_.threads > 0 ? situation_.threads
+                             : std::min<int64_t>(situation_.threads, max_packing_threads));
     plan_.crossing = Crossing::dma_and_kernel;
 
     // A mid-sized transfer still gets several chunks, so that packing and DMA overlap.
     const int64_t wire_bytes = layout.count() * plan_.wire_size();
-    const int64_t usual = packed ? std::clamp<int64_t>(wire_bytes / 8, min_packed_chunk_bytes, packed_chunk_bytes) : staged_chunk_bytes;
-    plan_.max_chunk_bytes = std::clamp(options_.chunk_bytes > 0 ? options_.chunk_bytes : usual, plan_.wire_size(),
-                                       max_scratch_bytes / (packed ? ring_slots : 1));
+    const int64_t usual =
+        packed ? std::clamp<int64_t>(wire_bytes / 8, min_packed_chunk_bytes, packed_chunk_bytes)
+               : staged_chunk_bytes;
+    plan_.max_chunk_bytes =
+        std::clamp(options_.chunk_bytes > 0 ? options_.chunk_bytes : usual, plan_.wire_size(),
+                   max_scratch_bytes / (packed ? ring_slots : 1));
     if (!packed) return;
 
     const Stages first = plan_.stages(plan_.chunks(plan_.max_chunk_bytes)[0]);
     if (moves_by_dma(first.device)) {
       plan_.crossing = Crossing::dma;
-    } else if (may_map() && (wire_bytes <= min_packed_chunk_bytes || TUNE(RINGKERNEL, 0))) {
+    } else if (may_map() && wire_bytes <= min_packed_chunk_bytes) {
       plan_.crossing = Crossing::kernel;
     }
   }
 
  private:
-  [[nodiscard]] bool may_map() const { return situation_.limits.maps_host_memory && !options_.dma_only; }
-  [[nodiscard]] bool driver_can_copy_pageable() const { return situation_.blocking && !host_.partly_pinned; }
+  [[nodiscard]] bool may_map() const {
+    return situation_.limits.maps_host_memory && !options_.dma_only;
+  }
+  [[nodiscard]] bool driver_can_copy_pageable() const {
+    return situation_.blocking && !host_.partly_pinned;
+  }
   [[nodiscard]] bool moves_by_dma(const Problem& problem) const {
-    return problem.op.is_move() && is_efficient(plan_dma(problem.layout, situation_.limits.max_pitch));
+    return problem.op.is_move() &&
+           is_efficient(plan_dma(problem.layout, situation_.limits.max_pitch));
   }
 
   [[nodiscard]] Choice for_pageable() const {
-    if (bytes_ <= max_driver_pageable_bytes && driver_can_copy_pageable() && moves_by_dma(problem_)) {
+    if (bytes_ <= max_driver_pageable_bytes && driver_can_copy_pageable() &&
+        moves_by_dma(problem_)) {
       return {Route::dma, "the copy is small and one driver call does it"};
     }
     return {Route::packed, "the host memory is pageable, so threads pass it through a pinned ring"};
@@ -94,12 +109,14 @@ class TransferPlanner {
     }
     prepare_chunks(Route::staged);
     if (moves_by_dma(plan_.stages(plan_.chunks(plan_.max_chunk_bytes)[0]).host)) {
-      return {Route::staged, "the pinned memory has long runs, but the device wants another order or type"};
+      return {Route::staged,
+              "the pinned memory has long runs, but the device wants another order or type"};
     }
     const int64_t run = run_bytes(problem_.layout, plan_.host_side);
     const bool link_copes = run >= (plan_.is_upload() ? min_link_read_bytes : min_link_write_bytes);
     if (may_map() && (link_copes || situation_.capturing)) {
-      return {Route::mapped, "the pinned memory is in pieces that are too short or too many for DMA"};
+      return {Route::mapped,
+              "the pinned memory is in pieces that are too short or too many for DMA"};
     }
     if (situation_.capturing) return {Route::staged, "a captured copy can use only DMA here"};
     return {Route::packed, "the pinned memory is in pieces that are too short for the link"};
@@ -108,9 +125,11 @@ class TransferPlanner {
   [[nodiscard]] Choice forced() const {
     const Route route = options_.route;
     const bool pinned = host_.memory == Memory::pinned;
-    if (route < Route::dma || route > Route::packed) refuse_route(route, "the copy crosses between host and device");
+    if (route < Route::dma || route > Route::packed)
+      refuse_route(route, "the copy crosses between host and device");
     if (route == Route::dma && !problem_.op.is_move()) refuse_route(route, "DMA cannot convert");
-    if (route == Route::mapped && !may_map()) refuse_route(route, "kernels may not touch host memory here");
+    if (route == Route::mapped && !may_map())
+      refuse_route(route, "kernels may not touch host memory here");
     if (!pinned && route != Route::packed && !(route == Route::dma && driver_can_copy_pageable())) {
       refuse_route(route, "the host memory is pageable");
     }
@@ -158,7 +177,8 @@ void plan_transfer(const Problem& problem, const Situation& situation, const Opt
   const Route route = plan.choice.route;
   if (route == Route::packed && situation.capturing) {
     fail(ErrorCode::not_capturable,
-         "the stream is capturing a graph, and this copy needs host threads; pin the host memory, or "
+         "the stream is capturing a graph, and this copy needs host threads; pin the host memory, "
+         "or "
          "copy outside the capture");
   }
   if (route == Route::staged || route == Route::packed) planner.prepare_chunks(route);

@@ -8,11 +8,12 @@
 #include "layout/problem.hpp"
 #include "plan/choice.hpp"
 #include "plan/situation.hpp"
-#include "plan/tuning.hpp"
 
 namespace ndcopy::detail {
 
-#define ring_slots static_cast<int>(TUNE(SLOTS, 8))
+/// A ring that fits the cores' own caches slows DMA to half speed: each line must be taken from
+/// them.
+inline constexpr std::uint32_t ring_slots = 8;
 
 /// How the device stage of `Route::packed` reaches the pinned ring.
 enum class Crossing : unsigned char {

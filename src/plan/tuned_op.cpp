@@ -20,7 +20,8 @@ constexpr TunedPair tuned_pairs[] = {
     {Kind::c64, Kind::c128, OpId::c64_from_c128}, {Kind::c128, Kind::c64, OpId::c128_from_c64}};
 
 OpId by_width(OpId narrowest, int64_t multiple) {
-  return static_cast<OpId>(static_cast<int>(narrowest) + std::countr_zero(static_cast<uint64_t>(multiple)));
+  return static_cast<OpId>(static_cast<int>(narrowest) +
+                           std::countr_zero(static_cast<uint64_t>(multiple)));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
+#include <memory>
 
 #include "ndcopy/stream.hpp"
 #include "run/gpu.hpp"
@@ -19,13 +19,13 @@ struct StreamState {
 
   Gpu* gpu;
   StreamHandle handle = nullptr;
-  std::optional<HostQueue> queue;
+  std::unique_ptr<HostQueue> queue;
 };
 
 struct EventState {
   Gpu* gpu = nullptr;
   bool timed = false;
-  std::optional<GpuEvent> on_gpu;
+  std::unique_ptr<GpuEvent> on_gpu;
   std::atomic<bool> passed_on_host{false};
   std::chrono::steady_clock::time_point host_time;
 };
@@ -39,7 +39,7 @@ struct Access {
   }
   /// Null for a GPU's stream and for the host's default one.
   static HostQueue* host_queue(const Stream& stream) {
-    return stream.owned_ && stream.owned_->queue ? &*stream.owned_->queue : nullptr;
+    return stream.owned_ ? stream.owned_->queue.get() : nullptr;
   }
   static std::shared_ptr<EventState>& state(Event& event) { return event.state_; }
   static const std::shared_ptr<EventState>& state(const Event& event) { return event.state_; }

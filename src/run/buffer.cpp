@@ -18,8 +18,10 @@ constexpr std::size_t huge_page_bytes = 2 * mib;
 void* allocate_pageable(std::size_t bytes, std::size_t alignment) {
   const bool large = bytes >= 2 * huge_page_bytes;
   void* data = nullptr;
-  if (posix_memalign(&data, std::max(alignment, large ? huge_page_bytes : gpu_alignment), bytes) != 0) {
-    fail(ErrorCode::out_of_memory, "the host has no {} B to allocate; free memory or copy in parts", bytes);
+  if (posix_memalign(&data, std::max(alignment, large ? huge_page_bytes : gpu_alignment), bytes) !=
+      0) {
+    fail(ErrorCode::out_of_memory, "the host has no {} B to allocate; free memory or copy in parts",
+         bytes);
   }
   if (large) madvise(data, bytes, MADV_HUGEPAGE);  // Only advice; the memory works without.
   return data;
@@ -27,10 +29,12 @@ void* allocate_pageable(std::size_t bytes, std::size_t alignment) {
 
 }  // namespace
 
-Allocation::Allocation(Device device, Memory memory, std::size_t count, std::size_t element_size, std::size_t alignment)
+Allocation::Allocation(Device device, Memory memory, std::size_t count, std::size_t element_size,
+                       std::size_t alignment)
     : owner_(device), memory_(device.is_host() ? Memory::pageable : memory) {
   if (__builtin_mul_overflow(count, element_size, &bytes_) || bytes_ > std::size_t{1} << 62) {
-    fail(ErrorCode::overflow, "{} elements of {} B are more than 2^62 bytes; check the count", count, element_size);
+    fail(ErrorCode::overflow, "{} elements of {} B are more than 2^62 bytes; check the count",
+         count, element_size);
   }
   if (bytes_ == 0) return;
   if (memory_ == Memory::pageable) {
@@ -38,9 +42,12 @@ Allocation::Allocation(Device device, Memory memory, std::size_t count, std::siz
     return;
   }
   if (alignment > gpu_alignment) {
-    fail(ErrorCode::invalid_argument, "the type is aligned to {} B, and a driver's memory to {}; use pageable memory", alignment, gpu_alignment);
+    fail(ErrorCode::invalid_argument,
+         "the type is aligned to {} B, and a driver's memory to {}; use pageable memory", alignment,
+         gpu_alignment);
   }
-  Access::gpu(device)->context.call(&BackendTable::allocate, memory_ == Memory::pinned, bytes_, &data_);
+  Access::gpu(device)->context.call(&BackendTable::allocate, memory_ == Memory::pinned, bytes_,
+                                    &data_);
 }
 
 Allocation::~Allocation() {

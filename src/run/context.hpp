@@ -15,13 +15,14 @@ class Context {
   [[nodiscard]] ContextHandle handle() const { return handle_; }
 
   template <class Function, class... Args>
-  void call(Function BackendTable::*function, Args... args) const {
+  void call(Function BackendTable::* function, Args... args) const {
     module_->check(attempt(function, args...));
   }
 
   /// For destructors and other places that have their own answer to a failure.
   template <class Function, class... Args>
-  Result attempt(Function BackendTable::*function, Args... args) const noexcept {
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Result attempt(Function BackendTable::* function, Args... args) const noexcept {
     return (module_->table->*function)(handle_, args...);
   }
 
@@ -55,7 +56,9 @@ class GpuEvent {
   ~GpuEvent() { context_.attempt(&BackendTable::destroy_event, handle_); }
 
   [[nodiscard]] EventHandle handle() const { return handle_; }
-  void record(StreamHandle stream) const { context_.call(&BackendTable::record_event, stream, handle_); }
+  void record(StreamHandle stream) const {
+    context_.call(&BackendTable::record_event, stream, handle_);
+  }
   void wait() const { context_.call(&BackendTable::wait_event, handle_); }
   [[nodiscard]] bool passed() const {
     bool result = false;

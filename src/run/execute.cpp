@@ -20,16 +20,19 @@ void buffer_on_host(const Problem& problem, const Situation& situation) {
   const BufferedSteps steps = buffered_steps(problem);
   Buffer<std::byte> temporary{Device{}, static_cast<std::size_t>(steps.bytes)};
   const auto run = [&](const Problem& step, std::byte* dst, const std::byte* src) {
-    run_on_host(step.layout, step.op, plan_host(step.layout, step.op, {.threads = situation.threads}), dst, src);
+    run_on_host(step.layout, step.op,
+                plan_host(step.layout, step.op, {.threads = situation.threads}), dst, src);
   };
   run(steps.into, temporary.data(), pointer_to(situation.src));
   run(steps.out_of, pointer_to(situation.dst), temporary.data());
 }
 
-void copy_on_host(const Problem& problem, const Situation& situation, Route route, const HostPlan& plan) {
+void copy_on_host(const Problem& problem, const Situation& situation, Route route,
+                  const HostPlan& plan) {
   if (route == Route::nothing) return;
   if (route == Route::buffered) return buffer_on_host(problem, situation);
-  run_on_host(problem.layout, problem.op, plan, pointer_to(situation.dst), pointer_to(situation.src));
+  run_on_host(problem.layout, problem.op, plan, pointer_to(situation.dst),
+              pointer_to(situation.src));
 }
 
 void buffer_on_device(const Problem& problem, const Situation& situation, const Queue& queue) {
@@ -39,13 +42,17 @@ void buffer_on_device(const Problem& problem, const Situation& situation, const 
     queue.copy_by_kernel(steps.out_of, situation.dst.base, temporary);
   };
   const Context& context = queue.gpu.context;
-  if (steps.bytes <= max_pooled_temporary_bytes || situation.capturing || queue.gpu.scratch.has_own_allocator()) {
-    const ScratchPool::Lease lease{queue.gpu.scratch, {Memory::device, steps.bytes, steps.bytes, true},
-                                   queue.stream, context.inspect(queue.stream)};
+  if (steps.bytes <= max_pooled_temporary_bytes || situation.capturing ||
+      queue.gpu.scratch.has_own_allocator()) {
+    const ScratchPool::Lease lease{queue.gpu.scratch,
+                                   {Memory::device, steps.bytes, steps.bytes, true},
+                                   queue.stream,
+                                   context.inspect(queue.stream)};
     return through(lease.on_device());
   }
   void* temporary = nullptr;
-  context.call(&BackendTable::allocate_in_stream, queue.stream, static_cast<std::size_t>(steps.bytes), &temporary);
+  context.call(&BackendTable::allocate_in_stream, queue.stream,
+               static_cast<std::size_t>(steps.bytes), &temporary);
   try {
     through(address_of(temporary));
   } catch (const Error&) {
@@ -55,18 +62,22 @@ void buffer_on_device(const Problem& problem, const Situation& situation, const 
   context.call(&BackendTable::release_in_stream, queue.stream, temporary);
 }
 
-bool enqueue(const Problem& problem, const Situation& situation, const Decision& decision, const Queue& queue) {
+bool enqueue(const Problem& problem, const Situation& situation, const Decision& decision,
+             const Queue& queue) {
   const Route route = decision.choice.route;
   if (route == Route::nothing) return false;
-  if (where_is(situation) == Where::between) return run_transfer(problem, situation, decision.transfer, queue);
+  if (where_is(situation) == Where::between)
+    return run_transfer(problem, situation, decision.transfer, queue);
   if (route == Route::buffered) {
     buffer_on_device(problem, situation, queue);
   } else if (route == Route::dense) {
-    queue.copy_by_dma(Direction::within_device, problem.layout, situation.dst.base, situation.src.base);
+    queue.copy_by_dma(Direction::within_device, problem.layout, situation.dst.base,
+                      situation.src.base);
   } else {
     queue.launch(decision.first_launch);
     if (problem.layout.count() > max_launch_elements) {
-      queue.copy_by_kernel(problem, situation.dst.base, situation.src.base, decision.kernel_route, 1);
+      queue.copy_by_kernel(problem, situation.dst.base, situation.src.base, decision.kernel_route,
+                           1);
     }
   }
   return false;
@@ -84,8 +95,10 @@ void execute(const Problem& problem, const Placement& placement, const Options& 
     if (placement.stream == nullptr && options.timer == nullptr) {
       return copy_on_host(problem, situation, route, decision.host);
     }
-    const HostPlan plan = route == Route::nothing || route == Route::buffered ? HostPlan{} : decision.host;
-    return order_host_work(placement, options.timer, [=] { copy_on_host(problem, situation, route, plan); });
+    const HostPlan plan =
+        route == Route::nothing || route == Route::buffered ? HostPlan{} : decision.host;
+    return order_host_work(placement, options.timer,
+                           [=] { copy_on_host(problem, situation, route, plan); });
   }
   if (is_deferred(placement)) {
     Situation later = situation;
@@ -94,7 +107,8 @@ void execute(const Problem& problem, const Placement& placement, const Options& 
       return enqueue(problem, later, decide(problem, later, options), queue);
     });
   }
-  order_gpu_work(placement, options.timer, [&](const Queue& queue) { return enqueue(problem, situation, decision, queue); });
+  order_gpu_work(placement, options.timer,
+                 [&](const Queue& queue) { return enqueue(problem, situation, decision, queue); });
 }
 
 }  // namespace ndcopy::detail

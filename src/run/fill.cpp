@@ -19,27 +19,34 @@ constexpr int64_t min_pattern_bytes = 4 * kib;
 class Fill {
  public:
   /// `broadcast` copies `value`, of the source's type, to elements of `size` bytes.
-  Fill(const Problem& broadcast, const void* value, int64_t size) : element_(static_cast<std::size_t>(size)) {
+  Fill(const Problem& broadcast, const void* value, int64_t size)
+      : element_(static_cast<std::size_t>(size)) {
     Layout one;
     one.dst_size = broadcast.layout.dst_size;
     one.src_size = broadcast.layout.src_size;
     if (broadcast.op.is_move()) one.push({size, 1, 1});
-    run_on_host(one, broadcast.op, plan_host(one, broadcast.op, {}), element_.data(), static_cast<const std::byte*>(value));
-    split_rows(broadcast.op.is_move() ? broadcast.layout.outer_axes() : broadcast.layout.axes(), broadcast.layout.dst_offset);
+    run_on_host(one, broadcast.op, plan_host(one, broadcast.op, {}), element_.data(),
+                static_cast<const std::byte*>(value));
+    split_rows(broadcast.op.is_move() ? broadcast.layout.outer_axes() : broadcast.layout.axes(),
+               broadcast.layout.dst_offset);
   }
 
   void on_host(const Situation& situation) const {
     std::vector<std::byte> pattern;
-    for (int64_t i = 0; i < repeats_; ++i) pattern.insert(pattern.end(), element_.begin(), element_.end());
+    for (int64_t i = 0; i < repeats_; ++i)
+      pattern.insert(pattern.end(), element_.begin(), element_.end());
     for (const Problem& step : steps_) {
-      run_on_host(step.layout, step.op, plan_host(step.layout, step.op, {.threads = situation.threads}),
+      run_on_host(step.layout, step.op,
+                  plan_host(step.layout, step.op, {.threads = situation.threads}),
                   reinterpret_cast<std::byte*>(situation.dst.base), pattern.data());
     }
   }
 
   void on_device(const Situation& situation, const Queue& queue) const {
     const int64_t bytes = repeats_ * size();
-    const ScratchPool::Lease pattern{queue.gpu.scratch, {Memory::device, bytes, bytes}, queue.stream,
+    const ScratchPool::Lease pattern{queue.gpu.scratch,
+                                     {Memory::device, bytes, bytes},
+                                     queue.stream,
                                      queue.gpu.context.inspect(queue.stream)};
     if (size() <= StoreParams::capacity) {
       store(queue, pattern.on_device(), element_, bytes);
@@ -49,7 +56,8 @@ class Fill {
         store(queue, pattern.on_device() + done, std::span{element_}.subspan(done, part), part);
       }
     }
-    for (const Problem& step : steps_) queue.copy_by_kernel(step, situation.dst.base, pattern.on_device());
+    for (const Problem& step : steps_)
+      queue.copy_by_kernel(step, situation.dst.base, pattern.on_device());
   }
 
  private:
@@ -59,7 +67,8 @@ class Fill {
   void split_rows(std::span<const Axis> axes, int64_t offset) {
     const bool dense = !axes.empty() && axes[0].dst == size();
     const int64_t row = dense ? axes[0].extent : 1;
-    const auto usual = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(ceil_div(min_pattern_bytes, size()))));
+    const auto usual = static_cast<int64_t>(
+        std::bit_ceil(static_cast<uint64_t>(ceil_div(min_pattern_bytes, size()))));
     repeats_ = size() > StoreParams::capacity ? 1 : (row < 2 * usual ? row : usual);
     const auto add_step = [&](int64_t start, int64_t length, int64_t times) {
       if (length == 0) return;
@@ -74,7 +83,8 @@ class Fill {
     add_step(round_down(row, repeats_), row % repeats_, 1);
   }
 
-  static void store(const Queue& queue, uintptr_t dst, std::span<const std::byte> period, int64_t bytes) {
+  static void store(const Queue& queue, uintptr_t dst, std::span<const std::byte> period,
+                    int64_t bytes) {
     KernelLaunch launch;
     launch.id = {Family::store, OpId::move1};
     launch.blocks = static_cast<U32>(ceil_div(bytes, block_threads));
@@ -91,7 +101,8 @@ class Fill {
 
 }  // namespace
 
-void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering, const Options& options) {
+void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering,
+          const Options& options) {
   const ViewData src = ViewData{value, dtype, {}, row_major}.broadcast(dst.extents);
   const Problem problem = make_problem(dst, src, options.conjugate);
   // The pattern lives where the destination does.
@@ -109,7 +120,8 @@ void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering
     work.on_device(situation, queue);
     return false;
   };
-  is_deferred(placement) ? defer_gpu_work(placement, options.timer, enqueue) : order_gpu_work(placement, options.timer, enqueue);
+  is_deferred(placement) ? defer_gpu_work(placement, options.timer, enqueue)
+                         : order_gpu_work(placement, options.timer, enqueue);
 }
 
 }  // namespace ndcopy::detail

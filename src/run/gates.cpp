@@ -38,7 +38,8 @@ struct GatedWork::Job {
       pool.give_back(gate);
       return Progress::retired;
     }
-    if (done == steps.count || signalled < 1 + done - std::min(done, steps.lead)) return Progress::none;
+    if (done == steps.count || signalled < 1 + done - std::min(done, steps.lead))
+      return Progress::none;
     try {
       if (!steps.attempt(done)) return Progress::none;
     } catch (...) {
@@ -121,7 +122,8 @@ GatePool::Gate GatePool::take() {
     made_ += gates_per_allocation;
     free_.reserve(made_);
     for (std::size_t i = 0; i < gates_per_allocation; ++i) {
-      free_.push_back({new (static_cast<Counters*>(memory) + i) Counters, on_device + i * sizeof(Counters)});
+      free_.push_back(
+          {new (static_cast<Counters*>(memory) + i) Counters, on_device + i * sizeof(Counters)});
     }
   }
   const Gate gate = free_.back();
@@ -162,11 +164,13 @@ GatedWork::~GatedWork() {
 }
 
 void GatedWork::signal(std::uint32_t value) const {
-  job_->pool.context().call(&BackendTable::set_flag, stream_, job_->gate.on_device + offsetof(GatePool::Counters, by_stream), value);
+  job_->pool.context().call(&BackendTable::set_flag, stream_,
+                            job_->gate.on_device + offsetof(GatePool::Counters, by_stream), value);
 }
 
 void GatedWork::await(std::uint32_t steps) const {
-  job_->pool.context().call(&BackendTable::await_flag, stream_, job_->gate.on_device + offsetof(GatePool::Counters, by_host), steps);
+  job_->pool.context().call(&BackendTable::await_flag, stream_,
+                            job_->gate.on_device + offsetof(GatePool::Counters, by_host), steps);
 }
 
 void GatedWork::finish() {
@@ -175,7 +179,9 @@ void GatedWork::finish() {
 }
 
 void hold_stream(GatePool& pool, StreamHandle stream, std::function<bool()> attempt) {
-  GatedWork work{pool, stream, {1, 0, [attempt = std::move(attempt)](std::uint32_t /*step*/) { return attempt(); }}};
+  GatedWork work{pool, stream, {1, 0, [attempt = std::move(attempt)](std::uint32_t /*step*/) {
+                                  return attempt();
+                                }}};
   work.signal(1);
   work.await(1);
   work.finish();

@@ -10,7 +10,8 @@ std::atomic<Gpu*> newest_gpu{nullptr};
 }  // namespace
 
 int count_devices(const Module& module) {
-  if (module.table == nullptr) fail(ErrorCode::no_device, "{}: {}", module.name, module.why_missing);
+  if (module.table == nullptr)
+    fail(ErrorCode::no_device, "{}: {}", module.name, module.why_missing);
   int count = 0;
   module.check(module.table->count_devices(&count));
   return count;
@@ -27,8 +28,9 @@ Gpu& Gpu::primary(const Module& module, int index) {
     if (&gpu->context.module() == &module && gpu->index == index && gpu->is_primary_) return *gpu;
   }
   if (const int count = count_devices(module); index >= count) {
-    fail(ErrorCode::no_device, "there is no {}:{}, as the driver has {} device(s); see 'ndcopy devices'",
-         module.name, index, count);
+    fail(ErrorCode::no_device,
+         "there is no {}:{}, as the driver has {} device(s); see 'ndcopy devices'", module.name,
+         index, count);
   }
   ContextHandle handle = nullptr;
   module.check(module.table->open_primary(index, &handle));

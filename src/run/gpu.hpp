@@ -15,9 +15,15 @@ class Gpu {
   static Gpu& of_context(const Module& module, ContextHandle handle);
 
   Gpu(Context bound, const ContextInfo& info)
-      : context(bound), index(info.index), limits{info.max_pitch, info.maps_host_memory}, scratch(bound), gates(bound) {}
+      : context(bound),
+        index(info.index),
+        limits{info.max_pitch, info.maps_host_memory},
+        scratch(bound),
+        gates(bound) {}
 
-  [[nodiscard]] std::string name() const { return context.module().name + ":" + std::to_string(index); }
+  [[nodiscard]] std::string name() const {
+    return context.module().name + ":" + std::to_string(index);
+  }
 
   /// Also throws what the host steps of any stream have thrown.
   void synchronize(StreamHandle stream) {

@@ -20,9 +20,12 @@ void open_library(Module& module) {
     module.why_missing = "the library cannot tell which directory it was loaded from";
     return;
   }
-  const auto path = std::filesystem::path{self.dli_fname}.replace_filename("libndcopy_" + module.name + ".so");
+  const auto path =
+      std::filesystem::path{self.dli_fname}.replace_filename("libndcopy_" + module.name + ".so");
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-    module.why_missing = fmt::format("{} does not exist; build ndcopy where the {} toolkit is installed", path.string(), module.name);
+    module.why_missing =
+        fmt::format("{} does not exist; build ndcopy where the {} toolkit is installed",
+                    path.string(), module.name);
     return;
   }
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -33,7 +36,8 @@ void open_library(Module& module) {
   }
   module.table = reinterpret_cast<BackendEntry>(entry)(backend_version);
   if (module.table == nullptr) {
-    module.why_missing = fmt::format("{} is from another version of ndcopy; reinstall", path.string());
+    module.why_missing =
+        fmt::format("{} is from another version of ndcopy; reinstall", path.string());
   }
 }
 
@@ -51,7 +55,8 @@ void load_modules_of_present_drivers() {
         if (found.loads == scanned.load()) return 1;
         const std::string_view path = library->dlpi_name;
         for (size_t i = 0; i < known_backends.size(); ++i) {
-          found.present[i] |= path.substr(path.rfind('/') + 1).starts_with(known_backends[i].driver);
+          found.present[i] |=
+              path.substr(path.rfind('/') + 1).starts_with(known_backends[i].driver);
         }
         return 0;
       },

@@ -31,26 +31,32 @@ void order_host_work(const Placement& placement, Timer* timer, std::function<voi
   });
 }
 
-void order_gpu_work(const Placement& placement, Timer* timer, FunctionRef<bool(const Queue&)> enqueue) {
+void order_gpu_work(const Placement& placement, Timer* timer,
+                    FunctionRef<bool(const Queue&)> enqueue) {
   const bool host_stream = placement.stream != nullptr && placement.stream->device().is_host();
   if (host_stream) placement.stream->synchronize();
-  const Queue queue{*placement.gpu, placement.stream != nullptr ? placement.stream->native() : nullptr};
+  const Queue queue{*placement.gpu,
+                    placement.stream != nullptr ? placement.stream->native() : nullptr};
   bool waited = false;
   try {
-    timed(timer, Stream::borrow(Access::device(placement.gpu), queue.stream), [&] { waited = enqueue(queue); });
+    timed(timer, Stream::borrow(Access::device(placement.gpu), queue.stream),
+          [&] { waited = enqueue(queue); });
   } catch (const Error&) {
     // The caller of a blocking copy may free its memory as soon as the call ends.
-    if (placement.situation.blocking) queue.gpu.context.attempt(&BackendTable::synchronize, queue.stream);
+    if (placement.situation.blocking)
+      queue.gpu.context.attempt(&BackendTable::synchronize, queue.stream);
     throw;
   }
   if ((placement.situation.blocking || host_stream) && !waited) queue.gpu.synchronize(queue.stream);
 }
 
 bool is_deferred(const Placement& placement) {
-  return !placement.situation.blocking && placement.stream != nullptr && Access::host_queue(*placement.stream) != nullptr;
+  return !placement.situation.blocking && placement.stream != nullptr &&
+         Access::host_queue(*placement.stream) != nullptr;
 }
 
-void defer_gpu_work(const Placement& placement, Timer* timer, std::function<bool(const Queue&)> enqueue) {
+void defer_gpu_work(const Placement& placement, Timer* timer,
+                    std::function<bool(const Queue&)> enqueue) {
   order_host_work(placement, timer, [gpu = placement.gpu, enqueue = std::move(enqueue)] {
     // A stream of its own, so that the work waits behind no other.
     const Stream own{Access::device(gpu)};

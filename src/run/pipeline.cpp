@@ -8,7 +8,6 @@
 #include <optional>
 
 #include "backends/host/host_copy.hpp"
-#include "plan/tuning.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -29,16 +28,20 @@ struct Ring {
     const Problem step = plan.stages(chunks[chunk]).host;
     std::byte* const slot = slots + slot_offset(chunk);
     // DMA reads a slot at half speed while it is in the caches of the cores, so it streams too.
-    const int64_t job_bytes = !plan.is_upload() && !TUNE(DOWNSTREAM, 1) ? -1 : plan.in_host_order.count() * plan.in_host_order.dst_size;
-    const HostPlan how = plan_host(step.layout, step.op, {.threads = plan.threads, .job_bytes = job_bytes});
-    run_on_host(step.layout, step.op, how, plan.is_upload() ? slot : array, plan.is_upload() ? array : slot);
+    const int64_t job_bytes = plan.in_host_order.count() * plan.in_host_order.dst_size;
+    const HostPlan how =
+        plan_host(step.layout, step.op, {.threads = plan.threads, .job_bytes = job_bytes});
+    run_on_host(step.layout, step.op, how, plan.is_upload() ? slot : array,
+                plan.is_upload() ? array : slot);
   }
 };
 
 class Pipeline {
  public:
   Pipeline(const Situation& situation, const TransferPlan& plan, const Queue& queue)
-      : queue_(queue), device_array_(situation.site(other(plan.host_side)).base), ring_(lease_ring(situation, plan)) {}
+      : queue_(queue),
+        device_array_(situation.site(other(plan.host_side)).base),
+        ring_(lease_ring(situation, plan)) {}
 
   void upload_blocking() {
     queue_.gpu.synchronize(queue_.stream);
@@ -96,21 +99,30 @@ class Pipeline {
     Chunks chunks = plan.chunks(plan.max_chunk_bytes);
     const int64_t wanted = round_up(plan.stages(chunks[0]).wire_bytes, slot_alignment);
     const int64_t slots = std::min<int64_t>(chunks.size(), ring_slots);
-    pinned_.emplace(queue_.gpu.scratch, ScratchPool::Request{Memory::pinned, wanted * slots, std::min(wanted * slots, min_scratch_bytes)},
+    pinned_.emplace(queue_.gpu.scratch,
+                    ScratchPool::Request{Memory::pinned, wanted * slots,
+                                         std::min(wanted * slots, min_scratch_bytes)},
                     queue_.stream, info);
-    int64_t slot_bytes = pinned_->bytes() >= wanted * slots ? wanted : round_down(pinned_->bytes() / ring_slots, slot_alignment);
+    int64_t slot_bytes = pinned_->bytes() >= wanted * slots
+                             ? wanted
+                             : round_down(pinned_->bytes() / ring_slots, slot_alignment);
     if (plan.crossing == Crossing::dma_and_kernel) {
-      wire_.emplace(queue_.gpu.scratch, ScratchPool::Request{Memory::device, slot_bytes, std::min(slot_bytes, min_scratch_bytes)},
-                    queue_.stream, info);
+      wire_.emplace(
+          queue_.gpu.scratch,
+          ScratchPool::Request{Memory::device, slot_bytes, std::min(slot_bytes, min_scratch_bytes)},
+          queue_.stream, info);
       if (wire_->bytes() < slot_bytes) {
-        slot_bytes = round_down(std::min(wire_->bytes(), pinned_->bytes() / ring_slots), slot_alignment);
+        slot_bytes =
+            round_down(std::min(wire_->bytes(), pinned_->bytes() / ring_slots), slot_alignment);
       }
     }
     if (slot_bytes < wanted) chunks = plan.chunks(slot_bytes);
     if (chunks.size() >= INT32_MAX) {
-      fail(ErrorCode::overflow, "{} chunks are too many to count; raise chunk_bytes", chunks.size());
+      fail(ErrorCode::overflow, "{} chunks are too many to count; raise chunk_bytes",
+           chunks.size());
     }
-    return {plan, chunks, reinterpret_cast<std::byte*>(situation.site(plan.host_side).base), pinned_->data(), slot_bytes};
+    return {plan, chunks, reinterpret_cast<std::byte*>(situation.site(plan.host_side).base),
+            pinned_->data(), slot_bytes};
   }
 
   [[nodiscard]] int64_t count() const { return ring_.chunks.size(); }
@@ -157,7 +169,7 @@ class Pipeline {
   std::optional<ScratchPool::Lease> pinned_;
   std::optional<ScratchPool::Lease> wire_;
   Ring ring_;
-  std::array<std::optional<GpuEvent>, 32> events_;
+  std::array<std::optional<GpuEvent>, ring_slots> events_;
 };
 
 }  // namespace

@@ -10,14 +10,15 @@ namespace {
 using Place = PointerInfo::Place;
 
 struct Owner {
-  Gpu* gpu = nullptr;              // Null for host memory.
+  Gpu* gpu = nullptr;             // Null for host memory.
   const Module* asked = nullptr;  // The module whose answer is `info`.
   PointerInfo info{};
 };
 
 Owner owner_of(const ViewData& view, const Module* modules) {
   if (view.data == nullptr) {
-    fail(ErrorCode::invalid_argument, "a view of {} elements has a null pointer; allocate it first", view.count);
+    fail(ErrorCode::invalid_argument, "a view of {} elements has a null pointer; allocate it first",
+         view.count);
   }
   Owner owner;
   if (view.device) {
@@ -38,13 +39,16 @@ Owner owner_of(const ViewData& view, const Module* modules) {
 
 /// Memory counts as pinned only if one registration covers the whole span and allows the access.
 Site host_site(const Layout& layout, Side side, const ViewData& view, Owner owner, const Gpu& gpu) {
-  if (owner.asked != &gpu.context.module() || (owner.info.place == Place::pinned && owner.info.device_address == 0)) {
+  if (owner.asked != &gpu.context.module() ||
+      (owner.info.place == Place::pinned && owner.info.device_address == 0)) {
     gpu.context.call(&BackendTable::classify, view.data, &owner.info);
   }
   const PointerInfo& info = owner.info;
   Site site{.base = address_of(view.data)};
   if (info.place == Place::device) {
-    fail(ErrorCode::wrong_device, "the view at {} is stated to be on the host, but is device memory; state its device or none",
+    fail(ErrorCode::wrong_device,
+         "the view at {} is stated to be on the host, but is device memory; state its device or "
+         "none",
          static_cast<const void*>(view.data));
   }
   if (info.place != Place::pinned) return site;
@@ -57,12 +61,15 @@ Site host_site(const Layout& layout, Side side, const ViewData& view, Owner owne
   return site;
 }
 
-void place_memory(const Layout& layout, const ViewData& dst, const ViewData& src, Placement& placement) {
+void place_memory(const Layout& layout, const ViewData& dst, const ViewData& src,
+                  Placement& placement) {
   const Module* const modules = dst.device && src.device ? nullptr : modules_in_use();
   const Owner to = owner_of(dst, modules);
   const Owner from = owner_of(src, modules);
   if (to.gpu != nullptr && from.gpu != nullptr && to.gpu != from.gpu) {
-    fail(ErrorCode::wrong_device, "the destination is on {} and the source on {}, in another context; copy through host memory",
+    fail(ErrorCode::wrong_device,
+         "the destination is on {} and the source on {}, in another context; copy through host "
+         "memory",
          to.gpu->name(), from.gpu->name());
   }
   Gpu* const gpu = to.gpu != nullptr ? to.gpu : from.gpu;
@@ -82,13 +89,18 @@ void place_stream(const Stream& stream, const Options& options, Placement& place
   Gpu* const gpu = Access::gpu(stream.device());
   if (gpu == nullptr) return;
   if (placement.gpu != nullptr && placement.gpu != gpu) {
-    fail(ErrorCode::wrong_device, "the stream belongs to {} but the memory to {}, in another context; use a stream of either side's device",
+    fail(ErrorCode::wrong_device,
+         "the stream belongs to {} but the memory to {}, in another context; use a stream of "
+         "either side's device",
          gpu->name(), placement.gpu->name());
   }
   placement.gpu = gpu;
-  situation.capturing = stream.native() != nullptr && gpu->context.inspect(stream.native()).capturing;
+  situation.capturing =
+      stream.native() != nullptr && gpu->context.inspect(stream.native()).capturing;
   if (situation.capturing && (situation.blocking || options.timer != nullptr)) {
-    fail(ErrorCode::not_capturable, "the stream is capturing a graph, so nothing can wait for the copy or time it; use copy_async without a timer");
+    fail(ErrorCode::not_capturable,
+         "the stream is capturing a graph, so nothing can wait for the copy or time it; use "
+         "copy_async without a timer");
   }
 }
 
@@ -98,7 +110,8 @@ Placement place(const Problem& problem, const ViewData& dst, const ViewData& src
                 const Options& options) {
   Placement placement;
   placement.situation.blocking = ordering.blocking;
-  placement.situation.threads = options.threads > 0 ? std::min(options.threads, max_threads) : default_threads();
+  placement.situation.threads =
+      options.threads > 0 ? std::min(options.threads, max_threads) : default_threads();
   if (!problem.empty) place_memory(problem.layout, dst, src, placement);
   if (ordering.stream != nullptr) place_stream(*ordering.stream, options, placement);
   if (placement.gpu != nullptr) placement.situation.limits = placement.gpu->limits;

@@ -5,26 +5,28 @@
 #include "layout/chunks.hpp"
 #include "plan/dma_plan.hpp"
 #include "plan/kernel_plan.hpp"
-#include "plan/tuning.hpp"
 
 namespace ndcopy::detail {
 namespace {
 
 /// These keep half a mebibyte in flight, which fills the link and leaves the GPU to other work.
-#define max_link_blocks static_cast<U32>(TUNE(LINKBLOCKS, 32))
+constexpr U32 max_link_blocks = 32;
 
 }  // namespace
 
-void Queue::copy_by_dma(Direction direction, const Layout& bytes, uintptr_t dst, uintptr_t src) const {
+void Queue::copy_by_dma(Direction direction, const Layout& bytes, uintptr_t dst,
+                        uintptr_t src) const {
   DmaPlan plan = plan_dma(bytes, gpu.limits.max_pitch);
-  for_each_offset(plan.around.axes(), bytes.dst_offset, bytes.src_offset, [&](int64_t to, int64_t from) {
-    plan.box.dst.address = dst + to;
-    plan.box.src.address = src + from;
-    copy_box(direction, plan.box);
-  });
+  for_each_offset(plan.around.axes(), bytes.dst_offset, bytes.src_offset,
+                  [&](int64_t to, int64_t from) {
+                    plan.box.dst.address = dst + to;
+                    plan.box.src.address = src + from;
+                    copy_box(direction, plan.box);
+                  });
 }
 
-void Queue::copy_by_kernel(const Problem& problem, uintptr_t dst, uintptr_t src, Route wanted, int64_t first) const {
+void Queue::copy_by_kernel(const Problem& problem, uintptr_t dst, uintptr_t src, Route wanted,
+                           int64_t first) const {
   const Chunks chunks{problem.layout, max_launch_elements};
   for (int64_t index = first; index < chunks.size(); ++index) {
     KernelLaunch kernel;

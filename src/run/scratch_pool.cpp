@@ -15,18 +15,21 @@ constexpr int64_t share_of_rest = 4;
 
 int64_t block_size(int64_t bytes) {
   if (bytes > 64 * mib) return bytes;
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::max(bytes, min_block_bytes))));
+  return static_cast<int64_t>(
+      std::bit_ceil(static_cast<uint64_t>(std::max(bytes, min_block_bytes))));
 }
 
 const char* name_of(Memory memory) { return memory == Memory::pinned ? "pinned" : "device"; }
 
 }  // namespace
 
-ScratchPool::Lease::Lease(ScratchPool& pool, const Request& request, StreamHandle stream, const StreamInfo& info)
+ScratchPool::Lease::Lease(ScratchPool& pool, const Request& request, StreamHandle stream,
+                          const StreamInfo& info)
     : pool_(pool), stream_(stream), info_(info), block_(pool.acquire(request, info)) {
   if (!info.capturing || block_->in_graph.exchange(true)) return;
   const auto let_go = [](void* flag) { static_cast<std::atomic<bool>*>(flag)->store(false); };
-  const Result result = pool.context_.attempt(&BackendTable::tie_to_graph, stream, +let_go, &block_->in_graph);
+  const Result result =
+      pool.context_.attempt(&BackendTable::tie_to_graph, stream, +let_go, &block_->in_graph);
   if (result == Result::ok) return;
   const std::scoped_lock lock{pool.mutex_};
   block_->in_graph = false;
@@ -38,7 +41,9 @@ ScratchPool::Lease::~Lease() {
   const bool in_flight = !finished_ && !info_.capturing;
   const Context& context = pool_.context_;
   // With no way to tell when the stream is done with it, the block stays leased for good.
-  if (in_flight && context.attempt(&BackendTable::record_event, stream_, block_->last_use.handle()) != Result::ok &&
+  if (in_flight &&
+      context.attempt(&BackendTable::record_event, stream_, block_->last_use.handle()) !=
+          Result::ok &&
       context.attempt(&BackendTable::synchronize, stream_) != Result::ok) {
     return;
   }
@@ -79,9 +84,10 @@ ScratchPool::Block* ScratchPool::reuse(Memory memory, int64_t least, const Strea
   Block* best = nullptr;
   for (Block& block : blocks_) {
     if (block.leased || block.memory != memory || block.bytes < least) continue;
-    const bool own = block.user.id == stream.id &&
-                     (stream.capturing ? block.in_graph && block.user.capture_id == stream.capture_id
-                                       : block.in_flight);
+    const bool own =
+        block.user.id == stream.id &&
+        (stream.capturing ? block.in_graph && block.user.capture_id == stream.capture_id
+                          : block.in_flight);
     if (own) {
       best = &block;
       break;
@@ -98,11 +104,13 @@ ScratchPool::Block* ScratchPool::grow(const Request& request, bool may_shrink) {
   std::unique_lock lock{mutex_};
   Account& balance = account(request.memory);
   const auto cap = static_cast<int64_t>(std::min<std::size_t>(
-      request.memory == Memory::pinned ? settings_.max_pinned_bytes : settings_.max_device_bytes, INT64_MAX));
+      request.memory == Memory::pinned ? settings_.max_pinned_bytes : settings_.max_device_bytes,
+      INT64_MAX));
   const int64_t rest = cap - balance.held;
   int64_t bytes = block_size(request.wanted);
   if (!request.past_cap && bytes > rest / share_of_rest) {
-    bytes = std::max(round_down(std::clamp<int64_t>(rest / share_of_rest, 0, bytes), 256), request.least);
+    bytes = std::max(round_down(std::clamp<int64_t>(rest / share_of_rest, 0, bytes), 256),
+                     request.least);
     if (!may_shrink || bytes > rest) return nullptr;
   }
   balance.held += bytes;
@@ -132,8 +140,9 @@ void ScratchPool::fill(Block& block, const ScratchAllocator& allocator) const {
     block.deallocate = allocator.deallocate;
     data = allocator.allocate(bytes, block.memory);
     if (data == nullptr) {
-      fail(ErrorCode::out_of_memory, "the scratch allocator has no {} B of {} memory; free some, or lower chunk_bytes",
-           bytes, name_of(block.memory));
+      fail(ErrorCode::out_of_memory,
+           "the scratch allocator has no {} B of {} memory; free some, or lower chunk_bytes", bytes,
+           name_of(block.memory));
     }
   } else {
     // This fails only with the context gone, and the memory with it.
@@ -144,11 +153,13 @@ void ScratchPool::fill(Block& block, const ScratchAllocator& allocator) const {
   }
   block.data = static_cast<std::byte*>(data);
   PointerInfo info{};
-  if (context_.attempt(&BackendTable::classify, data, &info) != Result::ok || address_of(data) % 256 != 0 ||
+  if (context_.attempt(&BackendTable::classify, data, &info) != Result::ok ||
+      address_of(data) % 256 != 0 ||
       info.place != (pinned ? PointerInfo::Place::pinned : PointerInfo::Place::device)) {
     block.deallocate(data, bytes, block.memory);
-    fail(ErrorCode::invalid_argument, "scratch at {} is not {} memory aligned to 256 bytes; check the scratch allocator",
-         data, name_of(block.memory));
+    fail(ErrorCode::invalid_argument,
+         "scratch at {} is not {} memory aligned to 256 bytes; check the scratch allocator", data,
+         name_of(block.memory));
   }
   block.on_device = info.device_address;
 }
@@ -156,7 +167,8 @@ void ScratchPool::fill(Block& block, const ScratchAllocator& allocator) const {
 void ScratchPool::release_idle() {
   std::list<Block> idle;
   const auto free_all = [&] {
-    for (const Block& block : idle) block.deallocate(block.data, static_cast<std::size_t>(block.bytes), block.memory);
+    for (const Block& block : idle)
+      block.deallocate(block.data, static_cast<std::size_t>(block.bytes), block.memory);
   };
   try {
     const std::scoped_lock lock{mutex_};
@@ -176,8 +188,10 @@ void ScratchPool::release_idle() {
 }
 
 void ScratchPool::configure(ScratchSettings settings) {
-  if (static_cast<bool>(settings.allocator.allocate) != static_cast<bool>(settings.allocator.deallocate)) {
-    fail(ErrorCode::invalid_argument, "the scratch allocator has only one function; give both allocate and deallocate");
+  if (static_cast<bool>(settings.allocator.allocate) !=
+      static_cast<bool>(settings.allocator.deallocate)) {
+    fail(ErrorCode::invalid_argument,
+         "the scratch allocator has only one function; give both allocate and deallocate");
   }
   release_idle();
   const std::scoped_lock lock{mutex_};

@@ -58,7 +58,8 @@ class ScratchPool {
 
  private:
   struct Block {
-    Block(Context context, Memory kind, int64_t size) : memory(kind), bytes(size), last_use(context, false) {}
+    Block(Context context, Memory kind, int64_t size)
+        : memory(kind), bytes(size), last_use(context, false) {}
 
     Memory memory;
     int64_t bytes;

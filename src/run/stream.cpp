@@ -20,9 +20,10 @@ detail::StreamState::StreamState(Gpu* owner) : gpu(owner) {
     return;
   }
   try {
-    queue.emplace();
+    queue = std::make_unique<HostQueue>();
   } catch (const std::system_error& error) {
-    fail(ErrorCode::out_of_memory, "no thread for a host stream: {}; destroy other streams", error.what());
+    fail(ErrorCode::out_of_memory, "no thread for a host stream: {}; destroy other streams",
+         error.what());
   }
 }
 
@@ -46,7 +47,9 @@ void Event::wait() const {
 double Event::seconds_since(const Event& earlier) const {
   const EventState* const start = earlier.state_.get();
   if (!state_ || start == nullptr || !state_->timed || !start->timed || state_->gpu != start->gpu) {
-    fail(ErrorCode::invalid_argument, "there is no duration; record both events on one device with Timing::on, or give the timer to a copy");
+    fail(ErrorCode::invalid_argument,
+         "there is no duration; record both events on one device with Timing::on, or give the "
+         "timer to a copy");
   }
   earlier.wait();
   wait();
@@ -54,11 +57,13 @@ double Event::seconds_since(const Event& earlier) const {
     return std::chrono::duration<double>(state_->host_time - start->host_time).count();
   }
   double seconds = 0;
-  state_->gpu->context.call(&BackendTable::seconds_between, start->on_gpu->handle(), state_->on_gpu->handle(), &seconds);
+  state_->gpu->context.call(&BackendTable::seconds_between, start->on_gpu->handle(),
+                            state_->on_gpu->handle(), &seconds);
   return seconds;
 }
 
-Stream::Stream(Device device) : device_(device), owned_(std::make_shared<detail::StreamState>(Access::gpu(device))) {
+Stream::Stream(Device device)
+    : device_(device), owned_(std::make_shared<detail::StreamState>(Access::gpu(device))) {
   native_ = owned_->handle;
 }
 
@@ -87,7 +92,8 @@ Event Stream::record(Timing timing) const {
   state->gpu = Access::gpu(device_);
   state->timed = timing == Timing::on;
   if (state->gpu != nullptr) {
-    state->on_gpu.emplace(state->gpu->context, state->timed).record(native_);
+    state->on_gpu = std::make_unique<detail::GpuEvent>(state->gpu->context, state->timed);
+    state->on_gpu->record(native_);
     return event;
   }
   const auto pass = [state] {
@@ -101,7 +107,8 @@ Event Stream::record(Timing timing) const {
 
 void Stream::submit(std::function<void()> work) const {
   if (!device_.is_host()) {
-    fail(ErrorCode::wrong_device, "a stream of {} runs no host code; let a host stream wait for its event", device_.name());
+    fail(ErrorCode::wrong_device,
+         "a stream of {} runs no host code; let a host stream wait for its event", device_.name());
   }
   HostQueue* const queue = Access::host_queue(*this);
   queue != nullptr ? queue->submit(std::move(work)) : work();
@@ -114,14 +121,18 @@ void Stream::wait(const Event& event) const {
   if (gpu == nullptr) return submit([event] { event.wait(); });
   if (state->on_gpu) {
     if (&state->gpu->context.module() != &gpu->context.module()) {
-      fail(ErrorCode::wrong_device, "a stream of {} cannot wait for an event of {}; let a host stream wait and record in between",
+      fail(ErrorCode::wrong_device,
+           "a stream of {} cannot wait for an event of {}; let a host stream wait and record in "
+           "between",
            gpu->name(), state->gpu->name());
     }
     return gpu->context.call(&BackendTable::follow_event, native_, state->on_gpu->handle());
   }
   if (event.ready()) return;
   if (gpu->context.inspect(native_).capturing) {
-    fail(ErrorCode::not_capturable, "the stream is capturing a graph, which cannot wait for the host; wait for the event first");
+    fail(ErrorCode::not_capturable,
+         "the stream is capturing a graph, which cannot wait for the host; wait for the event "
+         "first");
   }
   hold_stream(gpu->gates, native_, [event] { return event.ready(); });
 }

@@ -101,7 +101,8 @@ class alignas(128) Worker {
   [[noreturn]] void serve() {
     // A thread inherits its creator's mask, which an OpenMP runtime may have cut to one CPU.
     cpu_set_t mask;
-    if (sched_getaffinity(getpid(), sizeof(mask), &mask) == 0) sched_setaffinity(0, sizeof(mask), &mask);
+    if (sched_getaffinity(getpid(), sizeof(mask), &mask) == 0)
+      sched_setaffinity(0, sizeof(mask), &mask);
     pthread_setname_np(pthread_self(), "ndcopy worker");
     for (;;) {
       await_job();

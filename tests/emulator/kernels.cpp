@@ -24,7 +24,8 @@ struct LoopBlock {
 }  // namespace
 
 void run_kernel(const KernelLaunch& launch) {
-  if (launch.blocks == 0 || launch.shared_bytes > 48 * 1024) throw std::runtime_error{"invalid launch configuration"};
+  if (launch.blocks == 0 || launch.shared_bytes > 48 * 1024)
+    throw std::runtime_error{"invalid launch configuration"};
   std::fesetenv(FE_DFL_ENV);  // A GPU does not inherit the mode of the thread that made its stream.
   // Of exactly the stated size, so that the address sanitiser sees an overrun.
   const auto shared = std::make_unique<U8[]>(launch.shared_bytes);
@@ -34,7 +35,8 @@ void run_kernel(const KernelLaunch& launch) {
     found = true;
     for (U32 block = 0; block < launch.blocks; ++block) {
       std::memset(shared.get(), 0xEE, launch.shared_bytes);
-      Kernel::run(LoopBlock{block, launch.blocks, shared.get()}, reinterpret_cast<const typename Kernel::Params&>(launch.params));
+      Kernel::run(LoopBlock{block, launch.blocks, shared.get()},
+                  reinterpret_cast<const typename Kernel::Params&>(launch.params));
     }
   });
   if (!found) throw std::runtime_error{"no such kernel"};

@@ -32,9 +32,10 @@ std::map<std::uint64_t, Allocation>& allocations() {
 
 std::optional<std::pair<std::uint64_t, Allocation>> allocation_at(std::uint64_t address) {
   const std::scoped_lock lock{allocations_mutex};
-  auto after = allocations().upper_bound(address);
-  if (after == allocations().begin() || (--after)->second.region.end <= address) return std::nullopt;
-  return *after;
+  const auto after = allocations().upper_bound(address);
+  if (after == allocations().begin() || std::prev(after)->second.region.end <= address)
+    return std::nullopt;
+  return *std::prev(after);
 }
 
 Stream& stream_of(Context& context, StreamHandle handle) {
@@ -49,8 +50,13 @@ void classify(Context& /*context*/, const void* pointer, PointerInfo* info) {
   const auto found = allocation_at(address);
   if (!found) return;
   const auto& [begin, allocation] = *found;
-  *info = {allocation.region.pinned ? PointerInfo::Place::pinned : PointerInfo::Place::device, allocation.context->index,
-           allocation.context, false, address, begin, allocation.region.end};
+  *info = {allocation.region.pinned ? PointerInfo::Place::pinned : PointerInfo::Place::device,
+           allocation.context->index,
+           allocation.context,
+           false,
+           address,
+           begin,
+           allocation.region.end};
 }
 
 void allocate(Context& context, bool pinned, std::size_t bytes, void** data) {
@@ -81,14 +87,19 @@ void wait_for(const Event& mark) {
 
 /// Returns whether the side is pageable.
 bool check_side(const Box& box, const BoxSide& side, bool on_device) {
-  if (box.rows > 1 && (side.row_pitch < box.row_bytes || side.row_pitch > max_pitch)) throw std::runtime_error{"invalid pitch"};
-  if (box.planes > 1 && (side.plane_pitch % side.row_pitch != 0 || side.plane_pitch < side.row_pitch * box.rows)) {
+  if (box.rows > 1 && (side.row_pitch < box.row_bytes || side.row_pitch > max_pitch))
+    throw std::runtime_error{"invalid pitch"};
+  if (box.planes > 1 &&
+      (side.plane_pitch % side.row_pitch != 0 || side.plane_pitch < side.row_pitch * box.rows)) {
     throw std::runtime_error{"invalid plane pitch"};
   }
   const auto found = allocation_at(side.address);
-  if (on_device != (found && !found->second.region.pinned)) throw std::runtime_error{"DMA in the wrong direction"};
-  const std::uint64_t end = side.address + (box.planes - 1) * side.plane_pitch + (box.rows - 1) * side.row_pitch + box.row_bytes;
-  if (found && end > found->second.region.end) throw std::runtime_error{"DMA past the end of an allocation"};
+  if (on_device != (found && !found->second.region.pinned))
+    throw std::runtime_error{"DMA in the wrong direction"};
+  const std::uint64_t end = side.address + (box.planes - 1) * side.plane_pitch +
+                            (box.rows - 1) * side.row_pitch + box.row_bytes;
+  if (found && end > found->second.region.end)
+    throw std::runtime_error{"DMA past the end of an allocation"};
   return !found;
 }
 
@@ -99,7 +110,8 @@ void copy_box(Context& context, StreamHandle stream, Direction direction, const 
     for (std::int64_t plane = 0; plane < box.planes; ++plane) {
       for (std::int64_t row = 0; row < box.rows; ++row) {
         const auto at = [&](const BoxSide& side) {
-          return reinterpret_cast<void*>(side.address + plane * side.plane_pitch + row * side.row_pitch);
+          return reinterpret_cast<void*>(side.address + plane * side.plane_pitch +
+                                         row * side.row_pitch);
         };
         std::memcpy(at(box.dst), at(box.src), box.row_bytes);
       }
@@ -111,16 +123,20 @@ void copy_box(Context& context, StreamHandle stream, Direction direction, const 
 }
 
 void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
-  // The parameters of every kernel start with its destination, and all but one go on with its source.
+  // The parameters of every kernel start with its destination, and all but one go on with its
+  // source.
   std::array<std::uint64_t, 2> sides{};
   std::memcpy(sides.data(), static_cast<const void*>(&kernel->params), sizeof(sides));
-  if (!allocation_at(sides[0]) || (kernel->id.family != Family::store && !allocation_at(sides[1]))) {
+  if (!allocation_at(sides[0]) ||
+      (kernel->id.family != Family::store && !allocation_at(sides[1]))) {
     throw std::runtime_error{"a kernel on pageable memory"};
   }
   stream_of(context, stream).queue.submit([copy = *kernel] { run_kernel(copy); });
 }
 
-std::atomic<std::uint32_t>& flag_at(std::uint64_t address) { return *reinterpret_cast<std::atomic<std::uint32_t>*>(address); }
+std::atomic<std::uint32_t>& flag_at(std::uint64_t address) {
+  return *reinterpret_cast<std::atomic<std::uint32_t>*>(address);
+}
 
 Result report(Result result, const char* message) {
   std::snprintf(last_message.data(), last_message.size(), "%s", message);
@@ -139,21 +155,34 @@ Result guarded(ContextHandle context, Args... args) {
   }
 }
 
-void inspect_context(Context& context, ContextInfo* info) { *info = {context.index, max_pitch, true}; }
+void inspect_context(Context& context, ContextInfo* info) {
+  *info = {context.index, max_pitch, true};
+}
 void load_kernels(Context& /*context*/) {}
 
-void allocate_in_stream(Context& context, StreamHandle /*stream*/, std::size_t bytes, void** data) { allocate(context, false, bytes, data); }
+void allocate_in_stream(Context& context, StreamHandle /*stream*/, std::size_t bytes, void** data) {
+  allocate(context, false, bytes, data);
+}
 
 void release_in_stream(Context& context, StreamHandle stream, void* data) {
   stream_of(context, stream).queue.submit([&context, data] { release(context, false, data); });
 }
 
-void create_stream(Context& /*context*/, StreamHandle* stream) { *stream = new Stream{++streams_made, {}}; }
-void destroy_stream(Context& /*context*/, StreamHandle stream) { delete static_cast<Stream*>(stream); }
-void inspect_stream(Context& context, StreamHandle stream, StreamInfo* info) { *info = {stream_of(context, stream).id, false, 0}; }
-void synchronize(Context& context, StreamHandle stream) { stream_of(context, stream).queue.drain(); }
+void create_stream(Context& /*context*/, StreamHandle* stream) {
+  *stream = new Stream{++streams_made, {}};
+}
+void destroy_stream(Context& /*context*/, StreamHandle stream) {
+  delete static_cast<Stream*>(stream);
+}
+void inspect_stream(Context& context, StreamHandle stream, StreamInfo* info) {
+  *info = {stream_of(context, stream).id, false, 0};
+}
+void synchronize(Context& context, StreamHandle stream) {
+  stream_of(context, stream).queue.drain();
+}
 
-void tie_to_graph(Context& /*context*/, StreamHandle /*stream*/, void (* /*done*/)(void*), void* /*data*/) {
+void tie_to_graph(Context& /*context*/, StreamHandle /*stream*/, void (* /*done*/)(void*),
+                  void* /*data*/) {
   throw std::runtime_error{"the stream is not capturing"};
 }
 
@@ -171,7 +200,9 @@ void follow_event(Context& context, StreamHandle stream, EventHandle event) {
 }
 
 void seconds_between(Context& /*context*/, EventHandle start, EventHandle stop, double* seconds) {
-  *seconds = std::chrono::duration<double>((*static_cast<Event*>(stop))->time - (*static_cast<Event*>(start))->time).count();
+  *seconds = std::chrono::duration<double>((*static_cast<Event*>(stop))->time -
+                                           (*static_cast<Event*>(start))->time)
+                 .count();
 }
 
 void await_flag(Context& context, StreamHandle stream, std::uint64_t address, std::uint32_t value) {
@@ -187,9 +218,21 @@ void set_flag(Context& context, StreamHandle stream, std::uint64_t address, std:
 const BackendTable table{
     .version = backend_version,
     .last_error = []() -> const char* { return last_message.data(); },
-    .count_devices = [](int* count) { *count = static_cast<int>(contexts.size()); return Result::ok; },
-    .describe_device = [](int index, char* text, std::size_t size) { std::snprintf(text, size, "emulated GPU %d", index); return Result::ok; },
-    .open_primary = [](int index, ContextHandle* context) { *context = &contexts[index]; return Result::ok; },
+    .count_devices =
+        [](int* count) {
+          *count = static_cast<int>(contexts.size());
+          return Result::ok;
+        },
+    .describe_device =
+        [](int index, char* text, std::size_t size) {
+          std::snprintf(text, size, "emulated GPU %d", index);
+          return Result::ok;
+        },
+    .open_primary =
+        [](int index, ContextHandle* context) {
+          *context = &contexts[index];
+          return Result::ok;
+        },
     .inspect_context = guarded<inspect_context>,
     .load_kernels = guarded<load_kernels>,
     .classify = guarded<classify>,
@@ -218,7 +261,8 @@ const BackendTable table{
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const BackendTable* ndcopy_backend_table(std::uint32_t version) {
+extern "C" [[gnu::visibility("default")]] const BackendTable* ndcopy_backend_table(
+    std::uint32_t version) {
   return version == backend_version ? &table : nullptr;
 }
 

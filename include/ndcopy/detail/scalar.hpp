@@ -16,7 +16,22 @@ namespace ndcopy {
 
 /// The element types that convert into each other, and `record` for all that only move.
 enum class Kind : unsigned char {
-  boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64, c64, c128, record
+  boolean,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64,
+  c64,
+  c128,
+  record
 };
 
 /// The bits of an IEEE binary16 number.
@@ -48,12 +63,18 @@ struct Complex {
   T im;
 };
 
-template <class A, class B> inline constexpr bool is_same = false;
-template <class A> inline constexpr bool is_same<A, A> = true;
-template <class T> inline constexpr bool is_complex = false;
-template <class T> inline constexpr bool is_complex<Complex<T>> = true;
-template <class T> inline constexpr bool is_half = is_same<T, Float16> || is_same<T, BFloat16>;
-template <class T> inline constexpr bool is_native_float = is_same<T, float> || is_same<T, double>;
+template <class A, class B>
+inline constexpr bool is_same = false;
+template <class A>
+inline constexpr bool is_same<A, A> = true;
+template <class T>
+inline constexpr bool is_complex = false;
+template <class T>
+inline constexpr bool is_complex<Complex<T>> = true;
+template <class T>
+inline constexpr bool is_half = is_same<T, Float16> || is_same<T, BFloat16>;
+template <class T>
+inline constexpr bool is_native_float = is_same<T, float> || is_same<T, double>;
 
 template <class To, class From>
 NDCOPY_HOST_DEVICE To bit_cast(const From& from) {
@@ -102,7 +123,8 @@ NDCOPY_HOST_DEVICE Float16 to_float16(float value) {
   const U32 normal = (magnitude - (112U << 23) + 0xfffU + ((magnitude >> 13) & 1U)) >> 13;
   const U32 finite = magnitude < (113U << 23) ? subnormal : normal;
   const U32 special = magnitude > 0x7f800000U ? 0x7e00U : 0x7c00U;
-  return {static_cast<U16>(((bits >> 16) & 0x8000U) | (magnitude < (143U << 23) ? finite : special))};
+  return {
+      static_cast<U16>(((bits >> 16) & 0x8000U) | (magnitude < (143U << 23) ? finite : special))};
 #endif
 }
 

@@ -17,7 +17,8 @@ Driver load_driver() {
   }
   const auto find = [&]<class Function>(Function& function, const char* symbol) {
     function = reinterpret_cast<Function>(dlsym(library, symbol));
-    if (function == nullptr) found.why_missing = std::string{"the NVIDIA driver lacks "} + symbol + "; update it";
+    if (function == nullptr)
+      found.why_missing = std::string{"the NVIDIA driver lacks "} + symbol + "; update it";
   };
 #define NDCOPY_FIND(name) find(found.name, NDCOPY_TEXT(name));
   NDCOPY_DRIVER_FUNCTIONS(NDCOPY_FIND)

@@ -20,11 +20,9 @@ struct CudaBlock {
   __device__ __forceinline__ static void barrier() { __syncthreads(); }
 };
 
-#ifndef MINB
-#define MINB 1
-#endif
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads, MINB) ndcopy_kernel(const __grid_constant__ typename Kernel::Params params) {
+__global__ void __launch_bounds__(block_threads)
+    ndcopy_kernel(const __grid_constant__ typename Kernel::Params params) {
   extern __shared__ Vector shared[];
   Kernel::run(CudaBlock{blockIdx.x, gridDim.x, reinterpret_cast<U8*>(shared)}, params);
 }
@@ -40,23 +38,27 @@ const void* function_of(KernelId id) {
 void check_runtime(cudaError_t status, const char* function) {
   if (status == cudaSuccess) return;
   throw Failure{status == cudaErrorMemoryAllocation ? Result::out_of_memory : Result::failure,
-                std::string{function} + " returned " + cudaGetErrorName(status) + " (" + cudaGetErrorString(status) + ")"};
+                std::string{function} + " returned " + cudaGetErrorName(status) + " (" +
+                    cudaGetErrorString(status) + ")"};
 }
 
 }  // namespace
 
 void launch_kernel(CUstream stream, const KernelLaunch& launch) {
   void* argument = const_cast<KernelLaunch::Params*>(&launch.params);
-  check_runtime(cudaLaunchKernel(function_of(launch.id), launch.blocks, block_threads, &argument, launch.shared_bytes, stream),
+  check_runtime(cudaLaunchKernel(function_of(launch.id), launch.blocks, block_threads, &argument,
+                                 launch.shared_bytes, stream),
                 "cudaLaunchKernel");
 }
 
 void load_all_kernels() {
   for (int family = 0; family <= static_cast<int>(Family::store); ++family) {
     for (int op = 0; op <= static_cast<int>(OpId::generic); ++op) {
-      const void* const function = function_of({static_cast<Family>(family), static_cast<OpId>(op)});
+      const void* const function =
+          function_of({static_cast<Family>(family), static_cast<OpId>(op)});
       cudaFuncAttributes attributes{};
-      if (function != nullptr) check_runtime(cudaFuncGetAttributes(&attributes, function), "cudaFuncGetAttributes");
+      if (function != nullptr)
+        check_runtime(cudaFuncGetAttributes(&attributes, function), "cudaFuncGetAttributes");
     }
   }
 }

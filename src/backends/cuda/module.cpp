@@ -38,8 +38,10 @@ void count_devices(int* count) {
     throw;
   }
   if (version / 1000 < CUDA_VERSION / 1000) {
-    throw Failure{Result::no_device, "the driver supports CUDA " + std::to_string(version / 1000) + " but ndcopy was built with CUDA " +
-                                         std::to_string(CUDA_VERSION / 1000) + "; update the driver or rebuild"};
+    throw Failure{Result::no_device, "the driver supports CUDA " + std::to_string(version / 1000) +
+                                         " but ndcopy was built with CUDA " +
+                                         std::to_string(CUDA_VERSION / 1000) +
+                                         "; update the driver or rebuild"};
   }
   if (*count == 0) throw Failure{Result::no_device, "the driver reports no GPU"};
 }
@@ -50,7 +52,8 @@ void describe_device(int index, char* text, std::size_t size) {
   std::size_t bytes = 0;
   NDCOPY_CU(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);
   NDCOPY_CU(cuDeviceTotalMem, &bytes, device);
-  std::snprintf(text, size, "%s, sm_%d%d, %zu MiB", name.data(), attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+  std::snprintf(text, size, "%s, sm_%d%d, %zu MiB", name.data(),
+                attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                 attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), bytes >> 20);
 }
 
@@ -63,7 +66,8 @@ void open_primary(int index, ContextHandle* context) {
 void inspect_context(ContextInfo* info) {
   CUdevice device = 0;
   NDCOPY_CU(cuCtxGetDevice, &device);
-  *info = {device, attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH), attribute_of(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY) != 0};
+  *info = {device, attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH),
+           attribute_of(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY) != 0};
 }
 
 void classify(const void* pointer, PointerInfo* info) {
@@ -74,15 +78,24 @@ void classify(const void* pointer, PointerInfo* info) {
   unsigned access = 0;
   CUdeviceptr start = 0;
   std::size_t size = 0;
-  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_CONTEXT,
-                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                        CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS};
-  std::array<void*, attributes.size()> values{&type, &managed, static_cast<void*>(&info->context), &info->index, &info->device_address, &start, &size, &access};
+  std::array attributes{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                        CU_POINTER_ATTRIBUTE_CONTEXT,        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                        CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                        CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_ACCESS_FLAGS};
+  std::array<void*, attributes.size()> values{&type,
+                                              &managed,
+                                              static_cast<void*>(&info->context),
+                                              &info->index,
+                                              &info->device_address,
+                                              &start,
+                                              &size,
+                                              &access};
   const auto address = reinterpret_cast<CUdeviceptr>(pointer);
-  const CUresult status = driver().cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
+  const CUresult status =
+      driver().cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
   // Without a running driver, as in the child of a fork, there is only host memory.
-  if (status == CUDA_ERROR_NOT_INITIALIZED || status == CUDA_ERROR_DEINITIALIZED || status == CUDA_ERROR_STUB_LIBRARY ||
-      status == CUDA_ERROR_NO_DEVICE) {
+  if (status == CUDA_ERROR_NOT_INITIALIZED || status == CUDA_ERROR_DEINITIALIZED ||
+      status == CUDA_ERROR_STUB_LIBRARY || status == CUDA_ERROR_NO_DEVICE) {
     return;
   }
   check(status, "cuPointerGetAttributes");
@@ -100,20 +113,24 @@ void classify(const void* pointer, PointerInfo* info) {
 void allocate(bool pinned, std::size_t bytes, void** data) {
   const RelaxedCapture relaxed;
   try {
-    if (pinned) return NDCOPY_CU(cuMemHostAlloc, data, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+    if (pinned)
+      return NDCOPY_CU(cuMemHostAlloc, data, bytes,
+                       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
     CUdeviceptr address = 0;
     NDCOPY_CU(cuMemAlloc, &address, bytes);
     *data = reinterpret_cast<void*>(address);
   } catch (Failure& failure) {
     failure.message += " for " + std::to_string(bytes) + " B";
-    if (failure.result == Result::out_of_memory) failure.message += "; free memory or call release_scratch";
+    if (failure.result == Result::out_of_memory)
+      failure.message += "; free memory or call release_scratch";
     throw;
   }
 }
 
 void release(bool pinned, void* data) {
   const RelaxedCapture relaxed;
-  pinned ? NDCOPY_CU(cuMemFreeHost, data) : NDCOPY_CU(cuMemFree, reinterpret_cast<CUdeviceptr>(data));
+  pinned ? NDCOPY_CU(cuMemFreeHost, data)
+         : NDCOPY_CU(cuMemFree, reinterpret_cast<CUdeviceptr>(data));
 }
 
 void allocate_in_stream(StreamHandle stream, std::size_t bytes, void** data) {
@@ -139,7 +156,8 @@ void destroy_stream(StreamHandle stream) { NDCOPY_CU(cuStreamDestroy, as_stream(
 bool capture_of(StreamHandle stream, cuuint64_t* id, CUgraph* graph) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
 #if CUDA_VERSION >= 13000
-  NDCOPY_CU(cuStreamGetCaptureInfo, as_stream(stream), &status, id, graph, nullptr, nullptr, nullptr);
+  NDCOPY_CU(cuStreamGetCaptureInfo, as_stream(stream), &status, id, graph, nullptr, nullptr,
+            nullptr);
 #else
   NDCOPY_CU(cuStreamGetCaptureInfo, as_stream(stream), &status, id, graph, nullptr, nullptr);
 #endif
@@ -165,7 +183,8 @@ void tie_to_graph(StreamHandle stream, void (*done)(void*), void* data) {
   CUuserObject object = nullptr;
   capture_of(stream, nullptr, &graph);
   NDCOPY_CU(cuUserObjectCreate, &object, data, done, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-  const CUresult status = driver().cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  const CUresult status =
+      driver().cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
   if (status != CUDA_SUCCESS) NDCOPY_CU(cuUserObjectRelease, object, 1);
   check(status, "cuGraphRetainUserObject");
 }
@@ -178,7 +197,9 @@ void create_event(bool timed, EventHandle* event) {
 
 void destroy_event(EventHandle event) { NDCOPY_CU(cuEventDestroy, as_event(event)); }
 
-void record_event(StreamHandle stream, EventHandle event) { NDCOPY_CU(cuEventRecord, as_event(event), as_stream(stream)); }
+void record_event(StreamHandle stream, EventHandle event) {
+  NDCOPY_CU(cuEventRecord, as_event(event), as_stream(stream));
+}
 
 void query_event(EventHandle event, bool* passed) {
   const RelaxedCapture relaxed;
@@ -192,7 +213,9 @@ void wait_event(EventHandle event) {
   NDCOPY_CU(cuEventSynchronize, as_event(event));
 }
 
-void follow_event(StreamHandle stream, EventHandle event) { NDCOPY_CU(cuStreamWaitEvent, as_stream(stream), as_event(event), 0); }
+void follow_event(StreamHandle stream, EventHandle event) {
+  NDCOPY_CU(cuStreamWaitEvent, as_stream(stream), as_event(event), 0);
+}
 
 void seconds_between(EventHandle start, EventHandle stop, double* seconds) {
   float milliseconds = 0;
@@ -239,7 +262,9 @@ void copy_box(StreamHandle handle, Direction direction, const Box* box) {
   }
 }
 
-void launch(StreamHandle stream, const KernelLaunch* kernel) { launch_kernel(as_stream(stream), *kernel); }
+void launch(StreamHandle stream, const KernelLaunch* kernel) {
+  launch_kernel(as_stream(stream), *kernel);
+}
 
 void await_flag(StreamHandle stream, std::uint64_t address, std::uint32_t value) {
   NDCOPY_CU(cuStreamWaitValue32, as_stream(stream), address, value, CU_STREAM_WAIT_VALUE_GEQ);
@@ -307,7 +332,8 @@ const BackendTable table{
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const BackendTable* ndcopy_backend_table(std::uint32_t version) {
+extern "C" [[gnu::visibility("default")]] const BackendTable* ndcopy_backend_table(
+    std::uint32_t version) {
   return version == backend_version ? &table : nullptr;
 }
 

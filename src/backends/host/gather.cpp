@@ -70,7 +70,8 @@ bool cover(const int64_t* wanted, const std::vector<int64_t>& needed, Shuffle& s
     shuffle.src_offsets[shuffle.terms] = start;
     for (int at = 0; at < 16; ++at) {
       const bool here = wanted[at] >= lowest && wanted[at] < start + 16;
-      shuffle.picks[shuffle.terms][at] = here ? static_cast<U8>(wanted[at] - start) : Shuffle::nothing;
+      shuffle.picks[shuffle.terms][at] =
+          here ? static_cast<U8>(wanted[at] - start) : Shuffle::nothing;
       if (here) covered |= 1U << at;
     }
   }
@@ -109,7 +110,8 @@ bool TileGather::try_shuffle() {
   for (int k = 0; k < around_.rank && around_.axis[k].dst == pattern; ++k) {
     // The fewest indices that give whole output vectors, and then more, which give the loads room.
     for (int64_t group = 16 / std::gcd<int64_t>(pattern, 16); group <= 32; group *= 2) {
-      if (pattern * group > max_pattern_bytes || around_.axis[k].extent < group * min_loop / 2) break;
+      if (pattern * group > max_pattern_bytes || around_.axis[k].extent < group * min_loop / 2)
+        break;
       if (try_shuffle_along(k, group)) return true;
     }
     pattern *= around_.axis[k].extent;
@@ -133,7 +135,8 @@ bool TileGather::try_shuffle_along(int axis, int64_t group) {
     if (!cover(&wanted[i * 16], needed, shuffles_[i])) return false;
   }
   repeat_ = {along.extent / group, along.dst * group, along.src * group};
-  last_ = {along.extent % group != 0 ? 1 : 0, along.dst * (along.extent - group), along.src * (along.extent - group)};
+  last_ = {along.extent % group != 0 ? 1 : 0, along.dst * (along.extent - group),
+           along.src * (along.extent - group)};
   for (int k = axis; k >= 0; --k) around_.erase(k);
   method_ = Method::shuffle;
   return true;
@@ -161,7 +164,8 @@ void TileGather::use_pieces() {
 
 void TileGather::operator()(std::byte* buffer, const std::byte* src) const {
   const auto around = [&](auto inner) {
-    for_each_offset(around_.axes(), 0, 0, [=](int64_t to, int64_t from) { inner(buffer + to, src + from); });
+    for_each_offset(around_.axes(), 0, 0,
+                    [=](int64_t to, int64_t from) { inner(buffer + to, src + from); });
   };
   const int64_t* const dst_offsets = dst_offsets_.data();
   const int64_t* const src_offsets = src_offsets_.data();
@@ -183,7 +187,8 @@ void TileGather::operator()(std::byte* buffer, const std::byte* src) const {
       return with_piece_mover(unit_, [&](auto move) {
         around([move, repeat = repeat_](std::byte* to, const std::byte* from) {
 #pragma GCC unroll 4
-          for (int64_t i = 0; i < repeat.count; ++i) move(to + i * repeat.dst_step, from + i * repeat.src_step);
+          for (int64_t i = 0; i < repeat.count; ++i)
+            move(to + i * repeat.dst_step, from + i * repeat.src_step);
         });
       });
     case Method::table:

@@ -6,14 +6,13 @@
 #include "backends/host/tiles.hpp"
 #include "backends/host/walk.hpp"
 #include "layout/chunks.hpp"
-#include "plan/tuning.hpp"
 #include "support/workers.hpp"
 
 namespace ndcopy::detail {
 namespace {
 
 /// More parts than threads let the others cover for one that is late.
-#define parts_per_thread TUNE(PARTS, 4)
+constexpr int parts_per_thread = max_parts / max_threads;
 
 template <class Work>
 void in_float_mode(bool converts, const Work& work) {

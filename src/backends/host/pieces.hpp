@@ -33,7 +33,9 @@ inline void with_piece_mover(int64_t bytes, Loop&& loop) {
   if (bytes < 16) return both_ends.template operator()<8>();
   if (bytes <= 32) return both_ends.template operator()<16>();
   if (bytes <= 64) return both_ends.template operator()<32>();
-  loop([bytes](std::byte* dst, const std::byte* src) { std::memcpy(dst, src, static_cast<size_t>(bytes)); });
+  loop([bytes](std::byte* dst, const std::byte* src) {
+    std::memcpy(dst, src, static_cast<size_t>(bytes));
+  });
 }
 
 }  // namespace ndcopy::detail

@@ -37,14 +37,16 @@ void stream(std::byte* dst, const std::byte* src, int64_t bytes) {
 
 void finish_streaming() { hwy::FlushStream(); }
 
-#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE || HWY_TARGET == HWY_SVE_256 || HWY_TARGET == HWY_SVE2_128
+#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE || HWY_TARGET == HWY_SVE_256 || \
+    HWY_TARGET == HWY_SVE2_128
 
 // These targets have no vectors that can be array elements.
 template <int Width>
 void transpose(std::byte* dst, const std::byte* src, const Transposition& m) {
   for (int64_t row = 0; row < m.rows; ++row) {
     for (int64_t column = 0; column < m.columns; ++column) {
-      std::memcpy(dst + m.column_offsets[column] + row * Width, src + m.row_offsets[row] + column * Width, Width);
+      std::memcpy(dst + m.column_offsets[column] + row * Width,
+                  src + m.row_offsets[row] + column * Width, Width);
     }
   }
 }
@@ -55,7 +57,8 @@ void shuffle(std::byte* dst, const std::byte* src, const Shuffle& s, Repeat repe
       for (int at = 0; at < 16; ++at) {
         const U8 pick = s.picks[term][at];
         if (pick == Shuffle::nothing) continue;
-        dst[i * repeat.dst_step + s.dst_offset + at] = src[i * repeat.src_step + s.src_offsets[term] + pick];
+        dst[i * repeat.dst_step + s.dst_offset + at] =
+            src[i * repeat.src_step + s.src_offsets[term] + pick];
       }
     }
   }
@@ -188,12 +191,14 @@ void apply_row(std::byte* dst, const std::byte* src, int64_t count) {
     }
   } else {
 #pragma GCC ivdep
-    for (int64_t i = 0; i < count; ++i) store(dst + i * sizeof(Dst), Op::apply(load<Src>(src + i * sizeof(Src))));
+    for (int64_t i = 0; i < count; ++i)
+      store(dst + i * sizeof(Dst), Op::apply(load<Src>(src + i * sizeof(Src))));
   }
 }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
-/// Here Highway's conversion is the CPU's own, which rounds to nearest even; elsewhere it truncates.
+/// Here Highway's conversion is the CPU's own, which rounds to nearest even; elsewhere it
+/// truncates.
 template <>
 void apply_row<Convert<Float16, float>>(std::byte* dst, const std::byte* src, int64_t count) {
   const hn::ScalableTag<float> wide;
@@ -202,16 +207,22 @@ void apply_row<Convert<Float16, float>>(std::byte* dst, const std::byte* src, in
   int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
     const auto values = hn::LoadU(wide, reinterpret_cast<const float*>(src + 4 * i));
-    hn::StoreU(hn::DemoteTo(narrow, values), narrow, reinterpret_cast<hwy::float16_t*>(dst + 2 * i));
+    hn::StoreU(hn::DemoteTo(narrow, values), narrow,
+               reinterpret_cast<hwy::float16_t*>(dst + 2 * i));
   }
   for (; i < count; ++i) store(dst + 2 * i, to_float16(load<float>(src + 4 * i)));
 }
 #endif
 
 SimdLoops make_loops() {
-  SimdLoops loops{stream, finish_streaming, {transpose<1>, transpose<2>, transpose<4>, transpose<8>, transpose<16>}, shuffle, {}};
+  SimdLoops loops{stream,
+                  finish_streaming,
+                  {transpose<1>, transpose<2>, transpose<4>, transpose<8>, transpose<16>},
+                  shuffle,
+                  {}};
   for (size_t id = 0; id < loops.tuned.size(); ++id) {
-    visit_op(static_cast<OpId>(id), [&](auto tag) { loops.tuned[id] = apply_row<typename decltype(tag)::Type>; });
+    visit_op(static_cast<OpId>(id),
+             [&](auto tag) { loops.tuned[id] = apply_row<typename decltype(tag)::Type>; });
   }
   return loops;
 }

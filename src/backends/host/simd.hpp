@@ -46,7 +46,8 @@ struct SimdLoops {
   /// Makes streamed bytes visible to other threads and devices.
   void (*finish_streaming)();
   /// By log2 of the element's width.
-  std::array<void (*)(std::byte* dst, const std::byte* src, const Transposition& matrix), 5> transpose;
+  std::array<void (*)(std::byte* dst, const std::byte* src, const Transposition& matrix), 5>
+      transpose;
   void (*shuffle)(std::byte* dst, const std::byte* src, const Shuffle& shuffle, Repeat repeat);
   /// By `OpId`.
   std::array<RowFunction, static_cast<size_t>(OpId::generic)> tuned;

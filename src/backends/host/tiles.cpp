@@ -9,7 +9,6 @@
 
 #include "backends/host/walk.hpp"
 #include "layout/problem.hpp"
-#include "plan/tuning.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -17,7 +16,7 @@ namespace {
 constexpr int64_t min_buffered_run_bytes = 32;
 constexpr int64_t min_streamed_run_bytes = 128;
 /// Bytes written between two bursts of prefetches; a burst should fit the core's miss buffers.
-#define burst_bytes TUNE(BURST, 512)
+constexpr int64_t burst_bytes = 512;
 
 /// Walks the cache lines of a tile's source.
 class Prefetcher {
@@ -48,7 +47,8 @@ class Prefetcher {
 
 }  // namespace
 
-HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Converter* converter, bool streaming)
+HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Converter* converter,
+                     bool streaming)
     : tile_(layout),
       converter_(converter),
       streaming_(streaming && shape.dst.bytes >= min_streamed_run_bytes),
@@ -60,7 +60,7 @@ HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Convert
     if (tiles > 1) grid_.push_back({tiles, shape.extent[k], layout.axis[k]});
     tiles_ *= tiles;
   }
-  if (TUNE(SRCORDER, 1)) std::ranges::sort(grid_, {}, [](const GridAxis& g) { return std::abs(g.axis.src); });
+  std::ranges::sort(grid_, {}, [](const GridAxis& g) { return std::abs(g.axis.src); });
   if (shape.dst.bytes < min_buffered_run_bytes) return;
   lay_out_buffer(shape);
   list_source_runs(shape);
@@ -81,7 +81,8 @@ void HostTiles::lay_out_buffer(const TileShape& shape) {
     buffer_bytes_ *= a.extent;
   }
   gather_.emplace(move_of(into_buffer, tile_.src_size).layout);
-  for_each_offset(runs.axes(), 0, 0, [&](int64_t dst, int64_t src) { dst_runs_.push_back({dst, src}); });
+  for_each_offset(runs.axes(), 0, 0,
+                  [&](int64_t dst, int64_t src) { dst_runs_.push_back({dst, src}); });
 }
 
 void HostTiles::list_source_runs(const TileShape& shape) {
@@ -95,7 +96,8 @@ void HostTiles::list_source_runs(const TileShape& shape) {
       runs.push(a);
     }
   }
-  for_each_offset(runs.axes(), 0, lowest, [&](int64_t /*dst*/, int64_t src) { src_runs_.push_back(src); });
+  for_each_offset(runs.axes(), 0, lowest,
+                  [&](int64_t /*dst*/, int64_t src) { src_runs_.push_back(src); });
 }
 
 HostTiles::Place HostTiles::place_of(int64_t tile) const {
@@ -127,7 +129,8 @@ void HostTiles::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
   const int64_t run_bytes = run_length_ * tile_.dst_size;
   const int64_t burst = burst_bytes / tile_.dst_size;
   const int64_t bursts = std::ssize(dst_runs_) * std::max<int64_t>(run_length_ / burst, 1);
-  const int64_t lines = ceil_div(std::ssize(src_runs_) * (ceil_div(src_run_bytes_, cache_line) + 1), bursts);
+  const int64_t lines =
+      ceil_div(std::ssize(src_runs_) * (ceil_div(src_run_bytes_, cache_line) + 1), bursts);
 
   Place next = place_of(begin);
   for (int64_t index = begin; index < end; ++index) {
@@ -137,7 +140,8 @@ void HostTiles::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
     for (const Place& run : dst_runs_) {
       std::byte* const first = dst + place.dst + run.dst;
       if (address_of(first) % cache_line != 0) __builtin_prefetch(first, 1);
-      if (address_of(first + run_bytes) % cache_line != 0) __builtin_prefetch(first + run_bytes - 1, 1);
+      if (address_of(first + run_bytes) % cache_line != 0)
+        __builtin_prefetch(first + run_bytes - 1, 1);
     }
     (*gather_)(buffer, src + place.src);
 

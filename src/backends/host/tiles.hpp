@@ -12,7 +12,8 @@ namespace ndcopy::detail {
 /// The host's tile route, made once for a copy and shared by its threads.
 class HostTiles {
  public:
-  HostTiles(const Layout& layout, const TileShape& shape, const Converter* converter, bool streaming);
+  HostTiles(const Layout& layout, const TileShape& shape, const Converter* converter,
+            bool streaming);
 
   [[nodiscard]] int64_t size() const { return tiles_; }
   /// Copies the tiles [begin, end) between these bases.

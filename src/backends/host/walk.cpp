@@ -3,17 +3,15 @@
 #include <algorithm>
 
 #include "backends/host/pieces.hpp"
-#include "plan/tuning.hpp"
 
 namespace ndcopy::detail {
 namespace {
 
 /// A shorter row has too few whole cache lines to gain from streaming.
 constexpr int64_t min_streamed_row_bytes = 256;
-/// From here on the C library's own copy goes past the cache, tuned for the CPU at hand.
-#define min_library_bytes TUNE(LIBC, 1LL << 40)
 
-void convert_elements(const Layout& layout, const Converter& converter, std::byte* dst, const std::byte* src) {
+void convert_elements(const Layout& layout, const Converter& converter, std::byte* dst,
+                      const std::byte* src) {
   alignas(cache_line) std::byte gathered[Converter::block_bytes];
   alignas(cache_line) std::byte converted[Converter::block_bytes];
   constexpr int64_t max_block = 256;
@@ -31,11 +29,12 @@ void convert_elements(const Layout& layout, const Converter& converter, std::byt
     count = 0;
   };
   const int64_t block = std::min(max_block, converter.block_elements());
-  for_each_offset(layout.axes(), layout.dst_offset, layout.src_offset, [&](int64_t to, int64_t from) {
-    dst_offsets[count] = to;
-    src_offsets[count] = from;
-    if (++count == block) flush();
-  });
+  for_each_offset(layout.axes(), layout.dst_offset, layout.src_offset,
+                  [&](int64_t to, int64_t from) {
+                    dst_offsets[count] = to;
+                    src_offsets[count] = from;
+                    if (++count == block) flush();
+                  });
   flush();
 }
 
@@ -43,13 +42,14 @@ void convert_elements(const Layout& layout, const Converter& converter, std::byt
 
 void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) const {
   if (converter_ == nullptr) {
-    if (simd_ != nullptr && count < min_library_bytes) return simd_->stream(dst, src, count);
+    if (simd_ != nullptr) return simd_->stream(dst, src, count);
     std::memcpy(dst, src, static_cast<size_t>(count));
     return;
   }
   alignas(cache_line) std::byte block[Converter::block_bytes];
   // The first block is cut short, so that the others start on a cache line.
-  int64_t length = converter_->block_elements() - static_cast<int64_t>(address_of(dst) % cache_line) / dst_size_;
+  int64_t length =
+      converter_->block_elements() - static_cast<int64_t>(address_of(dst) % cache_line) / dst_size_;
   for (int64_t done = 0; done < count; done += length, length = converter_->block_elements()) {
     length = std::min(length, count - done);
     std::byte* const to = dst + done * dst_size_;

@@ -10,7 +10,9 @@ class RunWriter {
  public:
   /// `converter` is null for a move. A writer belongs to one thread.
   RunWriter(const Layout& layout, const Converter* converter, bool streaming)
-      : dst_size_(layout.dst_size), src_size_(layout.src_size), converter_(converter),
+      : dst_size_(layout.dst_size),
+        src_size_(layout.src_size),
+        converter_(converter),
         simd_(streaming ? &simd_loops() : nullptr) {}
   RunWriter(const RunWriter&) = delete;
   RunWriter& operator=(const RunWriter&) = delete;
