@@ -74,13 +74,29 @@ TEST_P(Streams, OtherStreamsGoOnPastAShutOne) {
   nd::Buffer<int> other{device(), count};
   const nd::Stream shut{device()};
   const nd::Stream open{device()};
-  const auto round_trip = [&] {
-    nd::copy_async(other.view({side, side}), square(source).transpose(), open, many_chunks);
-    nd::copy(target, other, open, many_chunks);
-  };
+  Shutter shutter{shut};
+  nd::copy_async(on_device, source, shut, many_chunks);
+  nd::copy_async(other, source, open, many_chunks);
+  nd::copy(target, other, open, many_chunks);
+  EXPECT_TRUE(shutter.is_shut());
+  EXPECT_EQ(target, source);
+  shutter.open();
+  shut.synchronize();
+  EXPECT_EQ(contents(on_device), source);
+}
+
+TEST_P(Streams, KernelsOfOtherStreamsGoOnPastAShutOne) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
+  if (std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr) {
+    GTEST_SKIP() << "compute-sanitizer runs the kernels of all streams one after the other";
+  }
+  nd::Buffer<int> other{device(), count};
+  const nd::Stream shut{device()};
+  const nd::Stream open{device()};
   Shutter shutter{shut};
   nd::copy_async(on_device.view({side, side}), square(source).transpose(), shut, many_chunks);
-  round_trip();
+  nd::copy_async(other.view({side, side}), square(source).transpose(), open, many_chunks);
+  nd::copy(target, other, open, many_chunks);
   EXPECT_TRUE(shutter.is_shut());
   EXPECT_EQ(target, transposed(source));
   shutter.open();
