@@ -8,23 +8,23 @@
 #include "backends/table.hpp"
 
 // cuda.h maps some of these names to versioned symbols, here as in a call.
-#define NDCOPY_DRIVER_FUNCTIONS(X)                                                                \
-  X(cuInit)                                                                                       \
-  X(cuGetErrorName)                                                                               \
-  X(cuGetErrorString) X(cuDriverGetVersion) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
-      X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent)  \
-          X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetDevice) X(cuPointerGetAttributes)      \
-              X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemAllocAsync)    \
-                  X(cuMemFreeAsync) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetId)         \
-                      X(cuStreamGetCaptureInfo) X(cuStreamSynchronize) X(cuStreamWaitEvent)       \
-                          X(cuStreamWaitValue32) X(cuStreamWriteValue32)                          \
-                              X(cuThreadExchangeStreamCaptureMode) X(cuUserObjectCreate)          \
-                                  X(cuUserObjectRelease) X(cuGraphRetainUserObject)               \
-                                      X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)         \
-                                          X(cuEventQuery) X(cuEventSynchronize)                   \
-                                              X(cuEventElapsedTime) X(cuMemcpyHtoDAsync)          \
-                                                  X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync)       \
-                                                      X(cuMemcpy2DAsync) X(cuMemcpy3DAsync)
+// clang-format off
+#define NDCOPY_DRIVER_FUNCTIONS(X)                                                                 \
+  X(cuInit) X(cuGetErrorName) X(cuGetErrorString) X(cuDriverGetVersion)                            \
+  X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                    \
+  X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)                                                  \
+  X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetDevice)                      \
+  X(cuPointerGetAttributes) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)          \
+  X(cuMemAllocAsync) X(cuMemFreeAsync)                                                             \
+  X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetId) X(cuStreamGetCaptureInfo)                  \
+  X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWaitValue32) X(cuStreamWriteValue32)       \
+  X(cuThreadExchangeStreamCaptureMode) X(cuUserObjectCreate) X(cuUserObjectRelease)                \
+  X(cuGraphRetainUserObject)                                                                       \
+  X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize)        \
+  X(cuEventElapsedTime)                                                                            \
+  X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemcpy2DAsync)                \
+  X(cuMemcpy3DAsync)
+// clang-format on
 
 namespace ndcopy::detail::cuda {
 
