@@ -4,7 +4,7 @@ project(ndcopy VERSION 0.1.0 LANGUAGES CXX
 
 set(NDCOPY_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if there is a toolkit")
 option(NDCOPY_CLI "Build the ndcopy command" ${PROJECT_IS_TOP_LEVEL})
-option(NDCOPY_TESTS "Build the tests and examples" OFF)
+option(NDCOPY_TESTS "Build the tests, examples and benchmarks" OFF)
 option(NDCOPY_WERROR "Treat warnings as errors" OFF)
 set(NDCOPY_SANITIZE "" CACHE STRING "Sanitisers to build with, such as address,undefined")
 
@@ -50,6 +50,7 @@ endif()
 if(NDCOPY_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()
 
 include(CMakePackageConfigHelpers)

@@ -20,6 +20,7 @@ add_library(ndcopy_planner OBJECT
   plan/transfer_plan.cpp
   plan/tuned_op.cpp
 )
+target_compile_options(ndcopy_planner PRIVATE -fno-semantic-interposition)
 target_link_libraries(ndcopy_planner PUBLIC ndcopy_internal fmt::fmt)
 
 add_library(ndcopy SHARED

@@ -22,6 +22,7 @@ Workload row(const std::string& table_name, std::string_view name) {
 }
 
 Explanation planned(const Workload& w, Options options = {}, Situation situation = {}) {
+  situation.threads = options.threads > 0 ? options.threads : 16;
   const View dst = w.view(w.dst, reinterpret_cast<std::byte*>(uintptr_t{1} << 40));
   const View src =
       w.view(w.src, reinterpret_cast<std::byte*>(uintptr_t{w.same_buffer ? 1U : 2U} << 40));
@@ -66,6 +67,13 @@ TEST(Planner, TransfersTakeTheExpectedRoute) {
                              {"dense_up_pageable", Route::packed}});
   EXPECT_EQ(planned(row("transfer", "ifs_levels_of_fields_up_pinned")).driver_copies, 1);
   EXPECT_EQ(planned(row("transfer", "dense_down_pageable")).kernel_launches, 0);
+}
+
+TEST(Planner, FewThreadsLeaveTheWorkToTheDriver) {
+  const Workload narrowing = row("transfer", "f64_host_f32_device_up_pinned");
+  EXPECT_EQ(planned(narrowing).route, Route::packed);
+  EXPECT_EQ(planned(narrowing, {.threads = 4}).route, Route::staged);
+  EXPECT_EQ(planned(row("transfer", "dense_up_pageable"), {.threads = 1}).route, Route::dma);
 }
 
 TEST(Planner, NoFieldSectionTakesMoreThanFourCalls) {

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <thread>
 
 #include "devices.hpp"
@@ -172,9 +173,9 @@ TEST_P(Streams, TimerLeavesOutTheWaitForTheStream) {
 }
 
 TEST_P(Streams, ManyThreadsCopyAtOnce) {
-  std::vector<std::jthread> threads;
-  for (int id = 0; id < 6; ++id) {
-    threads.emplace_back([&, id] {
+  std::array<std::jthread, 6> threads;
+  for (int id = 0; id < std::ssize(threads); ++id) {
+    threads[id] = std::jthread([&, id] {
       nd::Buffer<int> mine{device(), count};
       std::vector<int> back(count);
       const nd::Stream stream{device()};

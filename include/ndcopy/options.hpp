@@ -17,7 +17,7 @@ enum class Route : unsigned char {
   rows,       ///< Runs that both sides share, within one memory.
   tiles,      ///< Blocks rearranged in cache or shared memory, within one memory.
   elements,   ///< One element or vector at a time, within one memory.
-  dma,        ///< 1-D, 2-D or 3-D driver copies between host and device.
+  dma,        ///< 1-D, 2-D or 3-D driver copies.
   staged,     ///< DMA of pinned memory through device scratch, with a kernel for each chunk.
   mapped,     ///< A kernel that reads or writes pinned memory in place.
   packed,     ///< Host threads pack or unpack chunks in a pinned ring.

@@ -9,6 +9,8 @@ namespace ndcopy::detail {
 inline constexpr U32 block_threads = 256;
 /// Loads that a thread has in flight. With 16-byte loads, four keep an H100's memory busy.
 inline constexpr U32 loads_per_thread = 4;
+/// A tile may be half as large again, and a second round of loads would wait for the first.
+inline constexpr U32 tile_loads_per_thread = 6;
 inline constexpr U32 row_slots_per_thread = 2;
 /// The widest access, in bytes.
 inline constexpr int vector_bytes = 16;
@@ -108,7 +110,7 @@ struct GridAxis {
 enum class StoreMode : U8 {
   single,   // One element each.
   packed,   // One word of narrow elements each; runs are whole aligned words.
-  shifted,  // As `packed`, but runs start and end anywhere.
+  shifted,  // As `packed`, for single bytes whose runs start and end anywhere.
 };
 
 struct TileParams {

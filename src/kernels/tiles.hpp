@@ -85,12 +85,12 @@ struct TileKernel {
                                       U32 thread) {
     const U32 slots = p.src_runs * p.vectors_per_run.divisor;
     NDCOPY_NO_UNROLL
-    for (U32 first = thread; first < slots; first += block_threads * loads_per_thread) {
-      Vector values[loads_per_thread] = {};
-      int start[loads_per_thread];  // Of the vector, in bytes from the start of its run.
-      int target[loads_per_thread] = {};
+    for (U32 first = thread; first < slots; first += block_threads * tile_loads_per_thread) {
+      Vector values[tile_loads_per_thread] = {};
+      int start[tile_loads_per_thread];  // Of the vector, in bytes from the start of its run.
+      int target[tile_loads_per_thread] = {};
       NDCOPY_UNROLL
-      for (U32 u = 0; u < loads_per_thread; ++u) {
+      for (U32 u = 0; u < tile_loads_per_thread; ++u) {
         U32 run = first + u * block_threads;
         start[u] = p.src_run_bytes + word_bytes;
         if (run >= slots) continue;
@@ -103,7 +103,7 @@ struct TileKernel {
         if (start[u] < p.src_run_bytes) values[u] = read_clipped(address + start[u], p.readable);
       }
       NDCOPY_UNROLL
-      for (U32 u = 0; u < loads_per_thread; ++u) {
+      for (U32 u = 0; u < tile_loads_per_thread; ++u) {
         const auto words = bit_cast<Lanes<Bits<word_bytes>, vector_bytes / word_bytes>>(values[u]);
         NDCOPY_UNROLL
         for (int at = 0; at < vector_bytes; at += word_bytes) {
@@ -128,6 +128,8 @@ struct TileKernel {
           store_packed(p, runs, first_run, slot, dst, shared);
           continue;
         }
+      }
+      if constexpr (lanes == 4) {
         if (p.mode == StoreMode::shifted) {
           store_shifted(p, runs, first_run, slot, dst, shared);
           continue;
@@ -165,28 +167,29 @@ struct TileKernel {
   /// window of all that can, and selects from it.
   static NDCOPY_HOST_DEVICE void store_shifted(const Params& p, const Place* runs, U32 first_run,
                                                U32 slot, U64 dst, const U8* shared) {
-    int window[2 * lanes - 1];
+    static_assert(lanes == 4);
+    U32 window[4] = {};  // Seven offsets of 16 bits each, from three before the slot's first.
     NDCOPY_UNROLL
-    for (int i = 0; i < 2 * lanes - 1; ++i) {
-      const U32 position = slot * lanes + i - (lanes - 1);
-      window[i] = position < p.dst_run_length
-                      ? locate(p.dst_axes, 0, p.inner_rank, position, p.slot_origin).shared()
-                      : 0;
+    for (int i = 0; i < 7; ++i) {
+      const U32 position = slot * lanes + i - 3;
+      if (position >= p.dst_run_length) continue;
+      const int offset = locate(p.dst_axes, 0, p.inner_rank, position, p.slot_origin).shared();
+      window[i / 2] |= static_cast<U32>(offset) << (i % 2 * 16);
     }
     for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
       const Place place = runs[run];
       const U64 address = dst + place.global();
-      const auto lead = static_cast<U32>(address % sizeof(Word) / sizeof(Dst));
+      const auto lead = static_cast<U32>(address % lanes);
       const U32 position = slot * lanes - lead;
+      const U8* const from = shared + place.shared();
       Word word;
       NDCOPY_UNROLL
-      for (int i = 0; i < lanes; ++i) {
-        int offset = window[i + lanes - 1];
-        NDCOPY_UNROLL
-        for (int back = 1; back < lanes; ++back) {
-          offset = lead == static_cast<U32>(back) ? window[i + lanes - 1 - back] : offset;
-        }
-        word.lane[i] = Op::apply(read<Src>(shared + (offset + place.shared())));
+      for (int half = 0; half < 2; ++half) {
+        const U32 low = lead < 2 ? window[half + 1] : window[half];
+        const U32 high = lead < 2 ? window[half + 2] : window[half + 1];
+        const auto pair = static_cast<U32>((U64{high} << 32 | low) >> (~lead % 2 * 16));
+        word.lane[2 * half] = Op::apply(read<Src>(from + (pair & 0xffffU)));
+        word.lane[2 * half + 1] = Op::apply(read<Src>(from + (pair >> 16)));
       }
       U8* const to = global(address / sizeof(Word) * sizeof(Word) + slot * sizeof(Word));
       if (position <= p.dst_run_length - lanes) {

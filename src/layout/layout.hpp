@@ -113,11 +113,16 @@ std::string describe(const Layout& layout);
 template <class Visit>
 inline void for_each_offset(std::span<const Axis> axes, int64_t dst, int64_t src, Visit&& visit) {
   const Axis inner = axes.empty() ? Axis{1, 0, 0} : axes[0];
+  const Axis middle = axes.size() < 2 ? Axis{1, 0, 0} : axes[1];
   int64_t index[max_axes];
-  for (size_t k = 1; k < axes.size(); ++k) index[k] = 0;
+  for (size_t k = 2; k < axes.size(); ++k) index[k] = 0;
   for (;;) {
-    for (int64_t i = 0; i < inner.extent; ++i) visit(dst + i * inner.dst, src + i * inner.src);
-    size_t k = 1;
+    for (int64_t j = 0; j < middle.extent; ++j) {
+      const int64_t to = dst + j * middle.dst;
+      const int64_t from = src + j * middle.src;
+      for (int64_t i = 0; i < inner.extent; ++i) visit(to + i * inner.dst, from + i * inner.src);
+    }
+    size_t k = 2;
     for (; k < axes.size() && ++index[k] == axes[k].extent; ++k) {
       index[k] = 0;
       dst -= (axes[k].extent - 1) * axes[k].dst;

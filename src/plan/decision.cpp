@@ -1,9 +1,13 @@
 #include "plan/decision.hpp"
 
 #include "layout/overlap.hpp"
+#include "plan/dma_plan.hpp"
 
 namespace ndcopy::detail {
 namespace {
+
+/// Up to here the driver starts its own 2-D copy a microsecond sooner than it starts a kernel.
+constexpr int64_t max_driver_box_bytes = 256 * kib;
 
 Choice decide_on_device(const Problem& problem, const Situation& situation, Route wanted,
                         Decision& decision) {
@@ -20,6 +24,12 @@ Choice decide_on_device(const Problem& problem, const Situation& situation, Rout
   if (wanted == Route::automatic && dense &&
       ((dst + layout.dst_offset) | (src + layout.src_offset)) % vector_bytes == 0) {
     return {Route::dense, "both sides are one aligned run"};
+  }
+  if (wanted == Route::automatic && problem.op.is_move() && !dense &&
+      layout.count() <= max_driver_box_bytes && layout.outer_axes().size() == 1 &&
+      move_width(layout, dst, src) == vector_bytes &&
+      plan_dma(layout, situation.limits.max_pitch).calls() == 1) {
+    return {Route::dma, "the copy is small and one driver call does it"};
   }
   decision.kernel_route = wanted;
   return plan_kernel(Chunks{layout, max_launch_elements}[0], problem.op, dst, src, wanted,

@@ -7,18 +7,32 @@ namespace {
 
 /// Waking a thread takes some tens of microseconds, in which one core copies about this much.
 constexpr int64_t bytes_per_thread = 256 * kib;
+/// Between the chunks of a larger job the threads stay awake, and less is worth sharing.
+constexpr int64_t bytes_per_busy_thread = 64 * kib;
 /// An output of this size would push a core's share of the last cache out anyway.
 constexpr int64_t min_streaming_bytes = 8 * mib;
 /// Below this many pieces, setting up a tile costs more than it saves.
 constexpr int64_t min_tiled_pieces = 1024;
 /// Rows this long keep the hardware prefetcher going.
 constexpr int64_t min_row_bytes = 1024;
-/// A tile fits in the first-level cache; its runs end on cache lines.
-constexpr TileLimits tile_limits{.target_bytes = 32 * kib,
+/// Gathering a tile does not overlap with memory traffic, so tiles are as small as their runs
+/// allow. Where destination runs are whole cache lines they may be short, and the source's long
+/// instead.
+constexpr TileLimits aligned_tile{.target_bytes = 8 * kib,
+                                  .max_bytes = 12 * kib,
+                                  .max_runs = 2048,
+                                  .granule = 64,
+                                  .dst_weight = 50,
+                                  .min_run_bytes = 128};
+/// A partly written line must be read first, so ragged runs are long.
+constexpr TileLimits ragged_tile{.target_bytes = 32 * kib,
                                  .max_bytes = 48 * kib,
                                  .max_runs = 2048,
                                  .granule = 64,
-                                 .dst_weight = 200};
+                                 .dst_weight = 200,
+                                 .min_run_bytes = 128};
+/// The hardware prefetcher follows this many runs on each side without help from a large tile.
+constexpr int64_t max_streams = 8;
 
 /// Whether both sides walk memory in one order, so that there is nothing for a tile to gather.
 bool has_one_order(const Layout& layout) {
@@ -55,10 +69,25 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions&
   const int64_t touched = count * std::max(layout.dst_size, layout.src_size);
   const int64_t written = options.job_bytes != 0 ? options.job_bytes : count * layout.dst_size;
   return {choice,
-          static_cast<int>(std::clamp<int64_t>(touched / bytes_per_thread, 1, options.threads)),
+          static_cast<int>(std::clamp<int64_t>(options.job_bytes >= 4 * bytes_per_thread
+                                                   ? touched / bytes_per_busy_thread
+                                                   : touched / bytes_per_thread,
+                                               1, options.threads)),
           written >= min_streaming_bytes};
 }
 
-TileShape choose_host_tile(const Layout& layout) { return choose_tile(layout, tile_limits); }
+TileShape choose_host_tile(const Layout& layout, uintptr_t dst) {
+  const TileShape small = choose_tile(layout, aligned_tile);
+  if (small.src.count <= max_streams && small.dst.count <= max_streams) return small;
+  if (!run_starts_align(layout, dst, aligned_tile.granule)) return choose_tile(layout, ragged_tile);
+  const auto is_short = [](const Runs& runs) {
+    return runs.next >= 0 && runs.bytes < aligned_tile.min_run_bytes;
+  };
+  if (!is_short(small.src) && !is_short(small.dst)) return small;
+  TileLimits doubled = aligned_tile;
+  doubled.target_bytes *= 2;
+  doubled.max_bytes *= 2;
+  return choose_tile(layout, doubled);
+}
 
 }  // namespace ndcopy::detail

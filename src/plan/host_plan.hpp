@@ -24,6 +24,6 @@ struct HostPlan {
 HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions& options);
 
 /// The tile of `Route::tiles` on the host.
-TileShape choose_host_tile(const Layout& layout);
+TileShape choose_host_tile(const Layout& layout, uintptr_t dst);
 
 }  // namespace ndcopy::detail

@@ -8,16 +8,22 @@
 namespace ndcopy::detail {
 namespace {
 
-/// A tile that 256 threads load with four vectors each, and that leaves room for eight blocks on
-/// an SM. Runs end on cache lines.
-constexpr TileLimits tile_limits{.target_bytes = 16 * kib,
+/// A tile that a block loads in one round, and that leaves room for eight blocks on an SM. Runs end
+/// on cache lines.
+constexpr TileLimits aligned_tile{.target_bytes = 16 * kib,
+                                  .max_bytes = 24 * kib,
+                                  .max_runs = 1024,
+                                  .granule = 128,
+                                  .dst_weight = 100,
+                                  .min_run_bytes = 128};
+/// Each cut through a written sector costs as much as 55 bytes on an H100, so ragged runs are
+/// longer.
+constexpr TileLimits ragged_tile{.target_bytes = 16 * kib,
                                  .max_bytes = 24 * kib,
                                  .max_runs = 1024,
                                  .granule = 128,
-                                 .dst_weight = 100};
-/// Each cut through a written sector costs as much as 55 bytes on an H100, so ragged runs are
-/// longer.
-constexpr int64_t ragged_dst_weight = 200;
+                                 .dst_weight = 400,
+                                 .min_run_bytes = 64};
 /// Below this many elements a launch costs more than any way of walking them.
 constexpr int64_t min_tiled_elements = 16384;
 /// Rows of whole sectors lose nothing to their order from this length on, and ragged ones little.
@@ -79,17 +85,17 @@ void describe_rows(const Layout& bytes, uintptr_t dst, uintptr_t src, KernelLaun
 bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintptr_t src,
                KernelLaunch& launch) {
   if (!forced && layout.count() < min_tiled_elements) return false;
-  TileLimits limits = tile_limits;
-  const bool dense = layout.rank > 0 && layout.axis[0].dst == layout.dst_size;
-  if (address_bits(layout.axes().subspan(dense ? 1 : 0), Side::dst, dst + layout.dst_offset) %
-          sector_bytes !=
-      0) {
-    limits.dst_weight = ragged_dst_weight;
-  }
-  const TileShape shape = choose_tile(layout, limits);
-  const bool gathers = shape.src.bytes >= 2 * layout.src_size && shape.src.bytes >= 8;
   launch.id = {Family::tiles, op};
-  return (forced || gathers) && describe_tiles(layout, shape, dst, src, launch);
+  TileLimits limits = run_starts_align(layout, dst, sector_bytes) ? aligned_tile : ragged_tile;
+  // Padding and tables can push a tile of very short runs out of shared memory; half of it fits.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const TileShape shape = choose_tile(layout, limits);
+    if (!forced && shape.src.bytes < std::max<int64_t>(2 * layout.src_size, 8)) return false;
+    if (describe_tiles(layout, shape, dst, src, launch)) return true;
+    limits.target_bytes /= 2;
+    limits.max_bytes /= 2;
+  }
+  return false;
 }
 
 }  // namespace

@@ -13,6 +13,8 @@ constexpr int64_t max_global_offset = int64_t{1} << 46;
 /// What a block gets without asking for more.
 constexpr int64_t max_shared_bytes = 48 * kib;
 
+constexpr int64_t warp_threads = 32;
+
 Divider divider(int64_t divisor) { return Divider::of(static_cast<U32>(divisor)); }
 
 class TileDescriber {
@@ -97,8 +99,13 @@ class TileDescriber {
     int64_t slots = length;
     p_.mode = StoreMode::single;
     if (packs) {
-      p_.mode = aligned && length % lanes_ == 0 ? StoreMode::packed : StoreMode::shifted;
-      slots = ceil_div(length + (p_.mode == StoreMode::shifted ? lanes_ - 1 : 0), lanes_);
+      if (aligned && length % lanes_ == 0) {
+        p_.mode = StoreMode::packed;
+        slots = length / lanes_;
+      } else if (lanes_ == 4) {
+        p_.mode = StoreMode::shifted;
+        slots = ceil_div(length + lanes_ - 1, lanes_);
+      }
     }
     p_.dst_run_length = static_cast<U32>(length);
     p_.dst_runs = static_cast<U32>(shape_.elements / length);
@@ -135,7 +142,7 @@ class TileDescriber {
   void avoid_bank_conflicts() {
     int64_t cut = INT64_MAX;
     int64_t lanes_before = 1;
-    for (int k = 0; k < layout_.rank && lanes_before * 4 <= 32 * lanes_;
+    for (int k = 0; k < layout_.rank && lanes_before * 4 <= warp_threads * lanes_;
          lanes_before *= shape_.extent[k++]) {
       const int64_t step = std::abs(layout_.axis[k].src);
       if (shape_.src.holds(k) && shape_.extent[k] >= 4 && step >= 64 && step % 32 == 0)
@@ -194,7 +201,7 @@ class TileDescriber {
         static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(room / length, 1)));
     const int64_t part = alignment_of(static_cast<uint64_t>(extent), fits);
     const bool keeps_skew = in_shared_[k].skew == 0 || part % lanes_ == 0;
-    return keeps_skew && length * part * 8 >= room ? part : extent;
+    return keeps_skew && length * part >= warp_threads ? part : extent;
   }
 
   const Layout& layout_;

@@ -13,6 +13,9 @@ namespace {
 /// cannot hold a whole page.
 constexpr int64_t max_gap_bytes = 31;
 
+/// Pieces of the destination this close together share a page of DRAM, and so belong in one tile.
+constexpr int64_t max_dst_gap_bytes = 256;
+
 /// What a tile costs before its first element, as a share of a full one. Fitted on an H100.
 constexpr double fixed_cost = 0.15;
 
@@ -53,7 +56,9 @@ class TileGrower {
     for (int place = 0; place < layout_.rank; ++place) {
       const int k = side == Side::dst ? place : by_src_[place];
       const int64_t step = std::abs(layout_.axis[k].stride(side));
-      open = open && (dense ? step == runs.bytes : step <= runs.bytes + max_gap_bytes);
+      open = open &&
+             (dense ? step == runs.bytes
+                    : step <= runs.bytes + (side == Side::dst ? max_dst_gap_bytes : max_gap_bytes));
       if (!open) {
         runs.count *= shape_.extent[k];
         continue;
@@ -96,9 +101,9 @@ class TileGrower {
   }
 
   bool grow_once() {
+    const bool both_long = std::min(shape_.dst.bytes, shape_.src.bytes) >= limits_.min_run_bytes;
     const bool dst_first =
-        shape_.dst.bytes * 100 <=
-        shape_.src.bytes * (shape_.src.bytes < limits_.granule ? 100 : limits_.dst_weight);
+        shape_.dst.bytes * 100 <= shape_.src.bytes * (both_long ? limits_.dst_weight : 100);
     const int first = dst_first ? shape_.dst.next : shape_.src.next;
     const int second = dst_first ? shape_.src.next : shape_.dst.next;
     if (try_doubling(first) || try_doubling(second)) return true;
@@ -153,6 +158,15 @@ class TileGrower {
 };
 
 }  // namespace
+
+bool run_starts_align(const Layout& layout, uintptr_t dst, int64_t bytes) {
+  // Short axes at the front stay whole in any tile, so no run starts along them.
+  int64_t run = layout.dst_size;
+  std::span<const Axis> axes = layout.axes();
+  for (; !axes.empty() && axes[0].dst == run && run < bytes; axes = axes.subspan(1))
+    run *= axes[0].extent;
+  return address_bits(axes, Side::dst, dst + layout.dst_offset) % bytes == 0;
+}
 
 TileShape choose_tile(const Layout& layout, const TileLimits& limits) {
   return TileGrower{layout, limits}.grow();

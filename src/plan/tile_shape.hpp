@@ -7,11 +7,12 @@
 namespace ndcopy::detail {
 
 struct TileLimits {
-  int64_t target_bytes;  // Growth stops here,
-  int64_t max_bytes;     // or here where that takes in a whole axis.
-  int64_t max_runs;      // On either side.
-  int64_t granule;       // Runs end on a multiple of these bytes where that costs little.
-  int64_t dst_weight;    // Per cent: how long destination runs should be beside source runs.
+  int64_t target_bytes;   // Growth stops here,
+  int64_t max_bytes;      // or here where that takes in a whole axis.
+  int64_t max_runs;       // On either side.
+  int64_t granule;        // Runs end on a multiple of these bytes where that costs little.
+  int64_t dst_weight;     // Per cent: how long destination runs should be beside source runs.
+  int64_t min_run_bytes;  // Until both sides have runs this long, they grow alike.
 };
 
 /// One side of a tile: pieces of memory that are all alike.
@@ -32,6 +33,9 @@ struct TileShape {
   Runs dst;
   Runs src;
 };
+
+/// Whether the dense runs of the destination at this base all start on a multiple of `bytes`.
+bool run_starts_align(const Layout& layout, uintptr_t dst, int64_t bytes);
 
 TileShape choose_tile(const Layout& layout, const TileLimits& limits);
 

@@ -19,11 +19,13 @@ constexpr int64_t min_link_write_bytes = 64;
 constexpr int64_t min_link_read_bytes = 8;
 /// Up to here the driver's own pageable copy wins: it needs no events.
 constexpr int64_t max_driver_pageable_bytes = 256 * kib;
-constexpr int64_t staged_chunk_bytes = 16 * mib;
+constexpr int64_t staged_chunk_bytes = 32 * mib;
 constexpr int64_t packed_chunk_bytes = 4 * mib;
 constexpr int64_t min_packed_chunk_bytes = 256 * kib;
 /// A core packs 3 to 10 GB/s, so this many keep up with the link.
 constexpr int64_t max_packing_threads = 16;
+/// With fewer threads, converting on the host takes longer than moving the wider type.
+constexpr int min_narrowing_threads = 12;
 /// What the contract allows one copy, of each kind of scratch.
 constexpr int64_t max_scratch_bytes = 64 * mib;
 
@@ -97,6 +99,9 @@ class TransferPlanner {
         moves_by_dma(problem_)) {
       return {Route::dma, "the copy is small and one driver call does it"};
     }
+    if (situation_.threads == 1 && driver_can_copy_pageable() && moves_by_dma(problem_)) {
+      return {Route::dma, "one thread cannot beat the driver's own copy"};
+    }
     return {Route::packed, "the host memory is pageable, so threads pass it through a pinned ring"};
   }
 
@@ -106,6 +111,12 @@ class TransferPlanner {
     }
     if (may_map() && bytes_ <= max_small_bytes) {
       return {Route::mapped, "the copy is small and one kernel does it"};
+    }
+    const Layout& layout = problem_.layout;
+    if (layout.size(plan_.host_side) > layout.size(other(plan_.host_side)) &&
+        !situation_.capturing && situation_.threads >= min_narrowing_threads) {
+      return {Route::packed,
+              "the host's type is the wider, so threads convert and fewer bytes cross"};
     }
     prepare_chunks(Route::staged);
     if (moves_by_dma(plan_.stages(plan_.chunks(plan_.max_chunk_bytes)[0]).host)) {

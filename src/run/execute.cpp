@@ -70,7 +70,7 @@ bool enqueue(const Problem& problem, const Situation& situation, const Decision&
     return run_transfer(problem, situation, decision.transfer, queue);
   if (route == Route::buffered) {
     buffer_on_device(problem, situation, queue);
-  } else if (route == Route::dense) {
+  } else if (route == Route::dense || route == Route::dma) {
     queue.copy_by_dma(Direction::within_device, problem.layout, situation.dst.base,
                       situation.src.base);
   } else {

@@ -40,7 +40,8 @@ void run_on_host(const Layout& layout, const ElementOp& op, const HostPlan& plan
   const Converter* const converter = converts ? &storage.emplace(op, layout) : nullptr;
 
   if (plan.choice.route == Route::tiles) {
-    const HostTiles tiles{layout, choose_host_tile(layout), converter, plan.streaming};
+    const HostTiles tiles{layout, choose_host_tile(layout, address_of(dst)), converter,
+                          plan.streaming};
     return share(tiles.size(), plan.threads, converts,
                  [&](int64_t begin, int64_t end) { tiles.run(begin, end, dst, src); });
   }

@@ -6,6 +6,13 @@
 
 #include "kernels/ops.hpp"
 
+// The steps of the next loop may run together: each touches only its own element.
+#if defined(__clang__)
+#define NDCOPY_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define NDCOPY_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/host/simd.cpp"
 #include <hwy/foreach_target.h>
@@ -183,14 +190,14 @@ void apply_row(std::byte* dst, const std::byte* src, int64_t count) {
   } else if constexpr (is_complex<Src>) {
     using Part = decltype(Src::re);
     constexpr auto part = static_cast<int64_t>(sizeof(Part));
-#pragma GCC ivdep
+    NDCOPY_INDEPENDENT
     for (int64_t i = 0; i < 2 * count; i += 2) {
       const Dst result = Op::apply({load<Part>(src + i * part), load<Part>(src + (i + 1) * part)});
       store(dst + i * part, result.re);
       store(dst + (i + 1) * part, result.im);
     }
   } else {
-#pragma GCC ivdep
+    NDCOPY_INDEPENDENT
     for (int64_t i = 0; i < count; ++i)
       store(dst + i * sizeof(Dst), Op::apply(load<Src>(src + i * sizeof(Src))));
   }

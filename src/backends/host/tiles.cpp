@@ -1,11 +1,12 @@
 // Each tile is gathered into a buffer in the first-level cache and written out as dense runs. While
-// those go out, the next tile's source is prefetched, so that reads and writes overlap as they do
+// those go out, a later tile's source is prefetched, so that reads and writes overlap as they do
 // in memcpy. Tiles follow the source's order, so a cache line that two of them share is read once.
 #include "backends/host/tiles.hpp"
 
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 #include "backends/host/walk.hpp"
 #include "layout/problem.hpp"
@@ -133,9 +134,10 @@ void HostTiles::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
       ceil_div(std::ssize(src_runs_) * (ceil_div(src_run_bytes_, cache_line) + 1), bursts);
 
   Place next = place_of(begin);
+  Place after_next = place_of(std::min(begin + 1, end - 1));
   for (int64_t index = begin; index < end; ++index) {
-    const Place place = next;
-    next = place_of(std::min(index + 1, end - 1));
+    const Place place =
+        std::exchange(next, std::exchange(after_next, place_of(std::min(index + 2, end - 1))));
     // Partly written lines cannot go past the cache, and must be fetched first.
     for (const Place& run : dst_runs_) {
       std::byte* const first = dst + place.dst + run.dst;
@@ -145,7 +147,7 @@ void HostTiles::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
     }
     (*gather_)(buffer, src + place.src);
 
-    Prefetcher ahead{src_runs_, src_run_bytes_, src + next.src};
+    Prefetcher ahead{src_runs_, src_run_bytes_, src + after_next.src};
     for (const Place& run : dst_runs_) {
       std::byte* const to = dst + place.dst + run.dst;
       int64_t length = burst - static_cast<int64_t>(address_of(to) % cache_line) / tile_.dst_size;

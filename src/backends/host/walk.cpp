@@ -10,6 +10,9 @@ namespace {
 /// A shorter row has too few whole cache lines to gain from streaming.
 constexpr int64_t min_streamed_row_bytes = 256;
 
+/// Bytes of source that a conversion asks for before it needs them.
+constexpr int64_t prefetch_distance = 8 * kib;
+
 void convert_elements(const Layout& layout, const Converter& converter, std::byte* dst,
                       const std::byte* src) {
   alignas(cache_line) std::byte gathered[Converter::block_bytes];
@@ -53,6 +56,11 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
   for (int64_t done = 0; done < count; done += length, length = converter_->block_elements()) {
     length = std::min(length, count - done);
     std::byte* const to = dst + done * dst_size_;
+    const int64_t ahead = done * src_size_ + prefetch_distance;
+    for (int64_t at = ahead; at < std::min(ahead + length * src_size_, count * src_size_);
+         at += cache_line) {
+      __builtin_prefetch(src + at, 0, 2);
+    }
     (*converter_)(simd_ != nullptr ? block : to, src + done * src_size_, length);
     if (simd_ != nullptr) simd_->stream(to, block, length * dst_size_);
   }

@@ -1,0 +1,122 @@
+// ndcopy against the plain CUDA call for the same copy, from 1 KiB to 1 GiB, and two transfers at
+// once against one. Prints one JSON object a line. Usage: size_bench [largest size in bytes]
+//
+// Both calls block, on the legacy stream, and take turns so that drift hits them alike. ndcopy gets
+// raw pointers and no plan.
+#include <cuda_runtime.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <iostream>
+#include <ndcopy/ndcopy.hpp>
+#include <vector>
+
+namespace {
+
+namespace nd = ndcopy;
+using nd::Memory;
+using std::int64_t;
+
+constexpr int64_t row_bytes = 512;
+constexpr int64_t pitch = 640;
+
+struct Direction {
+  const char* name;
+  Memory dst;
+  Memory src;
+};
+
+constexpr Direction directions[] = {{"device", Memory::device, Memory::device},
+                                    {"pinned up", Memory::device, Memory::pinned},
+                                    {"pinned down", Memory::pinned, Memory::device},
+                                    {"pageable up", Memory::device, Memory::pageable},
+                                    {"pageable down", Memory::pageable, Memory::device}};
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error{cudaGetErrorString(status)};
+}
+
+/// The median seconds of each of two calls.
+std::pair<double, double> race(const std::function<void()>& first,
+                               const std::function<void()>& second) {
+  using Clock = std::chrono::steady_clock;
+  const auto seconds = [](const std::function<void()>& call) {
+    call();  // So that neither pays for the state in which the other leaves the caches.
+    const Clock::time_point start = Clock::now();
+    call();
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  };
+  std::vector<double> firsts;
+  std::vector<double> seconds_taken;
+  for (double total = 0; firsts.size() < 3 || (total < 0.02 && firsts.size() < 301);) {
+    total += firsts.emplace_back(seconds(first)) + seconds_taken.emplace_back(seconds(second));
+  }
+  std::ranges::sort(firsts);
+  std::ranges::sort(seconds_taken);
+  return {firsts[firsts.size() / 2], seconds_taken[firsts.size() / 2]};
+}
+
+nd::Buffer<std::uint8_t> filled(nd::Device gpu, int64_t bytes, Memory memory) {
+  nd::Buffer<std::uint8_t> buffer{gpu, static_cast<size_t>(bytes), memory};
+  nd::fill(buffer, 0x5a);
+  return buffer;
+}
+
+void sweep(nd::Device gpu, const Direction& direction, int64_t largest) {
+  auto dst = filled(gpu, largest, direction.dst);
+  const auto src = filled(gpu, largest / row_bytes * pitch, direction.src);
+  for (const bool pitched : {false, true}) {
+    for (int64_t bytes = 1024; bytes <= largest; bytes *= 4) {
+      const int64_t rows = bytes / row_bytes;
+      const auto ours = [&] {
+        nd::copy(nd::view(dst.data(), {rows, row_bytes}),
+                 nd::view(src.data(), {rows, row_bytes}, {pitched ? pitch : row_bytes, 1}));
+      };
+      const auto drivers = [&] {
+        check(pitched ? cudaMemcpy2DAsync(dst.data(), row_bytes, src.data(), pitch, row_bytes, rows,
+                                          cudaMemcpyDefault)
+                      : cudaMemcpyAsync(dst.data(), src.data(), bytes, cudaMemcpyDefault));
+        check(cudaStreamSynchronize(nullptr));
+      };
+      const auto [seconds, driver_seconds] = race(ours, drivers);
+      fmt::print(
+          R"({{"direction": "{}", "layout": "{}", "bytes": {}, "seconds": {:.4g}, "driver_seconds": {:.4g}}})"
+          "\n",
+          direction.name, pitched ? "pitched" : "dense", bytes, seconds, driver_seconds);
+    }
+  }
+}
+
+void both_ways(nd::Device gpu, int64_t bytes) {
+  auto up_dst = filled(gpu, bytes, Memory::device);
+  auto down_dst = filled(gpu, bytes, Memory::pinned);
+  const auto up_src = filled(gpu, bytes, Memory::pinned);
+  const auto down_src = filled(gpu, bytes, Memory::device);
+  const nd::Stream up{gpu};
+  const nd::Stream down{gpu};
+  const auto [alone, together] = race([&] { nd::copy(up_dst, up_src, up); },
+                                      [&] {
+                                        nd::copy_async(up_dst, up_src, up);
+                                        nd::copy(down_dst, down_src, down);
+                                        up.synchronize();
+                                      });
+  fmt::print(R"({{"direction": "both", "bytes": {}, "gain": {:.3g}}})"
+             "\n",
+             bytes, 2 * alone / together);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const int64_t largest = argc > 1 ? std::stoll(argv[1]) : int64_t{1} << 30;
+  if (largest < 1024) throw std::invalid_argument{"the largest size must be 1024 bytes or more"};
+  const nd::Device gpu{"cuda:0"};
+  check(cudaSetDevice(0));
+  for (const Direction& direction : directions) sweep(gpu, direction, largest);
+  both_ways(gpu, std::min<int64_t>(largest, 1 << 27));
+} catch (const std::exception& error) {
+  std::cerr << "size_bench: " << error.what() << '\n';
+  return 1;
+}
