@@ -191,4 +191,32 @@ TEST_P(Streams, ManyThreadsCopyAtOnce) {
 
 RUN_ON(Streams, "host", "emulator", "cuda");
 
+TEST(HostStreams, WorkMayUseAndOutliveItsOwnStream) {
+  const std::vector<int> source = counting<int>(8);
+  std::vector<int> target(8);
+  std::promise<void> released;
+  nd::Event done;
+  {
+    const nd::Stream stream{nd::Device{}};
+    stream.submit([&, stream, opened = released.get_future().share()] {
+      opened.wait();
+      nd::copy(target, source, stream);
+    });
+    done = stream.record();
+  }
+  released.set_value();
+  done.wait();
+  EXPECT_EQ(target, source);
+}
+
+TEST(HostStreams, FailureIsThrownOnceAndLaterWorkGoesOn) {
+  const nd::Stream stream{nd::Device{}};
+  std::vector<int> target(2);
+  stream.submit([&] { nd::copy(target, counting<int>(3)); });
+  nd::fill_async(target, 4, stream);
+  EXPECT_REFUSED(shape_mismatch, stream.synchronize());
+  EXPECT_REFUSED(ok, stream.synchronize());
+  EXPECT_EQ(target, std::vector<int>(2, 4));
+}
+
 }  // namespace

@@ -1,6 +1,6 @@
 #include "workload/workload.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

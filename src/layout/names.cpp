@@ -1,4 +1,6 @@
 // The names of element types, error codes and routes.
+#include <fmt/ranges.h>
+
 #include <array>
 #include <charconv>
 

@@ -1,40 +1,57 @@
 #include "run/host_queue.hpp"
 
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <mutex>
 #include <utility>
 
 namespace ndcopy::detail {
 
-HostQueue::HostQueue() : thread_([this] { serve(); }) {}
+struct HostQueue::State {
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<std::function<void()>> waiting;
+  std::uint64_t submitted = 0;
+  std::uint64_t finished = 0;
+  bool closing = false;
+  std::exception_ptr failure;
+};
+
+HostQueue::HostQueue()
+    : state_(std::make_shared<State>()), thread_([state = state_] { serve(*state); }) {}
 
 HostQueue::~HostQueue() {
   {
-    const std::scoped_lock lock{mutex_};
-    closing_ = true;
+    const std::scoped_lock lock{state_->mutex};
+    state_->closing = true;
   }
-  changed_.notify_all();
-  thread_.join();
+  state_->changed.notify_all();
+  thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
 }
 
 void HostQueue::submit(std::function<void()> work) {
-  const std::scoped_lock lock{mutex_};
-  waiting_.push_back(std::move(work));
-  ++submitted_;
-  changed_.notify_all();
+  const std::scoped_lock lock{state_->mutex};
+  state_->waiting.push_back(std::move(work));
+  ++state_->submitted;
+  state_->changed.notify_all();
 }
 
 void HostQueue::drain() {
-  std::unique_lock lock{mutex_};
-  changed_.wait(lock, [this, goal = submitted_] { return finished_ >= goal; });
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (thread_.get_id() == std::this_thread::get_id()) return;
+  std::unique_lock lock{state_->mutex};
+  state_->changed.wait(lock, [this, goal = state_->submitted] { return state_->finished >= goal; });
+  if (state_->failure) std::rethrow_exception(std::exchange(state_->failure, nullptr));
 }
 
-void HostQueue::serve() {
-  std::unique_lock lock{mutex_};
+void HostQueue::serve(State& state) {
+  std::unique_lock lock{state.mutex};
   for (;;) {
-    changed_.wait(lock, [this] { return closing_ || !waiting_.empty(); });
-    if (waiting_.empty()) return;
-    const std::function<void()> work = std::move(waiting_.front());
-    waiting_.pop_front();
+    state.changed.wait(lock, [&] { return state.closing || !state.waiting.empty(); });
+    if (state.waiting.empty()) return;
+    std::function<void()> work = std::move(state.waiting.front());
+    state.waiting.pop_front();
     lock.unlock();
     std::exception_ptr failure;
     try {
@@ -42,10 +59,11 @@ void HostQueue::serve() {
     } catch (...) {
       failure = std::current_exception();
     }
+    work = nullptr;  // Outside the lock: it may hold the last owner of this queue.
     lock.lock();
-    if (!failure_) failure_ = failure;
-    ++finished_;
-    changed_.notify_all();
+    if (!state.failure) state.failure = failure;
+    ++state.finished;
+    state.changed.notify_all();
   }
 }
 

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <exception>
 #include <functional>
-#include <mutex>
+#include <memory>
 #include <thread>
 
 namespace ndcopy::detail {
 
-/// The thread behind a host stream. It does work in order, and goes on after a failure.
+/// The thread behind a host stream. It does work in order, and goes on after a failure. Its own
+/// work may drain or destroy it; neither then waits.
 class HostQueue {
  public:
   HostQueue();
@@ -23,15 +21,11 @@ class HostQueue {
   void drain();
 
  private:
-  void serve();
+  struct State;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::function<void()>> waiting_;
-  std::uint64_t submitted_ = 0;
-  std::uint64_t finished_ = 0;
-  bool closing_ = false;
-  std::exception_ptr failure_;
+  static void serve(State& state);
+
+  std::shared_ptr<State> state_;
   std::thread thread_;
 };
 
