@@ -8,8 +8,7 @@
 namespace ndcopy::detail {
 namespace {
 
-/// A tile that a block loads in one round, and that leaves room for eight blocks on an SM. Runs end
-/// on cache lines.
+/// A tile that a block loads in one round. Runs end on cache lines.
 constexpr TileLimits aligned_tile{.target_bytes = 16 * kib,
                                   .max_bytes = 24 * kib,
                                   .max_runs = 1024,

@@ -189,8 +189,7 @@ void plan_transfer(const Problem& problem, const Situation& situation, const Opt
   if (route == Route::packed && situation.capturing) {
     fail(ErrorCode::not_capturable,
          "the stream is capturing a graph, and this copy needs host threads; pin the host memory, "
-         "or "
-         "copy outside the capture");
+         "or copy outside the capture");
   }
   if (route == Route::staged || route == Route::packed) planner.prepare_chunks(route);
 }
