@@ -33,6 +33,7 @@ add_library(ndcopy SHARED
   backends/host/tiles.cpp
   backends/host/walk.cpp
   run/buffer.cpp
+  run/conveyor.cpp
   run/execute.cpp
   run/fill.cpp
   run/gates.cpp

@@ -62,6 +62,8 @@ TEST(Planner, TransfersTakeTheExpectedRoute) {
                              {"stencil_interior_up_pinned", Route::dma},
                              {"fortran_to_c_3d_up_pinned", Route::staged},
                              {"adjoint_c128_down_pinned", Route::staged},
+                             {"ifs_partial_nproma_up_pinned", Route::mapped},
+                             {"ifs_partial_nproma_down_pinned", Route::packed},
                              {"xyz_of_xyzq_up_pinned", Route::mapped},
                              {"xyz_of_xyzq_down_pinned", Route::packed},
                              {"dense_up_pageable", Route::packed}});
@@ -73,6 +75,8 @@ TEST(Planner, FewThreadsLeaveTheWorkToTheDriver) {
   const Workload narrowing = row("transfer", "f64_host_f32_device_up_pinned");
   EXPECT_EQ(planned(narrowing).route, Route::packed);
   EXPECT_EQ(planned(narrowing, {.threads = 4}).route, Route::staged);
+  EXPECT_EQ(planned(row("transfer", "ifs_partial_nproma_down_pinned"), {.threads = 4}).route,
+            Route::dma);
   EXPECT_EQ(planned(row("transfer", "dense_up_pageable"), {.threads = 1}).route, Route::dma);
 }
 

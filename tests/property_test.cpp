@@ -103,6 +103,7 @@ struct Recipe {
   int64_t max_elements = 60'000;
   bool same_buffer = false;
   bool tiny_chunks = false;
+  int64_t min_bytes = 0;  // Of the destination.
 };
 
 class Properties : public OnDevice {
@@ -118,6 +119,7 @@ class Properties : public OnDevice {
     int64_t taken = 0;
     for (int64_t draw = 0; taken < rounds && draw < 400 * rounds; ++draw) {
       Workload w = random_workload(dice, recipe.max_elements);
+      if (w.count() * w.dst.dtype.size() < recipe.min_bytes) continue;
       w.dst.memory = recipe.dst;
       w.src.memory = recipe.src;
       w.same_buffer = recipe.same_buffer;
@@ -187,6 +189,17 @@ TEST_P(WithinOneMemory, OverlappingViewsActAsIfTheSourceWereReadFirst) {
 }
 
 RUN_ON(WithinOneMemory, "host", "emulator", "cuda");
+
+using PastTheCache = Properties;
+
+TEST_P(PastTheCache, StreamedAndPrefetchedCopiesMatchTheReference) {
+  check({.dst = Memory::device,
+         .src = Memory::device,
+         .max_elements = 3'000'000,
+         .min_bytes = 8 << 20});
+}
+
+RUN_ON(PastTheCache, "host");
 
 class AcrossTheLink : public Properties {
  protected:

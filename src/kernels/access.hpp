@@ -59,6 +59,45 @@ NDCOPY_HOST_DEVICE U8* global(U64 address) {
   return pointer;
 }
 
+/// In loops that also use shared memory, nvcc forgets what `global` said and emits the slower
+/// generic instructions. These two leave it no choice.
+NDCOPY_HOST_DEVICE Vector read_global(U64 address) {
+#if defined(__CUDA_ARCH__)
+  Vector v;
+  asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(v.lane[0]), "=r"(v.lane[1]), "=r"(v.lane[2]), "=r"(v.lane[3])
+               : "l"(address));
+  return v;
+#else
+  return read<Vector>(global(address));
+#endif
+}
+
+template <class T>
+NDCOPY_HOST_DEVICE void write_global(U64 address, const T& value) {
+#if defined(__CUDA_ARCH__)
+  const auto bits = bit_cast<Bits<sizeof(T)>>(value);
+  if constexpr (sizeof(T) == 1) {
+    asm volatile("st.global.u8 [%0], %1;" : : "l"(address), "r"(U32{bits}));
+  } else if constexpr (sizeof(T) == 2) {
+    asm volatile("st.global.u16 [%0], %1;" : : "l"(address), "h"(bits));
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("st.global.u32 [%0], %1;" : : "l"(address), "r"(bits));
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};"
+                 :
+                 : "l"(address), "r"(bits.lane[0]), "r"(bits.lane[1]));
+  } else {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
+                 :
+                 : "l"(address), "r"(bits.lane[0]), "r"(bits.lane[1]), "r"(bits.lane[2]),
+                   "r"(bits.lane[3]));
+  }
+#else
+  write(global(address), value);
+#endif
+}
+
 /// Brings a line into the GPU's second-level cache.
 NDCOPY_HOST_DEVICE void prefetch([[maybe_unused]] U64 address) {
 #if defined(__CUDA_ARCH__)

@@ -106,17 +106,22 @@ struct GridAxis {
   I64 src;
 };
 
-/// How threads write a tile's destination runs.
-enum class StoreMode : U8 {
-  single,   // One element each.
-  packed,   // One word of narrow elements each; runs are whole aligned words.
-  shifted,  // As `packed`, for single bytes whose runs start and end anywhere.
+/// Narrow elements are stored as aligned words, so a thread must visit only runs that start at one
+/// place within a word. The run table is ordered to allow that: entry e holds a run that starts
+/// `e % count` phases into a word, found by taking the right one of `count` steps along this axis.
+struct PhaseAxis {
+  U32 count;  // 1, 2 or 4.
+  U32 extent;
+  int shared;
+  I64 global;
+  Divider groups;  // Of `count` indices; the last may be short, which leaves void entries.
 };
 
 struct TileParams {
   U64 dst;
   U64 src;  // The lowest byte of the first source run.
   Readable readable;
+  Readable interior;  // The values of `src` for which all of a tile's vectors are readable.
   U32 tiles;
   int src_run_bytes;
   U32 src_runs;
@@ -124,17 +129,20 @@ struct TileParams {
   int slot_origin;  // These two add up to where the first element is in shared memory, and keep
   int run_origin;   // the offsets of slots and of runs from being negative.
   U32 dst_run_length;
-  U32 dst_runs;
+  U32 dst_runs;  // Entries of the table.
   Divider slots_per_run;
-  U32 runs_per_pass;
+  U32 runs_per_pass;  // A multiple of `phases.count`.
   U32 ragged_pieces;  // Dense pieces of the destination, if their ends are to be prefetched.
+  U32 piece_step;     // Short pieces share their sectors, so only some are.
   U32 piece_bytes;
   int piece_rank;  // The first of `dst_axes` lie within such a piece.
-  StoreMode mode;
+  bool as_words;   // Whether a slot is an aligned word of narrow elements, or one element.
   int src_rank;    // Axes that count source runs.
-  int inner_rank;  // The first of `dst_axes` lie within a destination run; the rest count runs.
-  int dst_rank;
+  int inner_rank;  // The first of `dst_axes` lie within a destination run;
+  int run_rank;    // those from there to here, and `phases`, count runs.
+  int dst_rank;    // One more than that if the last repeats `phases`.
   int grid_rank;
+  PhaseAxis phases;
   TileAxis src_axes[max_tile_axes];
   TileAxis dst_axes[max_tile_axes];
   GridAxis grid[max_launch_axes];

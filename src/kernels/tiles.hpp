@@ -30,7 +30,7 @@ struct TileKernel {
         src_runs[run] = locate(p.src_axes, 0, p.src_rank, run, 0);
       }
       for (U32 run = block_threads - 1 - thread; run < p.dst_runs; run += block_threads) {
-        dst_runs[run] = locate(p.dst_axes, p.inner_rank, p.dst_rank, run, p.run_origin);
+        dst_runs[run] = locate_dst_run(p, run);
       }
     });
     for (U32 tile = block.index; tile < p.tiles; tile += block.count) {
@@ -48,7 +48,13 @@ struct TileKernel {
       block.each_thread([&](U32 thread) { fetch_ends(p, dst, thread); });
       U8* const shared = data + src % word_bytes;
       block.barrier();
-      block.each_thread([&](U32 thread) { load(p, src_runs, src, shared, thread); });
+      block.each_thread([&](U32 thread) {
+        if (src >= p.interior.begin && src < p.interior.end) {
+          load<tile_loads_per_thread, false>(p, src_runs, src, shared, thread);
+        } else {
+          load<1, true>(p, src_runs, src, shared, thread);
+        }
+      });
       block.barrier();
       block.each_thread([&](U32 thread) { store(p, dst_runs, dst, shared, thread); });
     }
@@ -68,29 +74,66 @@ struct TileKernel {
     [[nodiscard]] NDCOPY_HOST_DEVICE int shared() const { return static_cast<int>(bits & 0xffff); }
   };
 
-  static NDCOPY_HOST_DEVICE Place locate(const TileAxis* axes, int begin, int end, U32 index,
-                                         int shared_offset) {
-    I64 global_offset = 0;
+  /// The shared offset of a table entry that holds no run.
+  static constexpr int no_run = 0xffff;
+
+  /// Places `N` flat indices over the axes [begin, end) together, so that each axis is fetched
+  /// once.
+  template <int N>
+  static NDCOPY_HOST_DEVICE void locate(const TileAxis* axes, int begin, int end, U32 (&index)[N],
+                                        I64 (&global_offset)[N], int (&shared_offset)[N]) {
+    const auto add = [&](const TileAxis& axis, int n, U32 i) {
+      global_offset[n] += i * axis.global;
+      shared_offset[n] += static_cast<int>(i) * axis.shared;
+      if constexpr (lanes > 1) shared_offset[n] += static_cast<int>(i / lanes) * axis.skew;
+    };
+    if (begin == end) return;
     NDCOPY_NO_UNROLL
-    for (int k = begin; k < end; ++k) {
-      const U32 i = axes[k].extent.peel(index);
-      global_offset += i * axes[k].global;
-      shared_offset += static_cast<int>(i) * axes[k].shared;
-      if constexpr (lanes > 1) shared_offset += static_cast<int>(i / lanes) * axes[k].skew;
+    for (int k = begin; k + 1 < end; ++k) {
+      NDCOPY_UNROLL
+      for (int n = 0; n < N; ++n) add(axes[k], n, axes[k].extent.peel(index[n]));
     }
-    return {global_offset * 65536 + shared_offset};
+    NDCOPY_UNROLL
+    for (int n = 0; n < N; ++n) add(axes[end - 1], n, index[n]);
   }
 
+  static NDCOPY_HOST_DEVICE Place locate(const TileAxis* axes, int begin, int end, U32 index,
+                                         int origin) {
+    U32 indices[] = {index};
+    I64 global_offset[] = {0};
+    int shared_offset[] = {origin};
+    locate(axes, begin, end, indices, global_offset, shared_offset);
+    return {global_offset[0] * 65536 + shared_offset[0]};
+  }
+
+  static NDCOPY_HOST_DEVICE Place locate_dst_run(const Params& p, U32 entry) {
+    const PhaseAxis& axis = p.phases;
+    if (lanes == 1 || axis.count == 1) {
+      return locate(p.dst_axes, p.inner_rank, p.run_rank, entry, p.run_origin);
+    }
+    const U32 four = axis.count / 4;
+    U32 rest = entry >> (1 + four);
+    const U32 group = axis.groups.peel(rest);
+    const Place others = locate(p.dst_axes, p.inner_rank, p.run_rank, rest, p.run_origin);
+    // In phases, the axis has an odd stride, and that is its own inverse modulo 4.
+    const auto phase_of = [&](I64 offset) { return static_cast<U32>(offset) >> (1 - four); };
+    const U32 step = (entry - phase_of(others.global())) * phase_of(axis.global) & (axis.count - 1);
+    const U32 i = group * axis.count + step;
+    const int shared = others.shared() + static_cast<int>(i) * axis.shared;
+    return {(others.global() + i * axis.global) * 65536 + (i < axis.extent ? shared : no_run)};
+  }
+
+  template <U32 Loads, bool Clipped>
   static NDCOPY_HOST_DEVICE void load(const Params& p, const Place* runs, U64 src, U8* shared,
                                       U32 thread) {
     const U32 slots = p.src_runs * p.vectors_per_run.divisor;
     NDCOPY_NO_UNROLL
-    for (U32 first = thread; first < slots; first += block_threads * tile_loads_per_thread) {
-      Vector values[tile_loads_per_thread] = {};
-      int start[tile_loads_per_thread];  // Of the vector, in bytes from the start of its run.
-      int target[tile_loads_per_thread] = {};
+    for (U32 first = thread; first < slots; first += block_threads * Loads) {
+      Vector values[Loads] = {};
+      int start[Loads];  // Of the vector, in bytes from the start of its run.
+      int target[Loads] = {};
       NDCOPY_UNROLL
-      for (U32 u = 0; u < tile_loads_per_thread; ++u) {
+      for (U32 u = 0; u < Loads; ++u) {
         U32 run = first + u * block_threads;
         start[u] = p.src_run_bytes + word_bytes;
         if (run >= slots) continue;
@@ -100,10 +143,12 @@ struct TileKernel {
         start[u] =
             static_cast<int>(vector * vector_bytes) - static_cast<int>(address % vector_bytes);
         target[u] = place.shared() + start[u];
-        if (start[u] < p.src_run_bytes) values[u] = read_clipped(address + start[u], p.readable);
+        if (start[u] >= p.src_run_bytes) continue;
+        values[u] = Clipped ? read_clipped(address + start[u], p.readable)
+                            : read_global(address + start[u]);
       }
       NDCOPY_UNROLL
-      for (U32 u = 0; u < tile_loads_per_thread; ++u) {
+      for (U32 u = 0; u < Loads; ++u) {
         const auto words = bit_cast<Lanes<Bits<word_bytes>, vector_bytes / word_bytes>>(values[u]);
         NDCOPY_UNROLL
         for (int at = 0; at < vector_bytes; at += word_bytes) {
@@ -118,20 +163,14 @@ struct TileKernel {
 
   static NDCOPY_HOST_DEVICE void store(const Params& p, const Place* runs, U64 dst,
                                        const U8* shared, U32 thread) {
-    U32 first_run = thread;
-    U32 slot = p.slots_per_run.peel(first_run);
-    if (first_run >= p.runs_per_pass) return;
+    const U32 tasks = p.slots_per_run.divisor * p.runs_per_pass;
     NDCOPY_NO_UNROLL
-    for (; slot < p.slots_per_run.divisor; slot += block_threads) {
+    for (U32 task = thread; task < tasks; task += block_threads) {
+      U32 first_run = task;
+      const U32 slot = p.slots_per_run.peel(first_run);
       if constexpr (lanes > 1) {
-        if (p.mode == StoreMode::packed) {
-          store_packed(p, runs, first_run, slot, dst, shared);
-          continue;
-        }
-      }
-      if constexpr (lanes == 4) {
-        if (p.mode == StoreMode::shifted) {
-          store_shifted(p, runs, first_run, slot, dst, shared);
+        if (p.as_words) {
+          store_words(p, runs, first_run, slot, dst, shared);
           continue;
         }
       }
@@ -140,65 +179,46 @@ struct TileKernel {
       const U64 to = dst + own.global();
       for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
         const Place place = runs[run];
-        write(global(to + place.global()), Op::apply(read<Src>(from + place.shared())));
+        write_global(to + place.global(), Op::apply(read<Src>(from + place.shared())));
       }
     }
   }
 
-  static NDCOPY_HOST_DEVICE void store_packed(const Params& p, const Place* runs, U32 first_run,
-                                              U32 slot, U64 dst, const U8* shared) {
-    const U8* from[lanes];
+  static NDCOPY_HOST_DEVICE void store_words(const Params& p, const Place* runs, U32 first_run,
+                                             U32 slot, U64 dst, const U8* shared) {
+    const auto lead = static_cast<U32>((dst + runs[first_run].global()) % sizeof(Word));
+    const U64 to = dst + slot * sizeof(Word) - lead;
+    U32 position[lanes];
+    bool inside[lanes];
+    I64 unused[lanes] = {};
+    int from[lanes];
     NDCOPY_UNROLL
     for (int i = 0; i < lanes; ++i) {
-      from[i] =
-          shared + locate(p.dst_axes, 0, p.inner_rank, slot * lanes + i, p.slot_origin).shared();
+      position[i] = slot * lanes + i - lead / static_cast<U32>(sizeof(Dst));
+      inside[i] = position[i] < p.dst_run_length;
+      if (!inside[i]) position[i] = 0;
+      from[i] = p.slot_origin;
     }
-    const U64 to = dst + slot * sizeof(Word);
-    for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
-      const Place place = runs[run];
-      Word word;
-      NDCOPY_UNROLL
-      for (int i = 0; i < lanes; ++i) word.lane[i] = Op::apply(read<Src>(from[i] + place.shared()));
-      write(global(to + place.global()), word);
-    }
-  }
+    locate(p.dst_axes, 0, p.inner_rank, position, unused, from);
 
-  /// Which elements share a thread's word depends on where each run starts, so the thread keeps a
-  /// window of all that can, and selects from it.
-  static NDCOPY_HOST_DEVICE void store_shifted(const Params& p, const Place* runs, U32 first_run,
-                                               U32 slot, U64 dst, const U8* shared) {
-    static_assert(lanes == 4);
-    U32 window[4] = {};  // Seven offsets of 16 bits each, from three before the slot's first.
+    const bool whole = inside[0] && inside[lanes - 1];
+    const U8* lane_base[lanes];
     NDCOPY_UNROLL
-    for (int i = 0; i < 7; ++i) {
-      const U32 position = slot * lanes + i - 3;
-      if (position >= p.dst_run_length) continue;
-      const int offset = locate(p.dst_axes, 0, p.inner_rank, position, p.slot_origin).shared();
-      window[i / 2] |= static_cast<U32>(offset) << (i % 2 * 16);
-    }
+    for (int i = 0; i < lanes; ++i) lane_base[i] = shared + from[i];
+    NDCOPY_NO_UNROLL
     for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
       const Place place = runs[run];
-      const U64 address = dst + place.global();
-      const auto lead = static_cast<U32>(address % lanes);
-      const U32 position = slot * lanes - lead;
-      const U8* const from = shared + place.shared();
+      if (place.shared() == no_run) continue;
       Word word;
-      NDCOPY_UNROLL
-      for (int half = 0; half < 2; ++half) {
-        const U32 low = lead < 2 ? window[half + 1] : window[half];
-        const U32 high = lead < 2 ? window[half + 2] : window[half + 1];
-        const auto pair = static_cast<U32>((U64{high} << 32 | low) >> (~lead % 2 * 16));
-        word.lane[2 * half] = Op::apply(read<Src>(from + (pair & 0xffffU)));
-        word.lane[2 * half + 1] = Op::apply(read<Src>(from + (pair >> 16)));
-      }
-      U8* const to = global(address / sizeof(Word) * sizeof(Word) + slot * sizeof(Word));
-      if (position <= p.dst_run_length - lanes) {
-        write(to, word);
-        continue;
-      }
       NDCOPY_UNROLL
       for (int i = 0; i < lanes; ++i) {
-        if (position + i < p.dst_run_length) write(to + i * sizeof(Dst), word.lane[i]);
+        word.lane[i] = Op::apply(read<Src>(lane_base[i] + place.shared()));
+      }
+      const U64 target = to + place.global();
+      if (whole) write_global(target, word);
+      NDCOPY_UNROLL
+      for (int i = 0; i < lanes; ++i) {
+        if (!whole && inside[i]) write_global(target + i * sizeof(Dst), word.lane[i]);
       }
     }
   }
@@ -206,7 +226,8 @@ struct TileKernel {
   /// Fetches the sectors that the tile writes in part, while its source is on the way.
   static NDCOPY_HOST_DEVICE void fetch_ends(const Params& p, U64 dst, U32 thread) {
     NDCOPY_NO_UNROLL
-    for (U32 piece = block_threads - 1 - thread; piece < p.ragged_pieces; piece += block_threads) {
+    for (U32 piece = (block_threads - 1 - thread) * p.piece_step; piece < p.ragged_pieces;
+         piece += block_threads * p.piece_step) {
       const U64 begin =
           dst + locate(p.dst_axes, p.piece_rank, p.dst_rank, piece, p.slot_origin + p.run_origin)
                     .global();

@@ -14,7 +14,7 @@ Choice decide_on_device(const Problem& problem, const Situation& situation, Rout
   const Layout& layout = problem.layout;
   const uintptr_t dst = situation.dst.base_on_device;
   const uintptr_t src = situation.src.base_on_device;
-  const bool dense = problem.op.is_move() && layout.outer_axes().empty();
+  const bool dense = is_one_run(layout, problem.op);
   if (wanted == Route::dense) {
     if (!dense) refuse_route(wanted, "the sides are not one run of equal elements");
     return {wanted, forced_reason};

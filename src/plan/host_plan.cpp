@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "layout/problem.hpp"
+
 namespace ndcopy::detail {
 namespace {
 
@@ -15,7 +17,7 @@ constexpr int64_t min_streaming_bytes = 8 * mib;
 constexpr int64_t min_tiled_pieces = 1024;
 /// Rows this long keep the hardware prefetcher going.
 constexpr int64_t min_row_bytes = 1024;
-/// Gathering a tile does not overlap with memory traffic, so tiles are as small as their runs
+/// Tiles are slow once they leave the first-level cache, so they are as small as their runs
 /// allow. Where destination runs are whole cache lines they may be short, and the source's long
 /// instead.
 constexpr TileLimits aligned_tile{.target_bytes = 8 * kib,
@@ -41,7 +43,7 @@ bool has_one_order(const Layout& layout) {
 
 Choice choose(const Layout& layout, const ElementOp& op, int64_t count) {
   const int64_t row_bytes = layout.row_length() * layout.dst_size;
-  if (op.is_move() && layout.outer_axes().empty()) return {Route::dense, "both sides are one run"};
+  if (is_one_run(layout, op)) return {Route::dense, "both sides are one run"};
   if (row_bytes >= min_row_bytes) return {Route::rows, "both sides share long rows"};
   const Route walk =
       layout.has_rows() && (op.is_move() || row_bytes >= 64) ? Route::rows : Route::elements;
@@ -60,7 +62,7 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions&
   if (options.wanted == Route::automatic) {
     choice = choose(layout, op, count);
   } else if (options.wanted == Route::dense) {
-    if (!op.is_move() || !layout.outer_axes().empty()) {
+    if (!is_one_run(layout, op)) {
       refuse_route(Route::dense, "the sides are not one run of equal elements");
     }
   } else if (options.wanted < Route::rows || options.wanted > Route::elements) {
@@ -79,7 +81,9 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions&
 TileShape choose_host_tile(const Layout& layout, uintptr_t dst) {
   const TileShape small = choose_tile(layout, aligned_tile);
   if (small.src.count <= max_streams && small.dst.count <= max_streams) return small;
-  if (!run_starts_align(layout, dst, aligned_tile.granule)) return choose_tile(layout, ragged_tile);
+  if (!run_starts_align(layout, Side::dst, dst, aligned_tile.granule)) {
+    return choose_tile(layout, ragged_tile);
+  }
   const auto is_short = [](const Runs& runs) {
     return runs.next >= 0 && runs.bytes < aligned_tile.min_run_bytes;
   };

@@ -23,6 +23,24 @@ constexpr TileLimits ragged_tile{.target_bytes = 16 * kib,
                                  .granule = 128,
                                  .dst_weight = 400,
                                  .min_run_bytes = 64};
+/// Narrow elements pay more for a cut, as the word at each end of a run takes several stores.
+constexpr TileLimits narrow_ragged_tile{.target_bytes = 16 * kib,
+                                        .max_bytes = 24 * kib,
+                                        .max_runs = 1024,
+                                        .granule = 128,
+                                        .dst_weight = 1600,
+                                        .min_run_bytes = 32};
+/// Where the destination is short pieces between gaps, a tile prefetches many sectors, and a large
+/// one loses some of them from the cache before it writes.
+constexpr TileLimits gapped_tile{.target_bytes = 12 * kib,
+                                 .max_bytes = 16 * kib,
+                                 .max_runs = 1024,
+                                 .granule = 128,
+                                 .dst_weight = 400,
+                                 .min_run_bytes = 64};
+constexpr int64_t max_gapped_piece_bytes = 256;
+/// What a misaligned source run takes in vectors beyond its own bytes, about.
+constexpr int64_t misaligned_run_slack = 20;
 /// Below this many elements a launch costs more than any way of walking them.
 constexpr int64_t min_tiled_elements = 16384;
 /// Rows of whole sectors lose nothing to their order from this length on, and ragged ones little.
@@ -80,12 +98,24 @@ void describe_rows(const Layout& bytes, uintptr_t dst, uintptr_t src, KernelLaun
   launch.shared_bytes = 0;
 }
 
+TileLimits tile_limits(const Layout& layout, uintptr_t dst, uintptr_t src) {
+  TileLimits limits = aligned_tile;
+  if (!run_starts_align(layout, Side::dst, dst, sector_bytes)) {
+    limits = layout.dst_size < 4 ? narrow_ragged_tile : ragged_tile;
+    if (run_bytes(layout, Side::dst) <= max_gapped_piece_bytes) limits = gapped_tile;
+  }
+  if (!run_starts_align(layout, Side::src, src, vector_bytes)) {
+    limits.src_slack = misaligned_run_slack;
+  }
+  return limits;
+}
+
 /// Tiles pay when they gather more of the source in one piece than an element has.
 bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintptr_t src,
                KernelLaunch& launch) {
   if (!forced && layout.count() < min_tiled_elements) return false;
   launch.id = {Family::tiles, op};
-  TileLimits limits = run_starts_align(layout, dst, sector_bytes) ? aligned_tile : ragged_tile;
+  TileLimits limits = tile_limits(layout, dst, src);
   // Padding and tables can push a tile of very short runs out of shared memory; half of it fits.
   for (int attempt = 0; attempt < 2; ++attempt) {
     const TileShape shape = choose_tile(layout, limits);

@@ -10,10 +10,14 @@ namespace {
 
 /// The kernel packs a 16-bit shared offset and a signed 48-bit global one into a word.
 constexpr int64_t max_global_offset = int64_t{1} << 46;
-/// What a block gets without asking for more.
-constexpr int64_t max_shared_bytes = 48 * kib;
+/// What every back end gives a block.
+constexpr int64_t max_shared_bytes = 32 * kib;
 
 constexpr int64_t warp_threads = 32;
+/// A shorter run of narrow elements is mostly ends, and is faster one element at a time.
+constexpr int64_t min_word_run = 32;
+/// Of tasks for one thread in a tile.
+constexpr int64_t max_rounds = 6;
 
 Divider divider(int64_t divisor) { return Divider::of(static_cast<U32>(divisor)); }
 
@@ -60,11 +64,8 @@ class TileDescriber {
 
   void place_destination(uintptr_t dst) {
     p_.dst = dst + layout_.dst_offset;
-    const bool aligned = run_alignment(Side::dst, p_.dst) >= 4 && shape_.dst.bytes % 4 == 0;
-    // Shifting pays for single bytes only; ragged pairs are faster one element at a time.
-    const bool packs = lanes_ > 1 && shape_.dst.bytes >= 16 && (aligned || lanes_ == 4);
-    // A shifted run needs one more slot than it has words.
-    const int64_t room = packs ? (block_threads - (aligned ? 0 : 1)) * lanes_ : block_threads;
+    p_.as_words = lanes_ > 1 && shape_.dst.bytes >= min_word_run * layout_.dst_size;
+    const int64_t room = block_threads * (p_.as_words ? lanes_ : 1);
 
     int64_t length = 1;
     bool inner = true;
@@ -72,7 +73,7 @@ class TileDescriber {
     for (int k = 0; k < layout_.rank; ++k) {
       const int64_t extent = shape_.extent[k];
       if (extent == 1) continue;
-      inner = inner && (!packs || shape_.dst.holds(k));
+      inner = inner && (!p_.as_words || shape_.dst.holds(k));
       const int64_t part = inner ? inner_part(k, length, room) : 1;
       if (part > 1) {
         p_.dst_axes[p_.dst_rank++] = tile_axis(k, part, layout_.axis[k].dst);
@@ -96,21 +97,12 @@ class TileDescriber {
     }
     p_.run_origin = origin_ - p_.slot_origin;
 
-    int64_t slots = length;
-    p_.mode = StoreMode::single;
-    if (packs) {
-      if (aligned && length % lanes_ == 0) {
-        p_.mode = StoreMode::packed;
-        slots = length / lanes_;
-      } else if (lanes_ == 4) {
-        p_.mode = StoreMode::shifted;
-        slots = ceil_div(length + lanes_ - 1, lanes_);
-      }
-    }
     p_.dst_run_length = static_cast<U32>(length);
     p_.dst_runs = static_cast<U32>(shape_.elements / length);
-    p_.slots_per_run = divider(slots);
-    p_.runs_per_pass = static_cast<U32>(std::max<int64_t>(block_threads / slots, 1));
+    p_.run_rank = p_.dst_rank;
+    p_.phases.count = 1;
+    p_.slots_per_run = divider(p_.as_words ? order_by_phase(length) : length);
+    share_runs();
   }
 
   void place_grid() {
@@ -158,6 +150,48 @@ class TileDescriber {
     }
   }
 
+  /// Fills in `phases`, and returns how many words a run can touch.
+  int64_t order_by_phase(int64_t length) {
+    const std::span run_axes{p_.dst_axes + p_.inner_rank, p_.dst_axes + p_.dst_rank};
+    uint64_t bits = 0;
+    for (const TileAxis& a : run_axes) bits |= static_cast<uint64_t>(a.global);
+    const int64_t alignment = alignment_of(bits, 4);
+    const int64_t count = 4 / alignment;
+    if (count > 1) {
+      const auto waste = [&](const TileAxis& a) {
+        const int64_t extent = a.extent.divisor;
+        return a.global / alignment % 2 == 0 ? INT64_MAX : round_up(extent, count) * 64 / extent;
+      };
+      const auto best = std::ranges::min_element(run_axes, {}, waste);
+      const TileAxis a = *best;
+      const int64_t groups = ceil_div(a.extent.divisor, count);
+      p_.phases = {static_cast<U32>(count), a.extent.divisor, a.shared, a.global, divider(groups)};
+      p_.dst_runs = static_cast<U32>(p_.dst_runs / a.extent.divisor * groups * count);
+      std::rotate(best, best + 1, run_axes.end());
+      --p_.run_rank;
+    }
+    const bool aligned = count == 1 && run_alignment(Side::dst, p_.dst) >= 4;
+    return ceil_div(length + (aligned ? 0 : lanes_ - 1), lanes_);
+  }
+
+  /// A task is one slot of every `runs_per_pass`-th run. More tasks keep more threads busy, but
+  /// each must first find its place.
+  void share_runs() {
+    const int64_t slots = p_.slots_per_run.divisor;
+    const int64_t phases = p_.phases.count;
+    const int64_t start_cost = 2 + p_.inner_rank;  // In runs.
+    int64_t least = INT64_MAX;
+    for (int64_t rounds = 1; rounds <= max_rounds; ++rounds) {
+      const int64_t per_pass = std::clamp<int64_t>(
+          round_down(rounds * block_threads / slots, phases), phases, p_.dst_runs);
+      const int64_t cost = ceil_div(slots * per_pass, block_threads) *
+                           (start_cost + ceil_div(p_.dst_runs, per_pass));
+      if (cost + cost / 9 >= least) continue;  // The estimate is rough.
+      least = cost;
+      p_.runs_per_pass = static_cast<U32>(per_pass);
+    }
+  }
+
   /// A sector that the destination shares with a gap must be read before it can be written.
   void find_ragged_pieces() {
     p_.piece_bytes = static_cast<U32>(layout_.dst_size);
@@ -169,6 +203,8 @@ class TileDescriber {
     const bool ragged = shape_.dst.next < 0 && !whole_sectors;
     p_.ragged_pieces =
         ragged ? static_cast<U32>(shape_.elements * layout_.dst_size / p_.piece_bytes) : 0;
+    const int64_t pitch = p_.piece_rank < p_.dst_rank ? p_.dst_axes[p_.piece_rank].global : 1;
+    p_.piece_step = static_cast<U32>(std::max<int64_t>(sector_bytes / pitch, 1));
   }
 
   [[nodiscard]] TileAxis tile_axis(int k, int64_t extent, int64_t stride) const {
@@ -197,11 +233,18 @@ class TileDescriber {
   [[nodiscard]] int64_t inner_part(int k, int64_t length, int64_t room) const {
     const int64_t extent = shape_.extent[k];
     if (length * extent <= room) return extent;
-    const auto fits =
-        static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(room / length, 1)));
-    const int64_t part = alignment_of(static_cast<uint64_t>(extent), fits);
-    const bool keeps_skew = in_shared_[k].skew == 0 || part % lanes_ == 0;
-    return keeps_skew && length * part >= warp_threads ? part : extent;
+    const int64_t multiple = in_shared_[k].skew == 0 ? 1 : lanes_;
+    const int64_t fits = room / length;
+    // A power of two keeps the warps' stores aligned.
+    const int64_t even =
+        alignment_of(static_cast<uint64_t>(extent),
+                     static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(fits, 1))));
+    if (even % multiple == 0 && length * even >= warp_threads) return even;
+    for (int64_t part = round_down(fits, multiple); length * part >= warp_threads;
+         part -= multiple) {
+      if (extent % part == 0) return part;
+    }
+    return extent;
   }
 
   const Layout& layout_;
@@ -226,6 +269,11 @@ bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst,
   describer.place_destination(dst);
   describer.place_grid();
   p.readable = {src + from.begin, src + from.end};
+  Layout tile = layout;
+  for (int k = 0; k < layout.rank; ++k) tile.axis[k].extent = shape.extent[k];
+  const Interval reach = tile.span(Side::src);
+  p.interior = {p.readable.begin + vector_bytes + (p.src - src - reach.begin),
+                p.readable.end - vector_bytes - (src + reach.end - p.src)};
   launch.blocks = p.tiles;
   launch.shared_bytes =
       static_cast<U32>(round_up(int64_t{8} * (p.src_runs + p.dst_runs), 16) + data_bytes);

@@ -83,7 +83,7 @@ class TileGrower {
   bool try_extent(int k, int64_t extent) {
     const int64_t before = std::exchange(shape_.extent[k], extent);
     measure();
-    if (footprint() <= limits_.max_bytes &&
+    if (footprint() + shape_.src.count * limits_.src_slack <= limits_.max_bytes &&
         std::max(shape_.dst.count, shape_.src.count) <= limits_.max_runs) {
       return true;
     }
@@ -137,6 +137,8 @@ class TileGrower {
         tile += static_cast<double>(cut_cost(k, extent, side)) /
                 static_cast<double>(std::abs(layout_.axis[k].stride(side)));
       }
+      // Threads keep their place in a long run only if it divides into equal parts.
+      if (ends_run[0] && extent > 64 && extent % 8 != 0 && shape_.dst.bytes > 2048) tile *= 1.2;
       return tile * static_cast<double>(ceil_div(whole, extent));
     };
     const int64_t fewest = std::max<int64_t>(whole / grown, 1);
@@ -159,13 +161,17 @@ class TileGrower {
 
 }  // namespace
 
-bool run_starts_align(const Layout& layout, uintptr_t dst, int64_t bytes) {
-  // Short axes at the front stay whole in any tile, so no run starts along them.
-  int64_t run = layout.dst_size;
-  std::span<const Axis> axes = layout.axes();
-  for (; !axes.empty() && axes[0].dst == run && run < bytes; axes = axes.subspan(1))
-    run *= axes[0].extent;
-  return address_bits(axes, Side::dst, dst + layout.dst_offset) % bytes == 0;
+bool run_starts_align(const Layout& layout, Side side, uintptr_t base, int64_t bytes) {
+  // Short axes at the front of a run stay whole in any tile, so no run starts along them.
+  Layout rest = layout;
+  for (int64_t run = layout.size(side); run < bytes;) {
+    const auto axes = rest.axes();
+    const auto next = std::ranges::find(axes, run, [&](const Axis& a) { return a.stride(side); });
+    if (next == axes.end()) break;
+    run *= next->extent;
+    rest.erase(static_cast<int>(next - axes.begin()));
+  }
+  return address_bits(rest.axes(), side, base + layout.offset(side)) % bytes == 0;
 }
 
 TileShape choose_tile(const Layout& layout, const TileLimits& limits) {

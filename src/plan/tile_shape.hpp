@@ -13,6 +13,7 @@ struct TileLimits {
   int64_t granule;        // Runs end on a multiple of these bytes where that costs little.
   int64_t dst_weight;     // Per cent: how long destination runs should be beside source runs.
   int64_t min_run_bytes;  // Until both sides have runs this long, they grow alike.
+  int64_t src_slack = 0;  // Bytes that a source run may take beyond its own.
 };
 
 /// One side of a tile: pieces of memory that are all alike.
@@ -34,8 +35,8 @@ struct TileShape {
   Runs src;
 };
 
-/// Whether the dense runs of the destination at this base all start on a multiple of `bytes`.
-bool run_starts_align(const Layout& layout, uintptr_t dst, int64_t bytes);
+/// Whether the dense runs of one side at this base all start on a multiple of `bytes`.
+bool run_starts_align(const Layout& layout, Side side, uintptr_t base, int64_t bytes);
 
 TileShape choose_tile(const Layout& layout, const TileLimits& limits);
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "plan/dma_plan.hpp"
+#include "plan/tile_shape.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -17,6 +18,9 @@ constexpr int64_t max_small_bytes = 1 * mib;
 /// Writes of less than this waste most of each packet on the link; packing threads do better.
 constexpr int64_t min_link_write_bytes = 64;
 constexpr int64_t min_link_read_bytes = 8;
+/// Shorter DMA rows that start or end within a cache line of the host reach only half the link.
+constexpr int64_t min_ragged_dma_row_bytes = 384;
+constexpr int64_t host_line_bytes = 64;
 /// Up to here the driver's own pageable copy wins: it needs no events.
 constexpr int64_t max_driver_pageable_bytes = 256 * kib;
 constexpr int64_t staged_chunk_bytes = 32 * mib;
@@ -24,8 +28,8 @@ constexpr int64_t packed_chunk_bytes = 4 * mib;
 constexpr int64_t min_packed_chunk_bytes = 256 * kib;
 /// A core packs 3 to 10 GB/s, so this many keep up with the link.
 constexpr int64_t max_packing_threads = 16;
-/// With fewer threads, converting on the host takes longer than moving the wider type.
-constexpr int min_narrowing_threads = 12;
+/// With fewer threads, packing takes longer than sending a wider type or ragged pieces as they are.
+constexpr int min_threads_to_outrun_link = 12;
 /// What the contract allows one copy, of each kind of scratch.
 constexpr int64_t max_scratch_bytes = 64 * mib;
 
@@ -105,7 +109,23 @@ class TransferPlanner {
     return {Route::packed, "the host memory is pageable, so threads pass it through a pinned ring"};
   }
 
+  [[nodiscard]] bool has_short_ragged_runs() const {
+    const Layout& layout = problem_.layout;
+    const int64_t run = run_bytes(layout, plan_.host_side);
+    return run >= min_dma_row_bytes && run < min_ragged_dma_row_bytes &&
+           !(run % host_line_bytes == 0 &&
+             run_starts_align(layout, plan_.host_side, host_.base, host_line_bytes));
+  }
+  [[nodiscard]] bool threads_outrun_link() const {
+    return !situation_.capturing && situation_.threads >= min_threads_to_outrun_link;
+  }
+
   [[nodiscard]] Choice for_pinned() {
+    if (bytes_ >= min_bytes_per_call && has_short_ragged_runs()) {
+      constexpr const char* reason = "the pinned memory is in short pieces that split cache lines";
+      if (plan_.is_upload() && may_map() && problem_.op.is_move()) return {Route::mapped, reason};
+      if (!plan_.is_upload() && threads_outrun_link()) return {Route::packed, reason};
+    }
     if (moves_by_dma(problem_)) {
       return {Route::dma, "the host memory is pinned and shares long rows with the device"};
     }
@@ -114,7 +134,7 @@ class TransferPlanner {
     }
     const Layout& layout = problem_.layout;
     if (layout.size(plan_.host_side) > layout.size(other(plan_.host_side)) &&
-        !situation_.capturing && situation_.threads >= min_narrowing_threads) {
+        threads_outrun_link()) {
       return {Route::packed,
               "the host's type is the wider, so threads convert and fewer bytes cross"};
     }

@@ -11,9 +11,9 @@
 
 namespace ndcopy::detail {
 
-/// A ring that fits the cores' own caches slows DMA to half speed: each line must be taken from
-/// them.
-inline constexpr std::uint32_t ring_slots = 8;
+/// A ring that fits the packing cores' own caches slows DMA to two thirds: each line must be taken
+/// from them.
+inline constexpr std::uint32_t ring_slots = 16;
 
 /// How the device stage of `Route::packed` reaches the pinned ring.
 enum class Crossing : unsigned char {

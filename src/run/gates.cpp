@@ -20,6 +20,8 @@ constexpr std::size_t gates_per_allocation = 2048;
 /// longer is polled between naps.
 constexpr std::chrono::microseconds spin_time{1000};
 constexpr std::chrono::microseconds nap_time{50};
+/// After this many steps of one stream, the others get their turn.
+constexpr std::uint32_t steps_per_turn = 16;
 
 }  // namespace
 
@@ -38,15 +40,23 @@ struct GatedWork::Job {
       pool.give_back(gate);
       return Progress::retired;
     }
-    if (done == steps.count || signalled < 1 + done - std::min(done, steps.lead))
-      return Progress::none;
+    const std::uint32_t first = done;
+    const auto is_due = [&](int64_t step) {
+      return step < std::min(steps.count, first + steps_per_turn) &&
+             gate.counters->by_stream.load(std::memory_order_acquire) >=
+                 std::max<int64_t>(step + 1 - steps.lead, 1);
+    };
+    const auto report = [&](int64_t /*step*/) {
+      gate.counters->by_host.store(++done, std::memory_order_release);
+    };
+    if (!is_due(first)) return Progress::none;
     try {
-      if (!steps.attempt(done)) return Progress::none;
+      steps.attempt({first, is_due, report});
     } catch (...) {
       pool.note_failure(std::current_exception());
+      report(done);
     }
-    gate.counters->by_host.store(++done, std::memory_order_release);
-    return Progress::some;
+    return done == first ? Progress::none : Progress::some;
   }
 
   GatePool& pool;
@@ -179,8 +189,8 @@ void GatedWork::finish() {
 }
 
 void hold_stream(GatePool& pool, StreamHandle stream, std::function<bool()> attempt) {
-  GatedWork work{pool, stream, {1, 0, [attempt = std::move(attempt)](std::uint32_t /*step*/) {
-                                  return attempt();
+  GatedWork work{pool, stream, {1, 0, [attempt = std::move(attempt)](const StepWindow& window) {
+                                  if (attempt()) window.report(0);
                                 }}};
   work.signal(1);
   work.await(1);

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "run/context.hpp"
+#include "run/conveyor.hpp"
 
 namespace ndcopy::detail {
 
@@ -53,8 +54,8 @@ struct HostSteps {
   std::uint32_t count;
   /// Step i is due once the stream has signalled max(1, i + 1 - lead).
   std::uint32_t lead;
-  /// Does a step, or returns false to be asked again later.
-  std::function<bool(std::uint32_t step)> attempt;
+  /// Does any number of the steps that are due, or none to be asked again later.
+  std::function<void(const StepWindow&)> attempt;
 };
 
 /// The stream's half of some host steps. They are handed over on construction, before anything in

@@ -7,12 +7,14 @@
 #include <array>
 #include <optional>
 
-#include "backends/host/host_copy.hpp"
+#include "run/conveyor.hpp"
 
 namespace ndcopy::detail {
 namespace {
 
 constexpr int64_t slot_alignment = 256;
+// A slot's event speaks of a chunk only once the slot's previous chunk has been reported.
+static_assert(max_open_steps <= ring_slots);
 
 /// What the host's steps need, by value, as they may outlive the call.
 struct Ring {
@@ -24,15 +26,16 @@ struct Ring {
 
   [[nodiscard]] int64_t slot_offset(int64_t chunk) const { return chunk % ring_slots * slot_bytes; }
 
-  void host_step(int64_t chunk) const {
-    const Problem step = plan.stages(chunks[chunk]).host;
-    std::byte* const slot = slots + slot_offset(chunk);
-    // DMA reads a slot at half speed while it is in the caches of the cores, so it streams too.
-    const int64_t job_bytes = plan.in_host_order.count() * plan.in_host_order.dst_size;
-    const HostPlan how =
-        plan_host(step.layout, step.op, {.threads = plan.threads, .job_bytes = job_bytes});
-    run_on_host(step.layout, step.op, how, plan.is_upload() ? slot : array,
-                plan.is_upload() ? array : slot);
+  void do_host_steps(const StepWindow& window) const {
+    convey(window, [this](int64_t chunk) -> HostStep {
+      const Problem step = plan.stages(chunks[chunk]).host;
+      std::byte* const slot = slots + slot_offset(chunk);
+      // DMA reads a slot at half speed while it is in the caches of the cores, so it streams too.
+      const int64_t job_bytes = plan.in_host_order.count() * plan.in_host_order.dst_size;
+      return {step,
+              plan_host(step.layout, step.op, {.threads = plan.threads, .job_bytes = job_bytes}),
+              plan.is_upload() ? slot : array, plan.is_upload() ? array : slot};
+    });
   }
 };
 
@@ -45,26 +48,43 @@ class Pipeline {
 
   void upload_blocking() {
     queue_.gpu.synchronize(queue_.stream);
-    for (int64_t chunk = 0; chunk < count(); ++chunk) {
-      if (chunk >= ring_slots) slot_event(chunk).wait();
-      ring_.host_step(chunk);
+    int64_t done = 0;
+    const auto is_due = [&](int64_t chunk) {
+      return chunk < count() && (chunk < ring_slots || slot_event(chunk).passed());
+    };
+    const auto report = [&](int64_t chunk) {
       device_step(chunk);
       if (chunk + ring_slots < count()) slot_event(chunk).record(queue_.stream);
+      ++done;
+    };
+    while (done < count()) {
+      if (done >= ring_slots) slot_event(done).wait();
+      ring_.do_host_steps({done, is_due, report});
     }
     queue_.gpu.synchronize(queue_.stream);
     mark_finished();
   }
 
   void download_blocking() {
-    int64_t queued = 0;
-    for (int64_t chunk = 0; chunk < count(); ++chunk) {
-      for (; queued < std::min(chunk + ring_slots, count()); ++queued) {
-        device_step(queued);
-        if (queued + 1 < count()) slot_event(queued).record(queue_.stream);
-      }
-      chunk + 1 < count() ? slot_event(chunk).wait() : queue_.gpu.synchronize(queue_.stream);
-      ring_.host_step(chunk);
+    const auto queue = [&](int64_t chunk) {
+      if (chunk >= count()) return;
+      device_step(chunk);
+      if (count() > 1) slot_event(chunk).record(queue_.stream);
+    };
+    for (int64_t chunk = 0; chunk < ring_slots; ++chunk) queue(chunk);
+    int64_t done = 0;
+    const auto is_due = [&](int64_t chunk) {
+      return chunk < count() && slot_event(chunk).passed();
+    };
+    const auto report = [&](int64_t chunk) {
+      queue(chunk + ring_slots);
+      ++done;
+    };
+    while (done < count()) {
+      count() > 1 ? slot_event(done).wait() : queue_.gpu.synchronize(queue_.stream);
+      ring_.do_host_steps({done, is_due, report});
     }
+    queue_.gpu.gates.rethrow_failure();
     mark_finished();
   }
 
@@ -128,10 +148,8 @@ class Pipeline {
   [[nodiscard]] int64_t count() const { return ring_.chunks.size(); }
 
   [[nodiscard]] HostSteps host_steps(std::uint32_t lead) const {
-    return {static_cast<std::uint32_t>(count()), lead, [ring = ring_](std::uint32_t chunk) {
-              ring.host_step(chunk);
-              return true;
-            }};
+    return {static_cast<std::uint32_t>(count()), lead,
+            [ring = ring_](const StepWindow& window) { ring.do_host_steps(window); }};
   }
 
   const GpuEvent& slot_event(int64_t chunk) {

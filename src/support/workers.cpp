@@ -61,7 +61,7 @@ class Job {
 
 class alignas(128) Worker {
  public:
-  bool hire(Job& job, int seat) {
+  bool hire(const FunctionRef<void(int)>& job, int seat) {
     State expected = State::idle;
     if (!state_.compare_exchange_strong(expected, State::reserved)) return false;
     if (!started_ && !start()) {
@@ -106,7 +106,7 @@ class alignas(128) Worker {
     pthread_setname_np(pthread_self(), "ndcopy worker");
     for (;;) {
       await_job();
-      job_->help(seat_);
+      (*job_)(seat_);
       state_.store(State::finished);
     }
   }
@@ -127,7 +127,7 @@ class alignas(128) Worker {
 
   std::atomic<State> state_{State::idle};
   bool started_ = false;
-  Job* job_ = nullptr;
+  const FunctionRef<void(int)>* job_ = nullptr;
   int seat_ = 0;
 };
 
@@ -158,19 +158,23 @@ int default_threads() {
   return threads;
 }
 
+void with_helpers(int helpers, FunctionRef<void(int)> help, FunctionRef<void()> lead) {
+  // Concurrent callers share the default number of workers instead of each bringing its own.
+  const int available = std::min(std::max(helpers + 1, default_threads()), max_threads) - 1;
+  std::array<Worker*, max_threads> hired;
+  int count = 0;
+  for (int i = 0; i < available && count < helpers; ++i) {
+    Worker& worker = per_process<Pool>().workers[i];
+    if (worker.hire(help, count + 1)) hired[count++] = &worker;
+  }
+  lead();
+  for (int i = 0; i < count; ++i) hired[i]->dismiss();
+}
+
 void parallel_for(int parts, int threads, FunctionRef<void(int)> work) {
   threads = std::clamp(std::min(threads, parts), 1, max_threads);
   Job job{parts, threads, work};
-  // Concurrent callers share the default number of workers instead of each bringing its own.
-  const int available = std::max(threads, default_threads()) - 1;
-  std::array<Worker*, max_threads> hired;
-  int count = 0;
-  for (int i = 0; i < available && count + 1 < threads; ++i) {
-    Worker& worker = per_process<Pool>().workers[i];
-    if (worker.hire(job, count + 1)) hired[count++] = &worker;
-  }
-  job.help(0);
-  for (int i = 0; i < count; ++i) hired[i]->dismiss();
+  with_helpers(threads - 1, [&](int seat) { job.help(seat); }, [&] { job.help(0); });
   job.rethrow();
 }
 

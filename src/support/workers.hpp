@@ -16,6 +16,11 @@ int default_threads();
 /// cache. If a part throws, the first exception is rethrown.
 void parallel_for(int parts, int threads, FunctionRef<void(int)> work);
 
+/// Calls `lead()` on the calling thread while up to `helpers` idle workers each call `help(seat)`,
+/// with seats from 1, and returns when all have returned. There may be no helper at all.
+/// Neither function may throw.
+void with_helpers(int helpers, FunctionRef<void(int)> help, FunctionRef<void()> lead);
+
 /// Tells the CPU that this is a spin loop.
 inline void relax() {
 #if defined(__x86_64__)

@@ -24,7 +24,11 @@ template <class Kernel>
 __global__ void __launch_bounds__(block_threads)
     ndcopy_kernel(const __grid_constant__ typename Kernel::Params params) {
   extern __shared__ Vector shared[];
-  Kernel::run(CudaBlock{blockIdx.x, gridDim.x, reinterpret_cast<U8*>(shared)}, params);
+  auto base = static_cast<U32>(__cvta_generic_to_shared(shared));
+  // The shuffle hides where the address comes from; ptxas would work it out anew in every loop.
+  if constexpr (is_same<typename Kernel::Params, TileParams>) base = __shfl_sync(~0U, base, 0);
+  Kernel::run(CudaBlock{blockIdx.x, gridDim.x, static_cast<U8*>(__cvta_shared_to_generic(base))},
+              params);
 }
 
 const void* function_of(KernelId id) {

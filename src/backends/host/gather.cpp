@@ -24,6 +24,12 @@ constexpr int64_t max_pattern_bytes = 256;
 /// A shorter inner loop is mostly overhead.
 constexpr int64_t min_loop = 8;
 constexpr int64_t max_table_entries = 256;
+/// Gathered between two pauses. A transposition's many stores queue behind streamed ones, so it
+/// pauses less often.
+constexpr int64_t stretch_bytes = 512;
+constexpr int64_t block_bytes = 2048;
+/// A shuffle loads its tables anew for each stretch of this many repeats, or more.
+constexpr int64_t min_repeats = 16;
 
 std::vector<int64_t> offsets_of(const Layout& axes, Side side) {
   std::vector<int64_t> offsets;
@@ -101,7 +107,26 @@ bool TileGather::try_transpose() {
   dst_offsets_ = offsets_of(columns, Side::dst);
   around_ = rest;
   method_ = Method::transpose;
+  cut_into_blocks();
   return true;
+}
+
+/// Blocks are whole vectors wide and whole squares high; the last of each side takes the remainder.
+void TileGather::cut_into_blocks() {
+  const int64_t rows = std::ssize(src_offsets_);
+  const int64_t columns = std::ssize(dst_offsets_);
+  const int64_t wide = std::min(columns, block_bytes / 16);
+  const int64_t high = round_up(ceil_div(block_bytes, wide * unit_), 16 / unit_);
+  const auto part = [&](int64_t first, int64_t usual, int64_t whole) {
+    return (whole - first - usual) * unit_ < 16 ? whole - first : usual;
+  };
+  for (int64_t row = 0, height = 0; row < rows; row += height) {
+    height = part(row, high, rows);
+    for (int64_t column = 0, width = 0; column < columns; column += width) {
+      width = part(column, wide, columns);
+      blocks_.push_back({row, column, height, width});
+    }
+  }
 }
 
 bool TileGather::try_shuffle() {
@@ -162,40 +187,71 @@ void TileGather::use_pieces() {
   method_ = Method::table;
 }
 
-void TileGather::operator()(std::byte* buffer, const std::byte* src) const {
+void TileGather::operator()(std::byte* buffer, const std::byte* src,
+                            FunctionRef<void(int64_t)> pause) const {
+  int64_t gathered = 0;
+  const int64_t interval = (method_ == Method::transpose ? block_bytes : stretch_bytes) * 3 / 4;
+  int64_t next_pause = interval;
+  const auto count = [&](int64_t bytes) {
+    gathered += bytes;
+    if (gathered < next_pause) return;
+    next_pause = gathered + interval;
+    pause(gathered);
+  };
   const auto around = [&](auto inner) {
     for_each_offset(around_.axes(), 0, 0,
                     [=](int64_t to, int64_t from) { inner(buffer + to, src + from); });
   };
+  // Calls `inner` for stretches of `repeat_`, each of whose steps gathers `bytes`.
+  const auto in_stretches = [&](int64_t bytes, auto inner) {
+    const int64_t usual = std::max(stretch_bytes / bytes, bytes > 256 ? 1 : min_repeats);
+    around([&](std::byte* to, const std::byte* from) {
+      Repeat stretch = repeat_;
+      for (int64_t first = 0; first < repeat_.count; first += stretch.count) {
+        stretch.count = repeat_.count - first < usual * 3 / 2 ? repeat_.count - first : usual;
+        inner(to + first * stretch.dst_step, from + first * stretch.src_step, stretch);
+        count(stretch.count * bytes);
+      }
+    });
+  };
   const int64_t* const dst_offsets = dst_offsets_.data();
   const int64_t* const src_offsets = src_offsets_.data();
-  const int64_t entries = std::ssize(src_offsets_);
   switch (method_) {
     case Method::transpose: {
       const auto transpose = simd_loops().transpose[std::countr_zero(static_cast<uint64_t>(unit_))];
-      const Transposition matrix{src_offsets, entries, dst_offsets, std::ssize(dst_offsets_)};
-      return around([&](std::byte* to, const std::byte* from) { transpose(to, from, matrix); });
-    }
-    case Method::shuffle:
-      return around([&, run = simd_loops().shuffle](std::byte* to, const std::byte* from) {
-        for (const Shuffle& shuffle : shuffles_) {
-          run(to, from, shuffle, repeat_);
-          if (last_.count != 0) run(to + last_.dst_step, from + last_.src_step, shuffle, last_);
+      return around([&](std::byte* to, const std::byte* from) {
+        for (const Block& b : blocks_) {
+          transpose(to + b.row * unit_, from + b.column * unit_,
+                    {src_offsets + b.row, b.rows, dst_offsets + b.column, b.columns});
+          count(b.rows * b.columns * unit_);
         }
       });
+    }
+    case Method::shuffle: {
+      const auto all = [this, run = simd_loops().shuffle](std::byte* to, const std::byte* from,
+                                                          Repeat repeat) {
+        for (const Shuffle& shuffle : shuffles_) run(to, from, shuffle, repeat);
+      };
+      in_stretches(16 * std::ssize(shuffles_), all);
+      if (last_.count == 0) return;
+      return around([&](std::byte* to, const std::byte* from) {
+        all(to + last_.dst_step, from + last_.src_step, last_);
+      });
+    }
     case Method::strided:
       return with_piece_mover(unit_, [&](auto move) {
-        around([move, repeat = repeat_](std::byte* to, const std::byte* from) {
+        in_stretches(unit_, [move](std::byte* to, const std::byte* from, Repeat repeat) {
 #pragma GCC unroll 4
           for (int64_t i = 0; i < repeat.count; ++i)
             move(to + i * repeat.dst_step, from + i * repeat.src_step);
         });
       });
     case Method::table:
-      return with_piece_mover(unit_, [&](auto move) {
-        around([=](std::byte* to, const std::byte* from) {
+      return with_piece_mover(unit_, [&, entries = std::ssize(src_offsets_)](auto move) {
+        around([=, this](std::byte* to, const std::byte* from) {
 #pragma GCC unroll 4
           for (int64_t i = 0; i < entries; ++i) move(to + dst_offsets[i], from + src_offsets[i]);
+          count(entries * unit_);
         });
       });
   }

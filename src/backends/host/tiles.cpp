@@ -1,13 +1,16 @@
-// Each tile is gathered into a buffer in the first-level cache and written out as dense runs. While
-// those go out, a later tile's source is prefetched, so that reads and writes overlap as they do
-// in memcpy. Tiles follow the source's order, so a cache line that two of them share is read once.
+// Each tile is gathered into a buffer in the cache and written out as dense runs. Three tiles are
+// under way at a time: between the steps of gathering one, its predecessor is written and the
+// source further on is prefetched, so that reads, writes and shuffles overlap. Tiles follow the
+// source's order, so a cache line that two of them share is read once.
 #include "backends/host/tiles.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <memory>
 #include <utility>
 
+#include "backends/host/prefetcher.hpp"
 #include "backends/host/walk.hpp"
 #include "layout/problem.hpp"
 
@@ -16,45 +19,110 @@ namespace {
 
 constexpr int64_t min_buffered_run_bytes = 32;
 constexpr int64_t min_streamed_run_bytes = 128;
-/// Bytes written between two bursts of prefetches; a burst should fit the core's miss buffers.
-constexpr int64_t burst_bytes = 512;
+/// How far ahead of the gathering the source is prefetched.
+constexpr int64_t lead_bytes = 8 * kib;
+/// Two larger buffers crowd the first-level cache, so such a tile is written as soon as gathered.
+constexpr int64_t max_doubled_buffer_bytes = 14 * kib;
 
-/// Walks the cache lines of a tile's source.
-class Prefetcher {
+}  // namespace
+
+/// Prefetches the source of consecutive tiles.
+class HostTiles::Reader {
  public:
-  Prefetcher(std::span<const int64_t> runs, int64_t run_bytes, const std::byte* src)
-      : runs_(runs), run_bytes_(run_bytes), base_(address_of(src)) {}
+  Reader(const HostTiles& tiles, int64_t begin, int64_t end, const std::byte* src)
+      : tiles_(tiles),
+        lines_(tiles.source_, Side::src),
+        src_(src),
+        tile_(begin),
+        end_(end),
+        lead_(std::min(lead_bytes, 2 * lines_.bytes())) {
+    lines_.start(src + tiles.place_of(begin).src);
+  }
 
-  void advance(int64_t lines) {
-    for (; lines > 0; --lines, line_ += cache_line) {
-      if (line_ >= end_) {
-        if (runs_.empty()) return;
-        const uintptr_t start = base_ + runs_.front();
-        runs_ = runs_.subspan(1);
-        line_ = start / cache_line * cache_line;
-        end_ = start + run_bytes_;
-      }
-      __builtin_prefetch(reinterpret_cast<const void*>(line_), 0, 2);
+  [[nodiscard]] int64_t tile_bytes() const { return lines_.bytes(); }
+
+  /// Keeps its lead over the reading of this many bytes of `tile`.
+  void keep_ahead_of(int64_t tile, int64_t bytes) {
+    int64_t goal = (tile - tile_) * tile_bytes() + bytes + lead_;
+    for (lines_.reach(goal); goal > tile_bytes() && tile_ + 1 < end_; lines_.reach(goal)) {
+      goal -= tile_bytes();
+      lines_.start(src_ + tiles_.place_of(++tile_).src);
     }
   }
 
  private:
-  std::span<const int64_t> runs_;
-  int64_t run_bytes_;
-  uintptr_t base_;
-  uintptr_t line_ = 0;
-  uintptr_t end_ = 0;
+  const HostTiles& tiles_;
+  Prefetcher lines_;
+  const std::byte* src_;
+  int64_t tile_;
+  int64_t end_;
+  int64_t lead_;
 };
 
-}  // namespace
+/// Writes a gathered tile out, some at a time.
+class HostTiles::Writer {
+ public:
+  explicit Writer(const HostTiles& tiles)
+      : write_(tiles.tile_, tiles.converter_, tiles.streaming_),
+        runs_(tiles.dst_runs_),
+        length_(tiles.run_length_),
+        dst_size_(tiles.tile_.dst_size),
+        src_size_(tiles.tile_.src_size),
+        size_shift_(std::countr_zero(static_cast<uint64_t>(dst_size_))),
+        total_(length_ * std::ssize(runs_)),
+        done_(total_) {}
+
+  [[nodiscard]] int64_t elements() const { return total_; }
+
+  /// `next` is where the tile after this one goes.
+  void start(std::byte* dst, const std::byte* buffer, std::byte* next) {
+    dst_ = dst;
+    buffer_ = buffer;
+    next_ = address_of(next);
+    run_ = runs_.data();
+    done_ = in_run_ = 0;
+  }
+
+  /// Writes until at least this many elements are out, and stops on a cache line.
+  void reach(int64_t goal) {
+    for (goal = std::min(goal, total_); done_ < goal;) {
+      std::byte* const to = dst_ + run_->dst + in_run_ * dst_size_;
+      if (in_run_ == 0) prefetch_ends(next_ + run_->dst, next_ + run_->dst + length_ * dst_size_);
+      int64_t count = goal - done_;
+      count += static_cast<int64_t>((0 - address_of(to + count * dst_size_)) % cache_line) >>
+               size_shift_;
+      if ((length_ - in_run_ - count) * dst_size_ < 4 * cache_line) count = length_ - in_run_;
+      write_(to, buffer_ + run_->src + in_run_ * src_size_, count);
+      done_ += count;
+      in_run_ += count;
+      if (in_run_ < length_) continue;
+      in_run_ = 0;
+      ++run_;
+    }
+  }
+
+ private:
+  RunWriter write_;
+  std::span<const Place> runs_;
+  int64_t length_;
+  int64_t dst_size_;
+  int64_t src_size_;
+  int size_shift_;
+  int64_t total_;
+  int64_t done_;
+  int64_t in_run_ = 0;
+  const Place* run_ = nullptr;
+  std::byte* dst_ = nullptr;
+  const std::byte* buffer_ = nullptr;
+  uintptr_t next_ = 0;
+};
 
 HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Converter* converter,
                      bool streaming)
     : tile_(layout),
       converter_(converter),
       streaming_(streaming && shape.dst.bytes >= min_streamed_run_bytes),
-      run_length_(shape.dst.bytes / layout.dst_size),
-      src_run_bytes_(shape.src.bytes) {
+      run_length_(shape.dst.bytes / layout.dst_size) {
   for (int k = 0; k < layout.rank; ++k) {
     tile_.axis[k].extent = shape.extent[k];
     const int64_t tiles = ceil_div(layout.axis[k].extent, shape.extent[k]);
@@ -64,7 +132,7 @@ HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Convert
   std::ranges::sort(grid_, {}, [](const GridAxis& g) { return std::abs(g.axis.src); });
   if (shape.dst.bytes < min_buffered_run_bytes) return;
   lay_out_buffer(shape);
-  list_source_runs(shape);
+  order_source(shape);
 }
 
 void HostTiles::lay_out_buffer(const TileShape& shape) {
@@ -86,19 +154,15 @@ void HostTiles::lay_out_buffer(const TileShape& shape) {
                   [&](int64_t dst, int64_t src) { dst_runs_.push_back({dst, src}); });
 }
 
-void HostTiles::list_source_runs(const TileShape& shape) {
-  Layout runs;
-  int64_t lowest = 0;
+void HostTiles::order_source(const TileShape& shape) {
+  source_.src_size = tile_.src_size;
   for (int k = 0; k < tile_.rank; ++k) {
-    const Axis& a = tile_.axis[k];
-    if (shape.src.holds(k)) {
-      lowest += std::min<int64_t>((a.extent - 1) * a.src, 0);
-    } else if (a.extent > 1) {
-      runs.push(a);
-    }
+    if (shape.src.holds(k)) source_.push(tile_.axis[k]);
   }
-  for_each_offset(runs.axes(), 0, lowest,
-                  [&](int64_t /*dst*/, int64_t src) { src_runs_.push_back(src); });
+  std::ranges::sort(source_.axes(), {}, [](const Axis& a) { return std::abs(a.src); });
+  for (int k = 0; k < tile_.rank; ++k) {
+    if (!shape.src.holds(k)) source_.push(tile_.axis[k]);
+  }
 }
 
 HostTiles::Place HostTiles::place_of(int64_t tile) const {
@@ -124,40 +188,31 @@ void HostTiles::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
     return;
   }
 
-  const auto storage = std::make_unique_for_overwrite<std::byte[]>(buffer_bytes_ + cache_line);
-  std::byte* const buffer = storage.get() + (0 - address_of(storage.get())) % cache_line;
-  const RunWriter write{tile_, converter_, streaming_};
-  const int64_t run_bytes = run_length_ * tile_.dst_size;
-  const int64_t burst = burst_bytes / tile_.dst_size;
-  const int64_t bursts = std::ssize(dst_runs_) * std::max<int64_t>(run_length_ / burst, 1);
-  const int64_t lines =
-      ceil_div(std::ssize(src_runs_) * (ceil_div(src_run_bytes_, cache_line) + 1), bursts);
+  const bool doubled = buffer_bytes_ <= max_doubled_buffer_bytes;
+  const int64_t pitch = doubled ? round_up(buffer_bytes_, cache_line) : 0;
+  const auto storage =
+      std::make_unique_for_overwrite<std::byte[]>(pitch + buffer_bytes_ + cache_line);
+  std::byte* const buffers = storage.get() + (0 - address_of(storage.get())) % cache_line;
+  Reader reader{*this, begin, end, src};
+  Writer writer{*this};
+  const int64_t gathered_bytes = writer.elements() * tile_.src_size;
+  const Ratio to_read{reader.tile_bytes(), gathered_bytes};
+  const Ratio to_write{1, tile_.src_size};
 
   Place next = place_of(begin);
-  Place after_next = place_of(std::min(begin + 1, end - 1));
   for (int64_t index = begin; index < end; ++index) {
-    const Place place =
-        std::exchange(next, std::exchange(after_next, place_of(std::min(index + 2, end - 1))));
-    // Partly written lines cannot go past the cache, and must be fetched first.
-    for (const Place& run : dst_runs_) {
-      std::byte* const first = dst + place.dst + run.dst;
-      if (address_of(first) % cache_line != 0) __builtin_prefetch(first, 1);
-      if (address_of(first + run_bytes) % cache_line != 0)
-        __builtin_prefetch(first + run_bytes - 1, 1);
-    }
-    (*gather_)(buffer, src + place.src);
-
-    Prefetcher ahead{src_runs_, src_run_bytes_, src + after_next.src};
-    for (const Place& run : dst_runs_) {
-      std::byte* const to = dst + place.dst + run.dst;
-      int64_t length = burst - static_cast<int64_t>(address_of(to) % cache_line) / tile_.dst_size;
-      for (int64_t done = 0; done < run_length_; done += length, length = burst) {
-        if (run_length_ - done < length + burst / 2) length = run_length_ - done;
-        ahead.advance(lines);
-        write(to + done * tile_.dst_size, buffer + run.src + done * tile_.src_size, length);
-      }
-    }
+    const Place place = std::exchange(next, place_of(std::min(index + 1, end - 1)));
+    std::byte* const buffer = buffers + index % 2 * pitch;
+    reader.keep_ahead_of(index, 0);
+    (*gather_)(buffer, src + place.src, [&](int64_t bytes) {
+      reader.keep_ahead_of(index, to_read(std::min(bytes, gathered_bytes)));
+      writer.reach(to_write(bytes));
+    });
+    writer.reach(writer.elements());
+    writer.start(dst + place.dst, buffer, dst + next.dst);
+    if (!doubled) writer.reach(writer.elements());
   }
+  writer.reach(writer.elements());
 }
 
 }  // namespace ndcopy::detail

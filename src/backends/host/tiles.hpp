@@ -30,8 +30,11 @@ class HostTiles {
     int64_t src;
   };
 
+  class Reader;
+  class Writer;
+
   void lay_out_buffer(const TileShape& shape);
-  void list_source_runs(const TileShape& shape);
+  void order_source(const TileShape& shape);
   [[nodiscard]] Place place_of(int64_t tile) const;
 
   Layout tile_;
@@ -43,8 +46,7 @@ class HostTiles {
   int64_t buffer_bytes_ = 0;
   int64_t run_length_;
   std::vector<Place> dst_runs_;  // `src` is the offset in the buffer.
-  int64_t src_run_bytes_;
-  std::vector<int64_t> src_runs_;
+  Layout source_;                // The tile, with the axes of a source run first.
 };
 
 }  // namespace ndcopy::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/host/pieces.hpp"
+#include "backends/host/prefetcher.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -10,8 +11,77 @@ namespace {
 /// A shorter row has too few whole cache lines to gain from streaming.
 constexpr int64_t min_streamed_row_bytes = 256;
 
-/// Bytes of source that a conversion asks for before it needs them.
-constexpr int64_t prefetch_distance = 8 * kib;
+/// How far ahead of a walk both sides are prefetched.
+constexpr int64_t lead_bytes = 8 * kib;
+/// Copied between two bursts of prefetches.
+constexpr int64_t step_bytes = 2048;
+
+/// Prefetches for a walk of the whole layout.
+class Scout {
+ public:
+  Scout(const Layout& layout, bool streams, const std::byte* dst, const std::byte* src)
+      : dst_(layout, Side::dst, streams ? Prefetcher::Lines::ends : Prefetcher::Lines::all),
+        src_(layout, Side::src),
+        dst_pace_(dst_.bytes(), layout.count()),
+        src_pace_(src_.bytes(), layout.count()) {
+    dst_.start(dst + layout.dst_offset);
+    src_.start(src + layout.src_offset);
+  }
+
+  /// Says that this many more elements are about to be copied.
+  void advance(int64_t elements) {
+    done_ += elements;
+    src_.reach(src_pace_(done_) + lead_bytes);
+    dst_.reach(dst_pace_(done_) + lead_bytes);
+  }
+
+ private:
+  Prefetcher dst_;
+  Prefetcher src_;
+  Ratio dst_pace_;
+  Ratio src_pace_;
+  int64_t done_ = 0;
+};
+
+void walk_long_rows(const Layout& layout, const Converter* converter, std::byte* dst,
+                    const std::byte* src) {
+  const int64_t length = layout.row_length();
+  const bool streams = length * layout.dst_size >= min_streamed_row_bytes;
+  const int64_t usual = step_bytes / std::max(layout.dst_size, layout.src_size);
+  const RunWriter write{layout, converter, streams};
+  Scout scout{layout, streams, dst, src};
+  for_each_offset(
+      layout.outer_axes(), layout.dst_offset, layout.src_offset, [&](int64_t to, int64_t from) {
+        // The first step is cut short, so that the others start on a cache line.
+        int64_t count =
+            usual - static_cast<int64_t>(address_of(dst + to) % cache_line) / layout.dst_size;
+        for (int64_t done = 0; done < length; done += count, count = usual) {
+          if (length - done < count + usual / 2) count = length - done;
+          scout.advance(count);
+          write(dst + to + done * layout.dst_size, src + from + done * layout.src_size, count);
+        }
+      });
+}
+
+void move_short_rows(const Layout& layout, std::byte* dst, const std::byte* src) {
+  const Axis along = layout.outer_axes()[0];
+  const int64_t bytes = layout.row_length();
+  const int64_t usual = ceil_div(step_bytes, std::max(bytes, std::min(along.dst, cache_line)));
+  Scout scout{layout, false, dst, src};
+  with_piece_mover(bytes, [&](auto move) {
+    for_each_offset(layout.outer_axes().subspan(1), layout.dst_offset, layout.src_offset,
+                    [=, &scout](int64_t to, int64_t from) {
+                      for (int64_t first = 0; first < along.extent; first += usual) {
+                        const int64_t last = std::min(first + usual, along.extent);
+                        scout.advance((last - first) * bytes);
+#pragma GCC unroll 4
+                        for (int64_t i = first; i < last; ++i) {
+                          move(dst + to + i * along.dst, src + from + i * along.src);
+                        }
+                      }
+                    });
+  });
+}
 
 void convert_elements(const Layout& layout, const Converter& converter, std::byte* dst,
                       const std::byte* src) {
@@ -56,11 +126,6 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
   for (int64_t done = 0; done < count; done += length, length = converter_->block_elements()) {
     length = std::min(length, count - done);
     std::byte* const to = dst + done * dst_size_;
-    const int64_t ahead = done * src_size_ + prefetch_distance;
-    for (int64_t at = ahead; at < std::min(ahead + length * src_size_, count * src_size_);
-         at += cache_line) {
-      __builtin_prefetch(src + at, 0, 2);
-    }
     (*converter_)(simd_ != nullptr ? block : to, src + done * src_size_, length);
     if (simd_ != nullptr) simd_->stream(to, block, length * dst_size_);
   }
@@ -69,9 +134,16 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
 void walk_rows(const Layout& layout, const Converter* converter, bool streaming, std::byte* dst,
                const std::byte* src) {
   const int64_t length = layout.row_length();
-  streaming = streaming && length * layout.dst_size >= min_streamed_row_bytes;
-  if (converter == nullptr && !streaming) return walk_elements(layout, nullptr, dst, src);
-  const RunWriter write{layout, converter, streaming};
+  if (streaming && (converter != nullptr || length >= min_streamed_row_bytes)) {
+    return walk_long_rows(layout, converter, dst, src);
+  }
+  if (converter == nullptr) {
+    const auto axes = layout.outer_axes();
+    const bool has_long_loop = !axes.empty() && axes[0].extent * length >= min_streamed_row_bytes;
+    return streaming && has_long_loop ? move_short_rows(layout, dst, src)
+                                      : walk_elements(layout, nullptr, dst, src);
+  }
+  const RunWriter write{layout, converter, false};
   for_each_offset(layout.outer_axes(), layout.dst_offset, layout.src_offset,
                   [&](int64_t to, int64_t from) { write(dst + to, src + from, length); });
 }

@@ -29,7 +29,8 @@ class RunWriter {
   const SimdLoops* simd_;
 };
 
-/// One shared row at a time. `dst` and `src` are the bases.
+/// One shared row at a time. `dst` and `src` are the bases. With `streaming`, the arrays are taken
+/// to be too large for the cache.
 void walk_rows(const Layout& layout, const Converter* converter, bool streaming, std::byte* dst,
                const std::byte* src);
 

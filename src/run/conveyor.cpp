@@ -1,0 +1,118 @@
+#include "run/conveyor.hpp"
+
+#include <array>
+#include <atomic>
+#include <exception>
+#include <optional>
+#include <thread>
+
+#include "backends/host/host_copy.hpp"
+#include "support/workers.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+constexpr int parts_per_thread = 2;
+
+class Conveyor {
+ public:
+  Conveyor(const StepWindow& window, FunctionRef<HostStep(int64_t)> describe)
+      : window_(window), describe_(describe) {}
+
+  void run() {
+    const int threads = prepare(0).plan.threads;
+    parts_ = threads == 1 ? 1 : threads * parts_per_thread;
+    opened_.store(1);
+    with_helpers(
+        threads - 1,
+        [this](int /*seat*/) {
+          for (int idle = 0; !over_.load();) idle = take_part() ? 0 : pause(idle);
+        },
+        [this] {
+          guarded([this] { lead(); });
+          over_.store(true);
+        });
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  struct Station {
+    HostStep step;
+    std::optional<HostCopy> copy;
+    alignas(cache_line) std::atomic<int> parts_done;
+  };
+
+  static int pause(int idle) {
+    idle < 1024 ? relax() : std::this_thread::yield();
+    return std::min(idle + 1, 1024);
+  }
+
+  template <class Work>
+  void guarded(const Work& work) noexcept {
+    try {
+      work();
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+      over_.store(true);
+    }
+  }
+
+  /// Steps count from the window's first, here and below.
+  const HostStep& prepare(int64_t index) {
+    Station& station = stations_[index % max_open_steps];
+    station.step = describe_(window_.first + index);
+    const HostStep& step = station.step;
+    station.copy.emplace(step.problem.layout, step.problem.op, step.plan, step.dst, step.src);
+    station.parts_done.store(0);
+    return step;
+  }
+
+  void lead() {
+    int64_t opened = 1;
+    int64_t reported = 0;
+    for (int idle = 0; !over_.load();) {
+      if (stations_[reported % max_open_steps].parts_done.load() == parts_) {
+        window_.report(window_.first + reported++);
+      }
+      if (opened - reported < max_open_steps && taken_.load() > (opened - 2) * parts_ &&
+          window_.is_due(window_.first + opened)) {
+        prepare(opened);
+        opened_.store(++opened);
+      }
+      if (reported == opened) return;
+      idle = take_part() ? 0 : pause(idle);
+    }
+  }
+
+  bool take_part() {
+    int64_t ticket = taken_.load();
+    do {
+      if (ticket >= opened_.load() * parts_) return false;
+    } while (!taken_.compare_exchange_weak(ticket, ticket + 1));
+    Station& station = stations_[ticket / parts_ % max_open_steps];
+    guarded([&] {
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): an open step has been prepared
+      station.copy->run(static_cast<int>(ticket % parts_), parts_);
+      ++station.parts_done;
+    });
+    return true;
+  }
+
+  const StepWindow& window_;
+  FunctionRef<HostStep(int64_t)> describe_;
+  int parts_ = 1;
+  std::array<Station, max_open_steps> stations_;
+  std::exception_ptr failure_;
+  std::atomic<bool> failed_{false};
+  std::atomic<bool> over_{false};
+  std::atomic<int64_t> opened_{0};
+  alignas(cache_line) std::atomic<int64_t> taken_{0};
+};
+
+}  // namespace
+
+void convey(const StepWindow& window, FunctionRef<HostStep(int64_t)> describe) {
+  Conveyor{window, describe}.run();
+}
+
+}  // namespace ndcopy::detail
