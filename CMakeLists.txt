@@ -3,6 +3,8 @@ project(ndcopy VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Copies any strided N-d array to any other, across host and GPU memory")
 
 set(NDCOPY_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if there is a toolkit")
+set(NDCOPY_FORTRAN AUTO CACHE STRING
+    "Build the Fortran module: ON, OFF, or AUTO if there is a compiler")
 option(NDCOPY_CLI "Build the ndcopy command" ${PROJECT_IS_TOP_LEVEL})
 option(NDCOPY_TESTS "Build the tests, examples and benchmarks" OFF)
 option(NDCOPY_WERROR "Treat warnings as errors" OFF)
@@ -14,10 +16,17 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
+include(cmake/fortran.cmake)
+include(cmake/pkg-config.cmake)
+if(NDCOPY_TESTS)
+  enable_language(C)
+endif()
 find_package(Threads REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -30,20 +39,26 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
+  "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-Wall;-Wextra;-ffree-line-length-100>"
   # As an option, because CMake before 3.25.2 does not know that nvcc has C++20.
   "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>")
 if(NDCOPY_WERROR)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
+                      "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endif()
 if(NDCOPY_SANITIZE)
   add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${NDCOPY_SANITIZE};-fno-sanitize-recover=all>")
+    "$<$<COMPILE_LANGUAGE:C,CXX,Fortran>:-fsanitize=${NDCOPY_SANITIZE};-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=${NDCOPY_SANITIZE})
 endif()
 
 add_subdirectory(src)
+add_subdirectory(bindings/c)
+if(NDCOPY_HAS_FORTRAN)
+  add_subdirectory(bindings/fortran)
+endif()
 if(NDCOPY_CLI OR NDCOPY_TESTS)
   add_subdirectory(cli)
 endif()
@@ -59,6 +74,7 @@ write_basic_package_version_file(ndcopy-config-version.cmake COMPATIBILITY AnyNe
 install(EXPORT ndcopy-targets NAMESPACE ndcopy:: DESTINATION "${package_dir}")
 install(FILES cmake/ndcopy-config.cmake "${PROJECT_BINARY_DIR}/ndcopy-config-version.cmake"
         DESTINATION "${package_dir}")
+ndcopy_install_pkg_config(ndcopy)
 install(DIRECTORY include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY workloads DESTINATION "${CMAKE_INSTALL_DATADIR}/ndcopy")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")

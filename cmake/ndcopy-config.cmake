@@ -1,1 +1,11 @@
 include("${CMAKE_CURRENT_LIST_DIR}/ndcopy-targets.cmake")
+
+foreach(ndcopy_component IN LISTS ndcopy_FIND_COMPONENTS)
+  if(TARGET ndcopy::${ndcopy_component})
+    set(ndcopy_${ndcopy_component}_FOUND TRUE)
+  elseif(ndcopy_FIND_REQUIRED_${ndcopy_component})
+    set(ndcopy_FOUND FALSE)
+    set(ndcopy_NOT_FOUND_MESSAGE "this installation was built without '${ndcopy_component}'")
+  endif()
+endforeach()
+unset(ndcopy_component)

@@ -1,0 +1,147 @@
+// Copies, fills and plans.
+#include <mutex>
+#include <sstream>
+
+#include "boundary.hpp"
+#include "handles.hpp"
+#include "ndcopy/plan.hpp"
+#include "view.hpp"
+
+namespace nd = ndcopy;
+using nd::c::guarded;
+using nd::c::required;
+using nd::c::view_from;
+
+struct ndcopy_plan {
+  nd::Plan plan;
+  // Made on first use, and kept because the caller gets pointers to their texts.
+  mutable std::mutex mutex{};
+  mutable nd::Explanation explanation{};
+  mutable std::string text{};
+};
+
+namespace {
+
+constexpr nd::Route last_route = nd::Route::buffered;
+
+nd::Options options_from(const ndcopy_options* options) {
+  if (options == nullptr) return {};
+  const ndcopy_options given = nd::c::read_struct(options, "options");
+  return {.conjugate = given.conjugate != 0,
+          .dma_only = given.dma_only != 0,
+          .threads = given.threads,
+          .chunk_bytes = given.chunk_bytes,
+          .route = nd::c::enumerator(given.route, last_route, "the route",
+                                     "use one like NDCOPY_ROUTE_AUTOMATIC"),
+          .timer = given.timer != nullptr ? &given.timer->timer : nullptr};
+}
+
+/// `nd::fill` takes the value's type at compile time, which C cannot supply.
+void fill(const ndcopy_view* dst, const void* value, ndcopy_dtype dtype,
+          nd::detail::Ordering ordering, const ndcopy_options* options) {
+  if (value == nullptr) nd::c::refuse_null("value");
+  nd::detail::fill(view_from(dst, "dst").raw(), value, nd::c::dtype_from(dtype), ordering,
+                   options_from(options));
+}
+
+}  // namespace
+
+const char* ndcopy_route_name(ndcopy_route route) {
+  if (route < 0 || route > static_cast<ndcopy_route>(last_route)) return "unknown";
+  // The names are string literals, so they end in a null character.
+  return to_string(static_cast<nd::Route>(route)).data();
+}
+
+ndcopy_status ndcopy_copy(const ndcopy_view* dst, const ndcopy_view* src,
+                          const ndcopy_stream* stream, const ndcopy_options* options) {
+  return guarded([&] {
+    const nd::View to = view_from(dst, "dst");
+    const nd::View from = view_from(src, "src");
+    stream != nullptr ? nd::copy(to, from, stream->stream, options_from(options))
+                      : nd::copy(to, from, options_from(options));
+  });
+}
+
+ndcopy_status ndcopy_copy_async(const ndcopy_view* dst, const ndcopy_view* src,
+                                const ndcopy_stream* stream, const ndcopy_options* options) {
+  return guarded([&] {
+    nd::copy_async(view_from(dst, "dst"), view_from(src, "src"), required(stream, "stream").stream,
+                   options_from(options));
+  });
+}
+
+ndcopy_status ndcopy_check(const ndcopy_view* dst, const ndcopy_view* src,
+                           const ndcopy_stream* stream, const ndcopy_options* options) {
+  return guarded([&] {
+    const nd::View to = view_from(dst, "dst");
+    const nd::View from = view_from(src, "src");
+    const nd::Status status = stream != nullptr
+                                  ? nd::check(to, from, stream->stream, options_from(options))
+                                  : nd::check(to, from, options_from(options));
+    if (!status) throw nd::Error{status.code(), status.message()};
+  });
+}
+
+ndcopy_status ndcopy_fill(const ndcopy_view* dst, const void* value, ndcopy_dtype dtype,
+                          const ndcopy_stream* stream, const ndcopy_options* options) {
+  return guarded([&] {
+    fill(dst, value, dtype, {stream != nullptr ? &stream->stream : nullptr, true}, options);
+  });
+}
+
+ndcopy_status ndcopy_fill_async(const ndcopy_view* dst, const void* value, ndcopy_dtype dtype,
+                                const ndcopy_stream* stream, const ndcopy_options* options) {
+  return guarded(
+      [&] { fill(dst, value, dtype, {&required(stream, "stream").stream, false}, options); });
+}
+
+ndcopy_status ndcopy_plan_create(ndcopy_plan** plan, const ndcopy_view* dst, const ndcopy_view* src,
+                                 const ndcopy_options* options) {
+  return guarded([&] {
+    auto& result = required(plan, "plan");
+    result = new ndcopy_plan{{view_from(dst, "dst"), view_from(src, "src"), options_from(options)}};
+  });
+}
+
+ndcopy_status ndcopy_plan_run(const ndcopy_plan* plan, const ndcopy_view* dst,
+                              const ndcopy_view* src, const ndcopy_stream* stream) {
+  return guarded([&] {
+    const nd::Plan& planned = required(plan, "plan").plan;
+    const nd::View to = view_from(dst, "dst");
+    const nd::View from = view_from(src, "src");
+    stream != nullptr ? planned.run(to, from, stream->stream) : planned.run(to, from);
+  });
+}
+
+ndcopy_status ndcopy_plan_run_async(const ndcopy_plan* plan, const ndcopy_view* dst,
+                                    const ndcopy_view* src, const ndcopy_stream* stream) {
+  return guarded([&] {
+    const nd::Plan& planned = required(plan, "plan").plan;
+    planned.run_async(view_from(dst, "dst"), view_from(src, "src"),
+                      required(stream, "stream").stream);
+  });
+}
+
+void ndcopy_plan_destroy(ndcopy_plan* plan) { delete plan; }
+
+ndcopy_status ndcopy_plan_explain_sized(ndcopy_explanation* explanation, size_t struct_size,
+                                        const ndcopy_plan* plan) {
+  return guarded([&] {
+    const std::scoped_lock lock{required(plan, "plan").mutex};
+    if (plan->text.empty()) {
+      plan->explanation = plan->plan.explain();
+      std::ostringstream out;
+      out.exceptions(std::ios::badbit);  // Or a failed allocation would only cut the text short.
+      out << plan->explanation;
+      plan->text = out.str();
+    }
+    const nd::Explanation& found = plan->explanation;
+    nd::c::write_struct(
+        explanation, struct_size,
+        {sizeof(*explanation), plan->text.c_str(), found.reason.c_str(), found.layout.c_str(),
+         static_cast<ndcopy_route>(found.route), found.host_threads, found.chunks,
+         found.driver_copies, found.kernel_launches, found.pinned_scratch_bytes,
+         found.device_scratch_bytes, found.pageable_scratch_bytes},
+        "explanation");
+  });
+}

@@ -1,0 +1,224 @@
+// Element types, views, and the buffers that hand views out.
+#include "view.hpp"
+
+#include <cstring>
+#include <limits>
+
+#include "boundary.hpp"
+#include "handles.hpp"
+#include "ndcopy/buffer.hpp"
+
+namespace nd = ndcopy;
+using nd::c::dtype_from;
+using nd::c::guarded;
+using nd::c::required;
+
+struct ndcopy_buffer {
+  nd::Buffer<std::byte> bytes;
+  const ndcopy_device* device;
+};
+
+static_assert(NDCOPY_MAX_RANK == nd::max_rank);
+
+namespace {
+
+constexpr size_t least_view_bytes = offsetof(ndcopy_view, device);
+
+/// Entry `i` is the type that C calls `i + 1`.
+constexpr std::array number_kinds{nd::Kind::boolean, nd::Kind::i8,  nd::Kind::u8,   nd::Kind::i16,
+                                  nd::Kind::u16,     nd::Kind::i32, nd::Kind::u32,  nd::Kind::i64,
+                                  nd::Kind::u64,     nd::Kind::f16, nd::Kind::bf16, nd::Kind::f32,
+                                  nd::Kind::f64,     nd::Kind::c64, nd::Kind::c128};
+
+std::optional<nd::DType> find_dtype(ndcopy_dtype dtype) {
+  if (dtype > 0 && dtype <= std::ssize(number_kinds)) return number_kinds[dtype - 1];
+  if (dtype < 0 && dtype >= NDCOPY_RECORD(std::numeric_limits<uint32_t>::max())) {
+    return nd::DType::record(static_cast<uint32_t>(-dtype));
+  }
+  return std::nullopt;
+}
+
+ndcopy_dtype code_of(nd::DType dtype) {
+  if (dtype.kind() == nd::Kind::record) return NDCOPY_RECORD(dtype.size());
+  return std::ranges::find(number_kinds, dtype.kind()) - number_kinds.begin() + 1;
+}
+
+nd::Indices indices_from(int64_t rank, const int64_t* values, const char* name) {
+  if (rank < 0) nd::c::refuse_value("the rank", rank, "use 0 or more");
+  if (rank > 0) required(values, name);
+  return std::span{values, static_cast<size_t>(rank)};
+}
+
+nd::Order order_from(ndcopy_order order) {
+  return nd::c::enumerator(order, nd::column_major, "the order",
+                           "use NDCOPY_ROW_MAJOR or NDCOPY_COLUMN_MAJOR");
+}
+
+void write_view(ndcopy_view* view, size_t struct_size, const nd::ConstView& from,
+                const ndcopy_device* device = nullptr, uint64_t flags = 0) {
+  ndcopy_view result{sizeof(result), from.data(), code_of(from.dtype()), from.rank(), {}, {},
+                     device,         flags};
+  std::ranges::copy(from.extents(), result.extents);
+  std::ranges::copy(from.byte_strides(), result.byte_strides);
+  nd::c::write_struct(view, struct_size, result, "view", least_view_bytes);
+}
+
+template <class Change>
+ndcopy_status change_view(ndcopy_view* view, const Change& change) {
+  return guarded([&] {
+    const ndcopy_view given = nd::c::read_struct(view, "view", least_view_bytes);
+    size_t struct_size = 0;
+    std::memcpy(&struct_size, view, sizeof(struct_size));
+    write_view(view, struct_size, change(nd::c::view_from(&given, "view")), given.device,
+               given.flags);
+  });
+}
+
+ndcopy_status slice_axis(ndcopy_view* view, int axis, nd::Slice slice) {
+  return change_view(view, [&](const nd::View& whole) {
+    if (axis < 0 || axis >= whole.rank()) {
+      throw nd::Error{nd::ErrorCode::out_of_bounds,
+                      "a view of rank " + std::to_string(whole.rank()) + " has no axis " +
+                          std::to_string(axis) + "; axes count from 0"};
+    }
+    std::array<nd::Slice, nd::max_rank> slices;
+    slices[axis] = slice;
+    return whole.slice(std::span<const nd::Slice>{slices}.first(axis + 1));
+  });
+}
+
+}  // namespace
+
+nd::DType nd::c::dtype_from(ndcopy_dtype dtype) {
+  if (const std::optional<DType> found = find_dtype(dtype)) return *found;
+  refuse_value("the dtype", dtype, "use one like NDCOPY_F32, or NDCOPY_RECORD of 1 B to 4 GiB");
+}
+
+nd::View nd::c::view_from(const ndcopy_view* view, const char* name) {
+  const ndcopy_view given = read_struct(view, name, least_view_bytes);
+  constexpr uint64_t known_flags = NDCOPY_CONJUGATED | NDCOPY_NEGATED | NDCOPY_BYTE_SWAPPED;
+  if ((given.flags & ~known_flags) != 0) {
+    refuse_value("a view's flags field", static_cast<int64_t>(given.flags),
+                 "combine only NDCOPY_CONJUGATED, NDCOPY_NEGATED and NDCOPY_BYTE_SWAPPED");
+  }
+  View result{const_cast<void*>(given.data), dtype_from(given.dtype),
+              indices_from(given.rank, given.extents, name),
+              indices_from(given.rank, given.byte_strides, name)};
+  if ((given.flags & NDCOPY_CONJUGATED) != 0) result = result.conjugated();
+  if ((given.flags & NDCOPY_NEGATED) != 0) result = result.negated();
+  if ((given.flags & NDCOPY_BYTE_SWAPPED) != 0) result = result.byte_swapped();
+  if (given.device != nullptr) result = result.on(given.device->device);
+  return result;
+}
+
+ndcopy_status ndcopy_dtype_parse(ndcopy_dtype* dtype, const char* name) {
+  return guarded(
+      [&] { required(dtype, "dtype") = code_of(nd::DType::parse(&required(name, "name"))); });
+}
+
+int64_t ndcopy_dtype_size(ndcopy_dtype dtype) {
+  const std::optional<nd::DType> found = find_dtype(dtype);
+  return found ? found->size() : 0;
+}
+
+ndcopy_status ndcopy_view_dense_sized(ndcopy_view* view, size_t struct_size, const void* data,
+                                      ndcopy_dtype dtype, int rank, const int64_t* extents,
+                                      ndcopy_order order) {
+  return guarded([&] {
+    write_view(
+        view, struct_size,
+        {data, dtype_from(dtype), indices_from(rank, extents, "extents"), order_from(order)});
+  });
+}
+
+ndcopy_status ndcopy_view_strided_sized(ndcopy_view* view, size_t struct_size, const void* data,
+                                        ndcopy_dtype dtype, int rank, const int64_t* extents,
+                                        const int64_t* byte_strides) {
+  return guarded([&] {
+    write_view(view, struct_size,
+               {data, dtype_from(dtype), indices_from(rank, extents, "extents"),
+                indices_from(rank, byte_strides, "byte_strides")});
+  });
+}
+
+ndcopy_status ndcopy_view_slice(ndcopy_view* view, int axis, int64_t start, int64_t stop,
+                                int64_t step) {
+  return slice_axis(view, axis, nd::range(start, stop, step));
+}
+
+ndcopy_status ndcopy_view_index(ndcopy_view* view, int axis, int64_t index) {
+  return slice_axis(view, axis, index);
+}
+
+ndcopy_status ndcopy_view_permute(ndcopy_view* view, int rank, const int64_t* axes) {
+  return change_view(
+      view, [&](const nd::View& old) { return old.permute(indices_from(rank, axes, "axes")); });
+}
+
+ndcopy_status ndcopy_view_transpose(ndcopy_view* view) {
+  return change_view(view, [](const nd::View& old) { return old.transpose(); });
+}
+
+ndcopy_status ndcopy_view_flip(ndcopy_view* view, int axis) {
+  return change_view(view, [&](const nd::View& old) { return old.flip(axis); });
+}
+
+ndcopy_status ndcopy_view_broadcast(ndcopy_view* view, int rank, const int64_t* extents) {
+  return change_view(view, [&](const nd::View& old) {
+    return old.broadcast(indices_from(rank, extents, "extents"));
+  });
+}
+
+ndcopy_status ndcopy_view_reshape(ndcopy_view* view, int rank, const int64_t* extents,
+                                  ndcopy_order order) {
+  return change_view(view, [&](const nd::View& old) {
+    return old.reshape(indices_from(rank, extents, "extents"), order_from(order));
+  });
+}
+
+ndcopy_status ndcopy_buffer_create(ndcopy_buffer** buffer, const ndcopy_device* device,
+                                   size_t bytes, ndcopy_memory memory) {
+  return guarded([&] {
+    auto& result = required(buffer, "buffer");
+    nd::Buffer<std::byte> made{required(device, "device").device, bytes,
+                               nd::c::enumerator(memory, nd::Memory::device, "the memory",
+                                                 "use one like NDCOPY_MEMORY_DEVICE")};
+    const ndcopy_device* const holder = nd::c::handle_of(made.device());
+    result = new ndcopy_buffer{std::move(made), holder};
+  });
+}
+
+void ndcopy_buffer_destroy(ndcopy_buffer* buffer) { delete buffer; }
+
+void* ndcopy_buffer_data(const ndcopy_buffer* buffer) {
+  return buffer != nullptr ? const_cast<std::byte*>(buffer->bytes.data()) : nullptr;
+}
+
+size_t ndcopy_buffer_size(const ndcopy_buffer* buffer) {
+  return buffer != nullptr ? buffer->bytes.size() : 0;
+}
+
+ndcopy_memory ndcopy_buffer_memory(const ndcopy_buffer* buffer) {
+  return buffer != nullptr ? static_cast<ndcopy_memory>(buffer->bytes.memory()) : 0;
+}
+
+const ndcopy_device* ndcopy_buffer_device(const ndcopy_buffer* buffer) {
+  return buffer != nullptr ? buffer->device : nullptr;
+}
+
+ndcopy_status ndcopy_buffer_view_sized(ndcopy_view* view, size_t struct_size,
+                                       const ndcopy_buffer* buffer, ndcopy_dtype dtype, int rank,
+                                       const int64_t* extents, ndcopy_order order) {
+  return guarded([&] {
+    const nd::Buffer<std::byte>& bytes = required(buffer, "buffer").bytes;
+    const nd::ConstView dense{bytes.data(), dtype_from(dtype),
+                              indices_from(rank, extents, "extents"), order_from(order)};
+    const auto needed = static_cast<size_t>(dense.size() * dense.dtype().size());
+    if (needed > bytes.size()) {
+      throw nd::Error{nd::ErrorCode::out_of_bounds,
+                      "the view needs " + std::to_string(needed) + " B of a buffer of " +
+                          std::to_string(bytes.size()) + "; allocate more or view less"};
+    }
+    write_view(view, struct_size, dense, buffer->device);
+  });
+}

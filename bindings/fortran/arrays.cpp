@@ -1,0 +1,279 @@
+// The procedures of the Fortran module that take arrays. They get the compiler's own descriptors,
+// which give each section in place with its strides in bytes, and turn them into views.
+#include <ISO_Fortran_binding.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstring>
+
+#include "ndcopy/ndcopy.h"
+
+/// Executes `error stop`.
+extern "C" void ndcopy_fortran_stop(const char* message);
+
+/// `type(ndcopy_options)`.
+struct FortranOptions {
+  bool conjugate;
+  bool dma_only;
+  int threads;
+  int64_t chunk_bytes;
+};
+
+namespace {
+
+/// Small enough for the exception memory that the C++ runtime keeps in reserve.
+struct Refusal {
+  ndcopy_status status;
+  char message[256];
+};
+
+template <class... Values>
+[[noreturn]] void refuse(ndcopy_status status, const char* format, Values... values) {
+  Refusal refusal{status, {}};
+  std::snprintf(refusal.message, sizeof(refusal.message), format, values...);
+  throw Refusal{refusal};
+}
+
+/// Types convert within the first two families. The rest only move to the same type and kind.
+enum class Family { number, logical, other };
+
+struct Element {
+  CFI_type_t code;
+  Family family;
+  ndcopy_dtype dtype;
+};
+
+/// The standard names only the interoperable logical kind; gfortran gives the others codes too.
+bool is_logical(CFI_type_t code) {
+#ifdef CFI_type_Logical
+  return (code & CFI_type_mask) == CFI_type_Logical;
+#else
+  return code == CFI_type_Bool;
+#endif
+}
+
+/// Goes by the type code: real(10) and real(16), for one, have the same length.
+Element element_of(const CFI_cdesc_t& array) {
+  constexpr std::array<Element, 8> numbers{
+      {{CFI_type_int8_t, Family::number, NDCOPY_I8},
+       {CFI_type_int16_t, Family::number, NDCOPY_I16},
+       {CFI_type_int32_t, Family::number, NDCOPY_I32},
+       {CFI_type_int64_t, Family::number, NDCOPY_I64},
+       {CFI_type_float, Family::number, NDCOPY_F32},
+       {CFI_type_double, Family::number, NDCOPY_F64},
+       {CFI_type_float_Complex, Family::number, NDCOPY_C64},
+       {CFI_type_double_Complex, Family::number, NDCOPY_C128}}};
+  const auto bytes = static_cast<int64_t>(array.elem_len);
+  for (const Element& number : numbers) {
+    if (array.type == number.code) return number;
+    // The integer of a logical's size keeps its truth in any other size.
+    if (is_logical(array.type) && number.dtype <= NDCOPY_I64 &&
+        ndcopy_dtype_size(number.dtype) == bytes) {
+      return {array.type, Family::logical, number.dtype};
+    }
+  }
+  // Strings of no characters count as an empty array of bytes.
+  return {array.type, Family::other, NDCOPY_RECORD(std::max<int64_t>(bytes, 1))};
+}
+
+void require_assignable(const CFI_cdesc_t& dst, const CFI_cdesc_t& src) {
+  const Family family = element_of(dst).family;
+  const bool same = dst.type == src.type && dst.elem_len == src.elem_len;
+  if (same || (family != Family::other && family == element_of(src).family)) return;
+  refuse(NDCOPY_UNSUPPORTED_CONVERSION,
+         "the source's elements (%zu B) do not convert to the destination's (%zu B): numbers of up "
+         "to 64 bits a part convert to each other, and so do logicals; give both sides one type, "
+         "kind and length",
+         src.elem_len, dst.elem_len);
+}
+
+bool is_address(const CFI_cdesc_t& array) { return array.rank == 0 && array.type == CFI_type_cptr; }
+
+ndcopy_view view_of(const CFI_cdesc_t& array, const char* name) {
+  if (array.base_addr == nullptr) {
+    refuse(NDCOPY_INVALID_ARGUMENT, "the %s has no memory; allocate or associate it first", name);
+  }
+  ndcopy_view view{};
+  view.struct_size = sizeof(view);
+  view.data = array.base_addr;
+  view.dtype = element_of(array).dtype;
+  view.rank = static_cast<unsigned char>(array.rank);
+  for (int k = 0; k < view.rank; ++k) {
+    // gfortran gives an empty section a negative extent.
+    view.extents[k] = std::max<int64_t>(array.dim[k].extent, 0);
+    view.byte_strides[k] = array.dim[k].sm;
+  }
+  return view;
+}
+
+using Axes = std::array<int64_t, CFI_MAX_RANK>;
+
+/// The source's axis, counted from 0, for each of the destination's.
+Axes axes_of(const CFI_cdesc_t* permute, int rank) {
+  if (permute != nullptr && permute->dim[0].extent != rank) {
+    refuse(NDCOPY_INVALID_ARGUMENT, "permute has %td entries for rank %d; give one a dimension",
+           std::max<ptrdiff_t>(permute->dim[0].extent, 0), rank);
+  }
+  Axes axes{};
+  for (int k = 0; k < rank; ++k) {
+    int dimension = k + 1;
+    if (permute != nullptr) {
+      std::memcpy(&dimension, static_cast<const char*>(permute->base_addr) + k * permute->dim[0].sm,
+                  sizeof(dimension));
+    }
+    if (dimension < 1 || dimension > rank ||
+        std::count(axes.begin(), axes.begin() + k, dimension - 1) != 0) {
+      refuse(NDCOPY_INVALID_ARGUMENT, "permute(%d) is %d; name each dimension from 1 to %d once",
+             k + 1, dimension, rank);
+    }
+    axes[k] = dimension - 1;
+  }
+  return axes;
+}
+
+/// The dense array that a `type(c_ptr)` points to, with the type and extents of `like`.
+ndcopy_view dense_at(const CFI_cdesc_t& address, ndcopy_view like) {
+  std::memcpy(static_cast<void*>(&like.data), address.base_addr, sizeof(like.data));
+  int64_t stride = ndcopy_dtype_size(like.dtype);
+  for (int k = 0; k < like.rank; ++k) {
+    like.byte_strides[k] = stride;
+    stride *= like.extents[k];
+  }
+  return like;
+}
+
+ndcopy_view permuted(const ndcopy_view& view, const Axes& axes) {
+  ndcopy_view result = view;
+  for (int k = 0; k < view.rank; ++k) {
+    result.extents[k] = view.extents[axes[k]];
+    result.byte_strides[k] = view.byte_strides[axes[k]];
+  }
+  return result;
+}
+
+/// A last axis of extent 0 makes a copy of strings of no characters empty, and keeps its shape.
+void drop_elements(ndcopy_view& view) { view.extents[view.rank++] = 0; }
+
+struct Sides {
+  ndcopy_view dst;
+  ndcopy_view src;
+};
+
+Sides sides_of(const CFI_cdesc_t& dst, const CFI_cdesc_t& src, const CFI_cdesc_t* permute) {
+  if (is_address(dst) && is_address(src)) {
+    refuse(NDCOPY_INVALID_ARGUMENT, "%s",
+           "both sides are addresses, so the copy has no shape; make one an array by c_f_pointer");
+  }
+  if (!is_address(dst) && !is_address(src)) require_assignable(dst, src);
+  Sides sides{view_of(dst, "destination"), view_of(src, "source")};
+  const Axes axes = axes_of(permute, is_address(src) ? dst.rank : src.rank);
+  if (is_address(src)) {
+    ndcopy_view like = sides.dst;
+    for (int k = 0; k < like.rank; ++k) like.extents[axes[k]] = sides.dst.extents[k];
+    sides.src = dense_at(src, like);
+  }
+  sides.src = permuted(sides.src, axes);
+  if (is_address(dst)) sides.dst = dense_at(dst, sides.src);
+  if (dst.elem_len == 0 || src.elem_len == 0) {
+    drop_elements(sides.dst);
+    drop_elements(sides.src);
+  }
+  return sides;
+}
+
+/// The arguments that follow the arrays. Those that are absent are null.
+struct Call {
+  const ndcopy_stream* const* stream;
+  const FortranOptions* options;
+  int* stat;
+  CFI_cdesc_t* errmsg;
+
+  void report(ndcopy_status status, const char* message) const {
+    if (stat != nullptr) *stat = status;
+    if (status == NDCOPY_OK) return;
+    if (stat == nullptr) ndcopy_fortran_stop(message);
+    if (errmsg == nullptr || errmsg->elem_len == 0) return;
+    std::memset(errmsg->base_addr, ' ', errmsg->elem_len);
+    std::memcpy(errmsg->base_addr, message, strnlen(message, errmsg->elem_len));
+  }
+
+  /// `body` takes the stream and the options of the C interface, and returns its status.
+  template <class Body>
+  void run(const Body& body) const try {
+    if (stream != nullptr && *stream == nullptr) {
+      refuse(NDCOPY_INVALID_ARGUMENT, "%s", "the stream is not open; create or borrow it first");
+    }
+    const FortranOptions given = options != nullptr ? *options : FortranOptions{};
+    ndcopy_options converted{};
+    converted.struct_size = sizeof(converted);
+    converted.conjugate = given.conjugate;
+    converted.dma_only = given.dma_only;
+    converted.threads = given.threads;
+    converted.chunk_bytes = given.chunk_bytes;
+    const ndcopy_status status = body(stream != nullptr ? *stream : nullptr, &converted);
+    report(status, ndcopy_error_message());
+  } catch (const Refusal& refusal) {
+    report(refusal.status, refusal.message);
+  }
+};
+
+void copy(decltype(ndcopy_copy)* function, const CFI_cdesc_t& dst, const CFI_cdesc_t& src,
+          const CFI_cdesc_t* permute, const Call& call) {
+  call.run([&](const ndcopy_stream* stream, const ndcopy_options* options) {
+    const Sides sides = sides_of(dst, src, permute);
+    return function(&sides.dst, &sides.src, stream, options);
+  });
+}
+
+void fill(decltype(ndcopy_fill)* function, const CFI_cdesc_t& dst, const CFI_cdesc_t& value,
+          const Call& call) {
+  call.run([&](const ndcopy_stream* stream, const ndcopy_options* options) {
+    if (is_address(dst)) {
+      refuse(NDCOPY_INVALID_ARGUMENT, "%s",
+             "the destination is an address, which has no shape; make it an array by c_f_pointer");
+    }
+    if (value.rank != 0) {
+      refuse(NDCOPY_INVALID_ARGUMENT, "the value has rank %d; give a scalar, or use ndcopy_copy",
+             int{value.rank});
+    }
+    require_assignable(dst, value);
+    ndcopy_view view = view_of(dst, "destination");
+    if (dst.elem_len == 0) drop_elements(view);
+    const char nothing = 0;
+    return function(&view, value.elem_len != 0 ? value.base_addr : &nothing,
+                    element_of(value).dtype, stream, options);
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+NDCOPY_API void ndcopy_fortran_copy(CFI_cdesc_t* dst, const CFI_cdesc_t* src,
+                                    const ndcopy_stream* const* stream, const CFI_cdesc_t* permute,
+                                    const FortranOptions* options, int* stat, CFI_cdesc_t* errmsg) {
+  copy(ndcopy_copy, *dst, *src, permute, {stream, options, stat, errmsg});
+}
+
+NDCOPY_API void ndcopy_fortran_copy_async(CFI_cdesc_t* dst, const CFI_cdesc_t* src,
+                                          const ndcopy_stream* const* stream,
+                                          const CFI_cdesc_t* permute, const FortranOptions* options,
+                                          int* stat, CFI_cdesc_t* errmsg) {
+  copy(ndcopy_copy_async, *dst, *src, permute, {stream, options, stat, errmsg});
+}
+
+NDCOPY_API void ndcopy_fortran_fill(CFI_cdesc_t* dst, const CFI_cdesc_t* value,
+                                    const ndcopy_stream* const* stream,
+                                    const FortranOptions* options, int* stat, CFI_cdesc_t* errmsg) {
+  fill(ndcopy_fill, *dst, *value, {stream, options, stat, errmsg});
+}
+
+NDCOPY_API void ndcopy_fortran_fill_async(CFI_cdesc_t* dst, const CFI_cdesc_t* value,
+                                          const ndcopy_stream* const* stream,
+                                          const FortranOptions* options, int* stat,
+                                          CFI_cdesc_t* errmsg) {
+  fill(ndcopy_fill_async, *dst, *value, {stream, options, stat, errmsg});
+}
+
+}  // extern "C"
