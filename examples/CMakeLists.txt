@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ndcopy_examples LANGUAGES CXX)
+project(ndcopy_examples LANGUAGES C CXX)
 
 if(NOT TARGET ndcopy::ndcopy)
   find_package(ndcopy 0.1 REQUIRED)
@@ -9,3 +9,12 @@ foreach(example field_levels streams_and_plans)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE ndcopy::ndcopy)
 endforeach()
+
+add_executable(field_levels_c field_levels.c)
+target_link_libraries(field_levels_c PRIVATE ndcopy::ndcopy)
+
+if(TARGET ndcopy::fortran)
+  enable_language(Fortran)
+  add_executable(field_levels_fortran field_levels.f90)
+  target_link_libraries(field_levels_fortran PRIVATE ndcopy::fortran)
+endif()

@@ -43,6 +43,20 @@ function(add_command_test name labels)
   set_tests_properties(${name} PROPERTIES LABELS "${labels}" TIMEOUT 900)
 endfunction()
 
+# The command exits with 77 where there is no GPU.
+function(add_gpu_test name label)
+  add_command_test(${name} "${label};gpu" ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# The program takes a device's name.
+function(add_device_tests name label program)
+  add_dependencies(${program} ndcopy_emulator)
+  add_command_test(${name}/host ${label} ${program} host)
+  add_command_test(${name}/emulator ${label} ${program} emulator)
+  add_gpu_test(${name}/cuda ${label} ${program} cuda)
+endfunction()
+
 set(verify ndcopy_cli verify "${workloads}/applications.tsv" "${workloads}/edges.tsv" --device)
 add_command_test(Tables.Verify/host core ${verify} host)
 add_command_test(Tables.Verify/emulator core ${verify} emulator)
@@ -52,7 +66,44 @@ add_command_test(Command.AnswersAsDocumented core
                  "${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh" $<TARGET_FILE:ndcopy_cli> "${workloads}")
 
 add_subdirectory(../examples examples)
+
+function(add_guide_tests name language example)
+  add_command_test(${name}.ExampleRuns ${language} field_levels_${language})
+  add_command_test(${name}.GuideShowsTheExample ${language} "${CMAKE_CURRENT_SOURCE_DIR}/guide_test.sh"
+                   "${PROJECT_SOURCE_DIR}/docs/${language}.md" ${language}
+                   "${PROJECT_SOURCE_DIR}/examples/${example}")
+endfunction()
+
+add_subdirectory(c)
+add_guide_tests(C c field_levels.c)
+set(compilers "CC=${CMAKE_C_COMPILER}" "CXX=${CMAKE_CXX_COMPILER}")
+if(NDCOPY_HAS_FORTRAN)
+  add_subdirectory(fortran)
+  add_guide_tests(Fortran fortran field_levels.f90)
+  list(APPEND compilers "FC=${CMAKE_Fortran_COMPILER}")
+else()
+  list(APPEND compilers "FC=")
+endif()
+
+function(add_package_test name labels)
+  add_command_test(Package.${name} "${labels}" "${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh"
+                   "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}" ${ARGN})
+  set_tests_properties(Package.${name} PROPERTIES
+                       ENVIRONMENT "${compilers};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
+endfunction()
+
 if(NOT NDCOPY_SANITIZE)
-  add_command_test(Package.InstallsAndRunsTheExamples core "${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh"
-                   "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}")
+  add_package_test(InstallsAndRunsTheExamples core installed_cxx)
+  add_package_test(ServesC c installed_c)
+  if(NDCOPY_HAS_FORTRAN)
+    add_package_test(ServesFortran fortran installed_fortran)
+  endif()
+  # With this build's options, ccache has every object already; without it, compile unoptimised.
+  set(options -DNDCOPY_FORTRAN=${NDCOPY_HAS_FORTRAN})
+  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "ccache$")
+    foreach(variable CMAKE_CXX_COMPILER_LAUNCHER CMAKE_BUILD_TYPE CMAKE_CXX_FLAGS NDCOPY_WERROR)
+      list(APPEND options "-D${variable}=${${variable}}")
+    endforeach()
+  endif()
+  add_package_test(BuildsAsAFetchedProject core fetched ${options})
 endif()

@@ -1,21 +1,65 @@
 #!/usr/bin/env bash
-# Installs, moves the installation, and builds the examples against it as another project would.
-# Usage: package_test.sh CMAKE BUILD_DIRECTORY SOURCE_DIRECTORY
+# Builds and runs the examples outside the checkout, as another project would.
+# Usage: package_test.sh CMAKE BUILD_DIRECTORY SOURCE_DIRECTORY CHECK [CMAKE_OPTION...]
+# CHECK is one of the functions at the end. CC, CXX and FC name the compilers.
 set -euo pipefail
-cmake=$1
+cmake=$1 build=$2 source=$3 check=$4
+shift 4
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+cd "$work"
 
-"$cmake" --install "$2" --prefix "$work/first"
-mv "$work/first" "$work/prefix"
-"$work/prefix/bin/ndcopy" verify "$work/prefix/share/ndcopy/workloads/applications.tsv" --device host
-"$cmake" -S "$3/examples" -B "$work/build" -DCMAKE_PREFIX_PATH="$work/prefix"
-"$cmake" --build "$work/build"
-"$work/build/field_levels"
-"$work/build/streams_and_plans"
+install_and_move() {
+  "$cmake" --install "$build" --prefix "$work/first" >/dev/null
+  mv first prefix
+  libraries=$(dirname "$(find "$work/prefix" -name libndcopy.so)")
+}
 
-library=$(find "$work/prefix" -name libndcopy.so)
-if readelf --dynamic "$library" | grep -i 'NEEDED.*cuda'; then
-  echo "the core library links a GPU library"
-  exit 1
-fi
+# Arguments: the language, the example, and options for CMake.
+run_consumer() {
+  "$cmake" -S "$source/tests/consumer" -B consumer -DLANGUAGE="$1" -DSOURCE="$source/examples/$2" "${@:3}"
+  "$cmake" --build consumer --parallel "$(nproc)"
+  consumer/app
+}
+
+# Arguments: the package, the example, and the compiler with its options.
+run_with_pkg_config() {
+  local flags
+  read -ra flags <<<"$(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs "$1")"
+  "${@:3}" "$source/examples/$2" "${flags[@]}" -o app
+  LD_LIBRARY_PATH=$libraries ./app
+}
+
+installed_cxx() {
+  install_and_move
+  prefix/bin/ndcopy verify prefix/share/ndcopy/workloads/applications.tsv --device host
+  "$cmake" -S "$source/examples" -B examples -DCMAKE_PREFIX_PATH="$work/prefix"
+  "$cmake" --build examples
+  examples/field_levels
+  examples/streams_and_plans
+  if readelf --dynamic "$libraries/libndcopy.so" | grep -iE 'NEEDED.*(cuda|fortran)'; then
+    echo "the core library links a GPU library or a Fortran runtime"
+    exit 1
+  fi
+}
+
+installed_c() {
+  install_and_move
+  run_with_pkg_config ndcopy field_levels.c "${CC:-cc}" -std=c99 -pedantic -Wall -Wextra -Werror
+  run_consumer C field_levels.c -DCMAKE_PREFIX_PATH="$work/prefix"
+}
+
+installed_fortran() {
+  install_and_move
+  run_with_pkg_config ndcopy-fortran field_levels.f90 "${FC:-gfortran}"
+  run_consumer Fortran field_levels.f90 -DCMAKE_PREFIX_PATH="$work/prefix"
+}
+
+# The second and third builds compile nothing of the library again.
+fetched() {
+  run_consumer CXX field_levels.cpp -DFETCH_FROM="$source" -DNDCOPY_CUDA=OFF "$@"
+  run_consumer C field_levels.c
+  if [[ -n ${FC:-} ]]; then run_consumer Fortran field_levels.f90; fi
+}
+
+"$check" "$@"

@@ -16,6 +16,13 @@
 
 #include "ndcopy/export.hpp"
 
+// Or GCC would warn of a view of an array that has no values yet.
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__)
+#define NDCOPY_DOES_NOT_READ(argument) __attribute__((access(none, argument)))
+#else
+#define NDCOPY_DOES_NOT_READ(argument)
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -148,15 +155,18 @@ typedef struct ndcopy_view {
 
 /// Functions that end in `_sized` are told the size of the struct that they fill. C calls them
 /// through the inline function of the same name; they are for bindings to other languages.
+NDCOPY_DOES_NOT_READ(3)
 NDCOPY_API ndcopy_status ndcopy_view_dense_sized(ndcopy_view* view, size_t struct_size,
                                                  const void* data, ndcopy_dtype dtype, int rank,
                                                  const int64_t* extents, ndcopy_order order);
+NDCOPY_DOES_NOT_READ(3)
 NDCOPY_API ndcopy_status ndcopy_view_strided_sized(ndcopy_view* view, size_t struct_size,
                                                    const void* data, ndcopy_dtype dtype, int rank,
                                                    const int64_t* extents,
                                                    const int64_t* byte_strides);
 
 /// Sets every field of `view` to describe a dense array. Touches neither the memory nor a driver.
+NDCOPY_DOES_NOT_READ(2)
 static inline ndcopy_status ndcopy_view_dense(ndcopy_view* view, const void* data,
                                               ndcopy_dtype dtype, int rank, const int64_t* extents,
                                               ndcopy_order order) {
@@ -164,6 +174,7 @@ static inline ndcopy_status ndcopy_view_dense(ndcopy_view* view, const void* dat
 }
 
 /// As above, with signed strides in bytes.
+NDCOPY_DOES_NOT_READ(2)
 static inline ndcopy_status ndcopy_view_strided(ndcopy_view* view, const void* data,
                                                 ndcopy_dtype dtype, int rank,
                                                 const int64_t* extents,

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# The library exports each function of ndcopy.h, what the C++ headers mark, and nothing else.
+# Usage: exports_test.sh LIBRARY DIRECTORY_OF_HEADERS
+set -euo pipefail
+symbols=$(nm --dynamic --defined-only --format=just-symbols "$1")
+
+declared=$(tr '\n' ' ' <"$2/ndcopy.h" | grep -oP 'NDCOPY_API [^(;]*\b\Kndcopy_\w+(?=\()' | sort)
+diff <(echo "$declared") <(grep -v '^_Z' <<<"$symbols" | sort)
+
+marked=$(grep -hoP '(class|struct) NDCOPY_API \K\w+|NDCOPY_API [^(]* \K[^ (]+(?=\()' "$2"/*.hpp)
+status=0
+while read -r symbol; do
+  # Either the class or the function is marked.
+  path=$(sed -E 's/^(typeinfo( name)?|vtable) for //; s/(\[abi:|\().*//' <<<"$symbol")
+  name=${path#ndcopy::}
+  name=${name#detail::}
+  if [[ $path != ndcopy::* ]] || ! grep -qxF -e "${name%%::*}" -e "${name#DType::}" <<<"$marked"; then
+    echo "exported, but not public: $symbol"
+    status=1
+  fi
+done < <(grep '^_Z' <<<"$symbols" | c++filt)
+exit $status
