@@ -88,7 +88,17 @@ void require_assignable(const CFI_cdesc_t& dst, const CFI_cdesc_t& src) {
          src.elem_len, dst.elem_len);
 }
 
-bool is_address(const CFI_cdesc_t& array) { return array.rank == 0 && array.type == CFI_type_cptr; }
+/// Whether the side is `ndcopy_at(address)`: a scalar of a type without components.
+bool is_address(const CFI_cdesc_t& array) {
+  return array.rank == 0 && array.type == CFI_type_struct && array.elem_len == 0;
+}
+
+void require_no_bare_address(const CFI_cdesc_t& side) {
+  if (side.rank != 0 || side.type != CFI_type_cptr) return;
+  refuse(
+      NDCOPY_INVALID_ARGUMENT, "%s",
+      "a scalar type(c_ptr) is no array; pass ndcopy_at(address), or a pointer from c_f_pointer");
+}
 
 ndcopy_view view_of(const CFI_cdesc_t& array, const char* name) {
   if (array.base_addr == nullptr) {
@@ -132,9 +142,9 @@ Axes axes_of(const CFI_cdesc_t* permute, int rank) {
   return axes;
 }
 
-/// The dense array that a `type(c_ptr)` points to, with the type and extents of `like`.
+/// The dense array at an address, with the type and extents of `like`.
 ndcopy_view dense_at(const CFI_cdesc_t& address, ndcopy_view like) {
-  std::memcpy(static_cast<void*>(&like.data), address.base_addr, sizeof(like.data));
+  like.data = address.base_addr;
   int64_t stride = ndcopy_dtype_size(like.dtype);
   for (int k = 0; k < like.rank; ++k) {
     like.byte_strides[k] = stride;
@@ -161,21 +171,25 @@ struct Sides {
 };
 
 Sides sides_of(const CFI_cdesc_t& dst, const CFI_cdesc_t& src, const CFI_cdesc_t* permute) {
+  require_no_bare_address(dst);
+  require_no_bare_address(src);
   if (is_address(dst) && is_address(src)) {
     refuse(NDCOPY_INVALID_ARGUMENT, "%s",
            "both sides are addresses, so the copy has no shape; make one an array by c_f_pointer");
   }
-  if (!is_address(dst) && !is_address(src)) require_assignable(dst, src);
-  Sides sides{view_of(dst, "destination"), view_of(src, "source")};
-  const Axes axes = axes_of(permute, is_address(src) ? dst.rank : src.rank);
+  const CFI_cdesc_t& shaped = is_address(src) ? dst : src;
+  const Axes axes = axes_of(permute, shaped.rank);
+  Sides sides{};
   if (is_address(src)) {
-    ndcopy_view like = sides.dst;
+    ndcopy_view like = sides.dst = view_of(dst, "destination");
     for (int k = 0; k < like.rank; ++k) like.extents[axes[k]] = sides.dst.extents[k];
-    sides.src = dense_at(src, like);
+    sides.src = permuted(dense_at(src, like), axes);
+  } else {
+    if (!is_address(dst)) require_assignable(dst, src);
+    sides.src = permuted(view_of(src, "source"), axes);
+    sides.dst = is_address(dst) ? dense_at(dst, sides.src) : view_of(dst, "destination");
   }
-  sides.src = permuted(sides.src, axes);
-  if (is_address(dst)) sides.dst = dense_at(dst, sides.src);
-  if (dst.elem_len == 0 || src.elem_len == 0) {
+  if (shaped.elem_len == 0) {
     drop_elements(sides.dst);
     drop_elements(sides.src);
   }
@@ -229,6 +243,7 @@ void copy(decltype(ndcopy_copy)* function, const CFI_cdesc_t& dst, const CFI_cde
 void fill(decltype(ndcopy_fill)* function, const CFI_cdesc_t& dst, const CFI_cdesc_t& value,
           const Call& call) {
   call.run([&](const ndcopy_stream* stream, const ndcopy_options* options) {
+    require_no_bare_address(dst);
     if (is_address(dst)) {
       refuse(NDCOPY_INVALID_ARGUMENT, "%s",
              "the destination is an address, which has no shape; make it an array by c_f_pointer");

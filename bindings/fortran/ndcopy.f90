@@ -3,13 +3,13 @@
 !> Each subroutine that can fail takes `stat` and `errmsg`, as `allocate` does: a failure sets both,
 !> or ends the program with `error stop` if `stat` is absent.
 module ndcopy
-  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_int, c_int64_t, c_intptr_t, c_null_ptr, &
-                                         c_ptr, c_size_t
+  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_f_pointer, c_int, c_int64_t, &
+                                         c_intptr_t, c_null_ptr, c_ptr, c_size_t
   use ndcopy_c_interface
   implicit none
   private
 
-  public :: ndcopy_copy, ndcopy_copy_async, ndcopy_fill, ndcopy_fill_async
+  public :: ndcopy_copy, ndcopy_copy_async, ndcopy_fill, ndcopy_fill_async, ndcopy_at
   public :: ndcopy_device_open, ndcopy_device_from_context, ndcopy_best_device
   public :: ndcopy_device_name, ndcopy_warm_up, ndcopy_status_name
   public :: ndcopy_stream_create, ndcopy_stream_borrow, ndcopy_stream_native
@@ -63,11 +63,16 @@ module ndcopy
     integer(c_int64_t) :: chunk_bytes = 0   !< The most bytes in a chunk; 0 for the default.
   end type
 
+  !> Has no bytes, by which arrays.cpp tells it from data. A bare `type(c_ptr)` cannot serve: from
+  !> a function, gfortran 12 passes its value where it should pass its address.
+  type :: place
+  end type
+
   ! These go straight to arrays.cpp. A Fortran procedure in between would make the compiler pack a
   ! section such as `particles%y` into a temporary array.
   interface
     !> `dst = src`, where either side is an array, a section or a scalar in host or device memory.
-    !> A scalar `type(c_ptr)` is the address of a dense array of the other side's type and shape.
+    !> One side may be `ndcopy_at(address)`.
     !> With `permute`, dimension `k` of `dst` is dimension `permute(k)` of `src`.
     !>
     !> Follows the earlier work of `stream`, or else of the device's default stream, and returns
@@ -130,6 +135,13 @@ module ndcopy
   end interface
 
 contains
+
+  !> As a side of a copy, the dense array at `address` that has the other side's type and shape.
+  function ndcopy_at(address) result(side)
+    type(c_ptr), intent(in) :: address
+    type(place), pointer :: side
+    call c_f_pointer(address, side)
+  end function
 
   !> Such as "shape_mismatch".
   function ndcopy_status_name(stat) result(name)

@@ -83,14 +83,14 @@ contains
 
       select case (way)
       case (1)
-        call ndcopy_copy(address, from)
-        call ndcopy_copy(to, address)
+        call ndcopy_copy(ndcopy_at(address), from)
+        call ndcopy_copy(to, ndcopy_at(address))
       case (2)
-        call ndcopy_copy(address, from, stream)
-        call ndcopy_copy(to, address, stream)
+        call ndcopy_copy(ndcopy_at(address), from, stream)
+        call ndcopy_copy(to, ndcopy_at(address), stream)
       case (3)
-        call ndcopy_copy_async(address, from, stream)
-        call ndcopy_copy_async(to, address, stream)
+        call ndcopy_copy_async(ndcopy_at(address), from, stream)
+        call ndcopy_copy_async(to, ndcopy_at(address), stream)
         call ndcopy_stream_synchronize(stream)
       end select
 

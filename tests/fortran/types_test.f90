@@ -76,40 +76,40 @@ contains
     logical(c_bool) :: small_truths(5)
 
     quads = [(i/3.0_widest, i=1, 5)]
-    call ndcopy_copy(address, quads(1:2))
-    call ndcopy_copy(quads(5:3:-2), address)
+    call ndcopy_copy(ndcopy_at(address), quads(1:2))
+    call ndcopy_copy(quads(5:3:-2), ndcopy_at(address))
     call check(all(quads == [1, 2, 2, 4, 1]/3.0_widest), "the widest reals")
 
     extendeds = [(cmplx(i, -i, extended), i=1, 5)]
-    call ndcopy_copy(address, extendeds(1:2))
-    call ndcopy_copy(extendeds(5:3:-2), address)
+    call ndcopy_copy(ndcopy_at(address), extendeds(1:2))
+    call ndcopy_copy(extendeds(5:3:-2), ndcopy_at(address))
     call check(all(extendeds == [1, 2, 2, 4, 1]*(1, -1)), "extended complex numbers")
 
     longs = [(huge(longs) - i, i=1, 5)]
-    call ndcopy_copy(address, longs(1:2))
-    call ndcopy_copy(longs(5:3:-2), address)
+    call ndcopy_copy(ndcopy_at(address), longs(1:2))
+    call ndcopy_copy(longs(5:3:-2), ndcopy_at(address))
     call check(all(longs == huge(longs) - [1, 2, 2, 4, 1]), "the longest integers")
 
     words = ["one", "two", "six", "ten", "nil"]
-    call ndcopy_copy(address, words(1:2))
-    call ndcopy_copy(words(5:3:-2), address)
+    call ndcopy_copy(ndcopy_at(address), words(1:2))
+    call ndcopy_copy(words(5:3:-2), ndcopy_at(address))
     call ndcopy_fill(words(1:2), "new")
     call check(all(words == ["new", "new", "two", "ten", "one"]), "strings")
 
     wide = [(char(1000 + i, ucs4)//char(2000 + i, ucs4), i=1, 5)]
-    call ndcopy_copy(address, wide(1:2))
-    call ndcopy_copy(wide(5:3:-2), address)
+    call ndcopy_copy(ndcopy_at(address), wide(1:2))
+    call ndcopy_copy(wide(5:3:-2), ndcopy_at(address))
     call check(all(ichar(wide(:) (2:2)) == 2000 + [1, 2, 2, 4, 1]), "wide strings")
 
     pairs = [(pair(int(i, int16), int([10*i, 100*i], int16)), i=1, 5)]
-    call ndcopy_copy(address, pairs(1:2))
-    call ndcopy_copy(pairs(5:3:-2), address)
+    call ndcopy_copy(ndcopy_at(address), pairs(1:2))
+    call ndcopy_copy(pairs(5:3:-2), ndcopy_at(address))
     call check(all(pairs%first == [1, 2, 2, 4, 1] .and. pairs%second(2) == 100*pairs%first), &
                "a derived type")
 
     truths = [.true., .false., .true., .true., .false.]
-    call ndcopy_copy(address, truths(1:2))
-    call ndcopy_copy(truths(5:3:-2), address)
+    call ndcopy_copy(ndcopy_at(address), truths(1:2))
+    call ndcopy_copy(truths(5:3:-2), ndcopy_at(address))
     call ndcopy_copy(small_truths, truths)
     call check(all(small_truths .eqv. [.true., .false., .false., .true., .true.]), "logicals")
   end subroutine
@@ -128,8 +128,9 @@ contains
     allocate (b, mold=a)
     a = reshape([(i, i=1, size(a))], shape(a))
     b = -1
-    call ndcopy_copy(address, a(::2, :, :, :, :, :, :, :, :, :, :, :, :, :, 2:1:-1))
-    call ndcopy_copy(b(2:, :, :, :, :, :, :, :, :, :, :, :, :, :, :), address)
+    call ndcopy_copy(ndcopy_at(address), &
+                     a(::2, :, :, :, :, :, :, :, :, :, :, :, :, :, 2:1:-1))
+    call ndcopy_copy(b(2:, :, :, :, :, :, :, :, :, :, :, :, :, :, :), ndcopy_at(address))
     call check(all(b(2:, :, :, :, :, :, :, :, :, :, :, :, :, :, :) == &
                    a(::2, :, :, :, :, :, :, :, :, :, :, :, :, :, 2:1:-1)), "rank 15")
     call check(count(b == -1) == size(b)/3, "the rest at rank 15")
@@ -164,12 +165,12 @@ contains
     call ndcopy_copy(b, a, permute=order(::2))
     call check(all(b == expected), "permuting an array")
     b = 0
-    call ndcopy_copy(address, a, permute=[3, 1, 2])
-    call ndcopy_copy(b, address)
+    call ndcopy_copy(ndcopy_at(address), a, permute=[3, 1, 2])
+    call ndcopy_copy(b, ndcopy_at(address))
     call check(all(b == expected), "permuting to an address")
     b = 0
-    call ndcopy_copy(address, a)
-    call ndcopy_copy(b, address, permute=[3, 1, 2])
+    call ndcopy_copy(ndcopy_at(ndcopy_buffer_data(buffer)), a)
+    call ndcopy_copy(b, ndcopy_at(ndcopy_buffer_data(buffer)), permute=[3, 1, 2])
     call check(all(b == expected), "permuting from an address")
   end subroutine
 
@@ -194,7 +195,7 @@ contains
     allocate (a(4, 5), source=7)
     do last = 3, 0, -1
       call ndcopy_copy(a(:, 4:last), a(:, 5:4))
-      call ndcopy_copy(a(4:last, :), address)
+      call ndcopy_copy(a(4:last, :), ndcopy_at(c_null_ptr))
       call ndcopy_fill(a(:, 4:last), 0)
     end do
     call check(all(a == 7), "empty sections")
