@@ -52,7 +52,8 @@ add_library(ndcopy::ndcopy ALIAS ndcopy)
 target_link_libraries(ndcopy PRIVATE ndcopy_planner hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(ndcopy PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
-target_compile_features(ndcopy PUBLIC cxx_std_20)
+# A project in C or Fortran alone has no C++ compiler to ask this of.
+target_compile_features(ndcopy PUBLIC "$<$<NOT:$<CXX_COMPILER_ID:>>:cxx_std_20>")
 # The library's threads outlive any dlclose, so its code must too.
 target_link_options(ndcopy PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map"
                                    "LINKER:-z,nodelete")
