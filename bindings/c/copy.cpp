@@ -1,4 +1,5 @@
 // Copies, fills and plans.
+#include <climits>
 #include <mutex>
 #include <sstream>
 
@@ -22,8 +23,6 @@ struct ndcopy_plan {
 
 namespace {
 
-constexpr nd::Route last_route = nd::Route::buffered;
-
 nd::Options options_from(const ndcopy_options* options) {
   if (options == nullptr) return {};
   const ndcopy_options given = nd::c::read_struct(options, "options");
@@ -31,7 +30,7 @@ nd::Options options_from(const ndcopy_options* options) {
           .dma_only = given.dma_only != 0,
           .threads = given.threads,
           .chunk_bytes = given.chunk_bytes,
-          .route = nd::c::enumerator(given.route, last_route, "the route",
+          .route = nd::c::enumerator(given.route, nd::Route::buffered, "the route",
                                      "use one like NDCOPY_ROUTE_AUTOMATIC"),
           .timer = given.timer != nullptr ? &given.timer->timer : nullptr};
 }
@@ -47,7 +46,7 @@ void fill(const ndcopy_view* dst, const void* value, ndcopy_dtype dtype,
 }  // namespace
 
 const char* ndcopy_route_name(ndcopy_route route) {
-  if (route < 0 || route > static_cast<ndcopy_route>(last_route)) return "unknown";
+  if (route < 0 || route > UCHAR_MAX) return "unknown";
   // The names are string literals, so they end in a null character.
   return to_string(static_cast<nd::Route>(route)).data();
 }

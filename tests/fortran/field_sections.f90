@@ -6,7 +6,7 @@ module field_sections
   use ndcopy
   implicit none
   private
-  public :: check_field_sections, device_bytes
+  public :: check_field_sections, device_bytes, raw_copy
 
   integer, parameter :: total = 7*9*11*13*15, guard = 32
   integer(c_size_t), parameter :: device_bytes = 8*(total + 2*guard)
