@@ -3,6 +3,7 @@ project(ndcopy VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Copies any strided N-d array to any other, across host and GPU memory")
 
 set(NDCOPY_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if there is a toolkit")
+set(NDCOPY_OPENCL AUTO CACHE STRING "Build the OpenCL module: ON, OFF, or AUTO if there are headers")
 set(NDCOPY_FORTRAN AUTO CACHE STRING
     "Build the Fortran module: ON, OFF, or AUTO if there is a compiler")
 option(NDCOPY_CLI "Build the ndcopy command" ${PROJECT_IS_TOP_LEVEL})
@@ -16,6 +17,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
+include(cmake/opencl.cmake)
 include(cmake/fortran.cmake)
 include(cmake/pkg-config.cmake)
 if(NDCOPY_TESTS)

@@ -41,8 +41,15 @@ int verify(const std::vector<Workload>& workloads, nd::Device device) {
   fmt::print("Verifying on {} ({})\n", device.name(), device.description());
   const nd::Stream stream{device};
   size_t failed = 0;
+  size_t skipped = 0;
   for (size_t i = 0; i < workloads.size(); ++i) {
     const Workload& w = workloads[i];
+    if (verdict(w) && !fits(w, device)) {
+      ++skipped;
+      fmt::print("SKIPPED {}, {}: the device's largest buffer has {} B\n", w.name, w.spaces(),
+                 device.max_buffer_bytes());
+      continue;
+    }
     const std::string fault = [&] {
       const Progress progress{i, workloads.size(), w.name};
       return fault_of(w, device, stream);
@@ -51,7 +58,8 @@ int verify(const std::vector<Workload>& workloads, nd::Device device) {
     ++failed;
     fmt::print("FAILED {}, {}: {}\n", w.name, w.spaces(), fault);
   }
-  fmt::print("{} passed, {} failed\n", workloads.size() - failed, failed);
+  fmt::print("{} passed, {} failed{}\n", workloads.size() - failed - skipped, failed,
+             skipped == 0 ? "" : fmt::format(", {} skipped", skipped));
   return failed == 0 ? 0 : 1;
 }
 

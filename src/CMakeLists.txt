@@ -15,6 +15,7 @@ add_library(ndcopy_planner OBJECT
   plan/explain.cpp
   plan/host_plan.cpp
   plan/kernel_plan.cpp
+  plan/relay_plan.cpp
   plan/tile_launch.cpp
   plan/tile_shape.cpp
   plan/transfer_plan.cpp
@@ -38,13 +39,17 @@ add_library(ndcopy SHARED
   run/fill.cpp
   run/gates.cpp
   run/gpu.cpp
+  run/handoff.cpp
   run/host_queue.cpp
   run/modules.cpp
   run/ordering.cpp
+  run/pinned.cpp
   run/pipeline.cpp
   run/placement.cpp
   run/queue.cpp
+  run/relay.cpp
   run/scratch_pool.cpp
+  run/side_streams.cpp
   run/stream.cpp
   run/transfer.cpp
   support/workers.cpp
@@ -76,4 +81,7 @@ if(NDCOPY_HAS_CUDA)
   target_link_libraries(ndcopy_cuda PRIVATE CUDA::cudart_static)
   add_dependencies(ndcopy ndcopy_cuda)
   install(TARGETS ndcopy_cuda DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
+if(NDCOPY_HAS_OPENCL)
+  add_subdirectory(backends/opencl)
 endif()

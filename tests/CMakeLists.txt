@@ -14,7 +14,7 @@ function(add_test_program name)
   # Tests ask for impossible amounts of memory, and expect an error.
   set(common NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
              PROPERTIES TIMEOUT 600 ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
-  gtest_discover_tests(${name} TEST_FILTER "-*/cuda" ${common} LABELS core)
+  gtest_discover_tests(${name} TEST_FILTER "-*/cuda:*/opencl:*/sycl" ${common} LABELS core)
   gtest_discover_tests(${name} TEST_FILTER "*/cuda" TEST_LIST ${name}_on_gpu ${common})
   # A list of labels does not survive gtest_discover_tests.
   set(script "${CMAKE_CURRENT_BINARY_DIR}/${name}_labels.cmake")
@@ -23,8 +23,8 @@ function(add_test_program name)
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
 endfunction()
 
-add_test_program(api_tests conversion_test.cpp copy_test.cpp property_test.cpp scratch_test.cpp
-                 stream_test.cpp view_test.cpp workload_test.cpp)
+add_test_program(api_tests between_test.cpp buffer_test.cpp conversion_test.cpp copy_test.cpp
+                 property_test.cpp scratch_test.cpp stream_test.cpp view_test.cpp workload_test.cpp)
 add_test_program(process_tests process_test.cpp)
 
 add_test_program(planner_tests layout_test.cpp planner_test.cpp)
@@ -64,6 +64,31 @@ add_command_test(Tables.Verify/cuda "core;gpu" ${verify} cuda)
 set_tests_properties(Tables.Verify/cuda PROPERTIES SKIP_REGULAR_EXPRESSION "^ndcopy: cuda: ")
 add_command_test(Command.AnswersAsDocumented core
                  "${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh" $<TARGET_FILE:ndcopy_cli> "${workloads}")
+
+# These back ends compile kernels in each process, so each runs the suite in one. PoCL gets two devices.
+function(add_backend_test name backend)
+  add_command_test(${name}/${backend} ${backend} ${ARGN})
+  set_tests_properties(${name}/${backend} PROPERTIES SKIP_RETURN_CODE 77
+                       ENVIRONMENT "POCL_DEVICES=pthread pthread")
+  if(NOT "$ENV{NDCOPY_TEST_NEEDS}" MATCHES ${backend})
+    set_tests_properties(${name}/${backend} PROPERTIES
+                         SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;^ndcopy: ${backend}: ")
+  endif()
+endfunction()
+
+function(add_conformance_tests backend)
+  add_backend_test(Conformance ${backend} api_tests --gtest_filter=*/${backend})
+  add_backend_test(Tables.Verify ${backend} ${verify} ${backend})
+endfunction()
+
+if(NDCOPY_HAS_OPENCL)
+  target_sources(api_tests PRIVATE opencl_test.cpp)
+  target_link_libraries(api_tests PRIVATE OpenCL::OpenCL)
+  add_conformance_tests(opencl)
+  add_backend_test(Oclgrind opencl "${CMAKE_COMMAND}" -E env NDCOPY_TEST_ROUNDS=4
+                   "${CMAKE_CURRENT_SOURCE_DIR}/oclgrind_test.sh" $<TARGET_FILE:api_tests>
+                   --gtest_filter=WithinOneMemory.*/opencl:Buffers.Clear*/opencl:-*Large*:*Overlapping*)
+endif()
 
 add_subdirectory(../examples examples)
 

@@ -155,6 +155,6 @@ TEST_P(Conversions, FlagsAreFusedIntoTheCopy) {
   EXPECT_THAT(contents(integers), ElementsAre(1, 0x1234));
 }
 
-RUN_ON(Conversions, "host", "emulator", "cuda");
+RUN_ON(Conversions, ALL_DEVICES);
 
 }  // namespace

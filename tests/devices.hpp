@@ -1,4 +1,4 @@
-// Fixtures that run a test on each kind of device. CTest labels those for CUDA `gpu`.
+// Fixtures that run a test on each kind of device. CTest labels them by back end.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -8,15 +8,25 @@
 
 namespace nd = ndcopy;
 
-/// Skips where the device is missing. With NDCOPY_TEST_NEEDS_GPU set, that is a failure.
+/// Whether a missing back end is a failure: for CUDA, if NDCOPY_TEST_NEEDS_GPU is set, and for
+/// OpenCL and SYCL, if NDCOPY_TEST_NEEDS names them.
+inline bool is_needed(const std::string& backend) {
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  if (backend == "cuda") return std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr;
+  const char* const needs = std::getenv("NDCOPY_TEST_NEEDS");
+  // NOLINTEND(concurrency-mt-unsafe)
+  if (backend != "opencl" && backend != "sycl") return true;
+  return needs != nullptr && std::string_view{needs}.find(backend) != std::string_view::npos;
+}
+
+/// Skips where the device is missing and not needed.
 class OnDevice : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     try {
       device_ = nd::Device{GetParam()};
     } catch (const nd::Error& error) {
-      // NOLINTNEXTLINE(concurrency-mt-unsafe)
-      if (GetParam() != "cuda" || std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr) throw;
+      if (is_needed(GetParam())) throw;
       GTEST_SKIP() << error.what();
     }
   }
@@ -30,6 +40,9 @@ class OnDevice : public testing::TestWithParam<std::string> {
 #define RUN_ON(suite, ...)                                        \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(__VA_ARGS__), \
                            [](const auto& device) { return device.param; })
+
+#define ALL_BUT_THE_HOST "emulator", "cuda", "opencl", "sycl"
+#define ALL_DEVICES "host", ALL_BUT_THE_HOST
 
 /// The code that `call` throws, or `ok`.
 template <class Call>

@@ -104,6 +104,8 @@ struct Recipe {
   bool same_buffer = false;
   bool tiny_chunks = false;
   int64_t min_bytes = 0;  // Of the destination.
+  std::optional<nd::Device> dst_device = {};
+  std::optional<nd::Device> src_device = {};
 };
 
 class Properties : public OnDevice {
@@ -135,7 +137,8 @@ class Properties : public OnDevice {
         options.chunk_bytes =
             dice.between(1, 1 + w.count() * w.dst.dtype.size() / 3) + w.count() / 16;
       const bool async = dice.one_in(2);
-      workload::Trial trial{w, device()};
+      workload::Trial trial{w, recipe.dst_device.value_or(device()),
+                            recipe.src_device.value_or(device())};
       const nd::Status status = async ? nd::check(trial.dst(), trial.src(), stream, options)
                                       : nd::check(trial.dst(), trial.src(), options);
       if (status.code() == nd::ErrorCode::route_unavailable && recipe.route != Route::automatic)
@@ -188,7 +191,7 @@ TEST_P(WithinOneMemory, OverlappingViewsActAsIfTheSourceWereReadFirst) {
       {.dst = Memory::device, .src = Memory::device, .max_elements = 600'000, .same_buffer = true});
 }
 
-RUN_ON(WithinOneMemory, "host", "emulator", "cuda");
+RUN_ON(WithinOneMemory, ALL_DEVICES);
 
 using PastTheCache = Properties;
 
@@ -219,6 +222,7 @@ TEST_P(AcrossTheLink, PageableCopiesMatchTheReference) {
   check_route(Memory::pageable, Route::automatic);
 }
 TEST_P(AcrossTheLink, MappedKernelsMatchTheReference) {
+  if (GetParam() == "opencl") GTEST_SKIP() << "OpenCL kernels do not reach host memory";
   check_route(Memory::pinned, Route::mapped);
 }
 
@@ -242,6 +246,22 @@ TEST_P(AcrossTheLink, PackedChunksMatchTheReference) {
   check_tiny_chunks(Memory::pageable, Route::packed);
 }
 
-RUN_ON(AcrossTheLink, "emulator", "cuda");
+RUN_ON(AcrossTheLink, ALL_BUT_THE_HOST);
+
+using BetweenTwoDevices = Properties;
+
+TEST_P(BetweenTwoDevices, CopiesMatchTheReference) {
+  const nd::Device other{"emulator:1"};
+  for (const Route route : {Route::automatic, Route::relayed}) {
+    Recipe recipe{Memory::device, Memory::device, route, 6000};
+    recipe.tiny_chunks = route == Route::relayed;
+    recipe.dst_device = other;
+    check(recipe);
+    std::swap(recipe.dst_device, recipe.src_device);
+    check(recipe);
+  }
+}
+
+RUN_ON(BetweenTwoDevices, ALL_BUT_THE_HOST);
 
 }  // namespace

@@ -104,7 +104,7 @@ TEST_P(Scratch, CallersAllocatorFeedsThePoolAndGetsAllBack) {
   EXPECT_REFUSED(out_of_memory, upload_flipped(stream));
 }
 
-RUN_ON(Scratch, "emulator", "cuda");
+RUN_ON(Scratch, ALL_BUT_THE_HOST);
 
 using HugeTransfer = OnDevice;
 

@@ -189,7 +189,7 @@ TEST_P(Streams, ManyThreadsCopyAtOnce) {
   }
 }
 
-RUN_ON(Streams, "host", "emulator", "cuda");
+RUN_ON(Streams, ALL_DEVICES);
 
 TEST(HostStreams, WorkMayUseAndOutliveItsOwnStream) {
   const std::vector<int> source = counting<int>(8);

@@ -51,10 +51,20 @@ nd::Status verdict(const Workload& w) {
   }
 }
 
-Trial::Trial(const Workload& w, nd::Device device)
+bool fits(const Workload& w, nd::Device device) {
+  const auto side_fits = [&](const Operand& side) {
+    // Pinned memory takes some more, for its alignment.
+    return side.memory == nd::Memory::pageable ||
+           static_cast<std::size_t>(w.end(side)) + 3 * Arena::guard_bytes <=
+               device.max_buffer_bytes();
+  };
+  return side_fits(w.dst) && side_fits(w.src);
+}
+
+Trial::Trial(const Workload& w, nd::Device dst_device, nd::Device src_device)
     : w_(w),
-      dst_arena_(device, w, w.same_buffer ? std::vector{&w.dst, &w.src} : std::vector{&w.dst}),
-      src_arena_(separate_source(w, device)),
+      dst_arena_(dst_device, w, w.same_buffer ? std::vector{&w.dst, &w.src} : std::vector{&w.dst}),
+      src_arena_(separate_source(w, src_device)),
       dst_(w.view(w.dst, dst_arena_.data())),
       src_(w.view(w.src, source_arena().data())) {}
 

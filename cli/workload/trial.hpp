@@ -9,11 +9,15 @@ namespace workload {
 /// The library's verdict on a workload, without allocating its buffers.
 nd::Status verdict(const Workload& w);
 
+/// Whether each side's buffer, guards included, is within the device's limit for one.
+bool fits(const Workload& w, nd::Device device);
+
 /// A workload's memory. The workload must outlive it, and its sides must be valid views.
 class Trial {
  public:
   /// Allocates, and touches nothing.
-  Trial(const Workload& w, nd::Device device);
+  Trial(const Workload& w, nd::Device device) : Trial(w, device, device) {}
+  Trial(const Workload& w, nd::Device dst_device, nd::Device src_device);
 
   [[nodiscard]] const nd::View& dst() const { return dst_; }
   [[nodiscard]] const nd::View& src() const { return src_; }

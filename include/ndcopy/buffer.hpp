@@ -15,6 +15,8 @@ class NDCOPY_API Allocation {
   Allocation() noexcept = default;
   Allocation(Device device, Memory memory, std::size_t count, std::size_t element_size,
              std::size_t alignment);
+  static Allocation borrow(Device device, void* native, std::size_t count,
+                           std::size_t element_size);
   Allocation(Allocation&& other) noexcept { swap(other); }
   Allocation& operator=(Allocation&& other) noexcept {
     Allocation{std::move(other)}.swap(*this);
@@ -24,23 +26,36 @@ class NDCOPY_API Allocation {
 
   [[nodiscard]] void* data() const noexcept { return data_; }
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
+  [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
+  [[nodiscard]] void* native() const noexcept { return native_; }
   [[nodiscard]] Memory memory() const noexcept { return memory_; }
   [[nodiscard]] Device device() const noexcept {
     return memory_ == Memory::device ? owner_ : Device{};
   }
 
+  void reserve(std::size_t count, std::size_t element_size, std::size_t alignment);
+  void resize(std::size_t count, std::size_t element_size, std::size_t alignment);
+  /// Throws `out_of_bounds` unless these elements exist.
+  void require_elements(std::size_t first, std::size_t count, std::size_t element_size) const;
+
  private:
   void swap(Allocation& other) noexcept {
     std::swap(data_, other.data_);
+    std::swap(native_, other.native_);
     std::swap(bytes_, other.bytes_);
+    std::swap(capacity_, other.capacity_);
+    std::swap(borrowed_, other.borrowed_);
     std::swap(owner_, other.owner_);
     std::swap(memory_, other.memory_);
   }
 
   void* data_ = nullptr;
+  void* native_ = nullptr;
   std::size_t bytes_ = 0;
+  std::size_t capacity_ = 0;
   Device owner_;
   Memory memory_ = Memory::pageable;
+  bool borrowed_ = false;
 };
 
 }  // namespace detail
@@ -57,12 +72,39 @@ class Buffer {
   Buffer(Device device, std::size_t count, Memory memory = Memory::device)
       : allocation_(device, memory, count, sizeof(T), alignof(T)) {}
 
+  /// The first `count` elements of memory of `device` that the caller owns: a `cl_mem` on OpenCL,
+  /// which is retained and checked against `count`, and a pointer elsewhere.
+  static Buffer borrow(Device device, void* native, std::size_t count) {
+    Buffer result;
+    result.allocation_ = detail::Allocation::borrow(device, native, count, sizeof(T));
+    return result;
+  }
+
+  /// On OpenCL this address means something only to ndcopy, which accepts it with any offset.
   [[nodiscard]] T* data() noexcept { return static_cast<T*>(allocation_.data()); }
   [[nodiscard]] const T* data() const noexcept { return static_cast<T*>(allocation_.data()); }
   [[nodiscard]] std::size_t size() const noexcept { return allocation_.bytes() / sizeof(T); }
+  [[nodiscard]] std::size_t capacity() const noexcept { return allocation_.capacity() / sizeof(T); }
+  /// What `borrow` takes. For host memory it is `data()`.
+  [[nodiscard]] void* native() const noexcept { return allocation_.native(); }
   [[nodiscard]] Memory memory() const noexcept { return allocation_.memory(); }
   /// Where the elements are: the host, for pinned memory too.
   [[nodiscard]] Device device() const noexcept { return allocation_.device(); }
+
+  /// Makes room for `count` elements; the capacity never shrinks. Growing moves the elements by a
+  /// blocking copy, so no other may be in flight. A borrowed buffer cannot grow.
+  void reserve(std::size_t count) { allocation_.reserve(count, sizeof(T), alignof(T)); }
+  /// Sets the size, reserving a quarter more where it must grow. New elements are uninitialised.
+  void resize(std::size_t count) { allocation_.resize(count, sizeof(T), alignof(T)); }
+
+  /// `count` elements from `first` on. Throws `out_of_bounds`, unless `count` is 0.
+  [[nodiscard]] View subview(std::size_t first, std::size_t count) {
+    return View{std::as_const(*this).subview(first, count).raw()};
+  }
+  [[nodiscard]] ConstView subview(std::size_t first, std::size_t count) const {
+    allocation_.require_elements(first, count, sizeof(T));
+    return ndcopy::view(count == 0 ? data() : data() + first, {count}).on(device());
+  }
 
   /// All the elements, along one axis.
   [[nodiscard]] View view() { return view({size()}); }

@@ -18,6 +18,7 @@ NDCOPY_API void copy(const ViewData& dst, const ViewData& src, Ordering ordering
                      const Options& options);
 NDCOPY_API void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering,
                      const Options& options);
+NDCOPY_API void clear(const ViewData& dst, Ordering ordering, const Options& options);
 NDCOPY_API Status check(const ViewData& dst, const ViewData& src, const Stream* stream,
                         const Options& options);
 
@@ -66,6 +67,25 @@ void fill(Dst&& dst, const T& value, const Stream& stream, const Options& option
 template <Writable Dst, class T>
 void fill_async(Dst&& dst, const T& value, const Stream& stream, const Options& options = {}) {
   detail::fill(detail::as_view(dst).raw(), &value, dtype_of<T>, {&stream, false}, options);
+}
+
+/// Sets every byte of every element of `dst` to zero, whatever its type. Orders and throws as
+/// `copy`.
+template <Writable Dst>
+void clear(Dst&& dst, const Options& options = {}) {
+  detail::clear(detail::as_view(dst).raw(), {nullptr, true}, options);
+}
+
+/// As above, but follows the earlier work of `stream`.
+template <Writable Dst>
+void clear(Dst&& dst, const Stream& stream, const Options& options = {}) {
+  detail::clear(detail::as_view(dst).raw(), {&stream, true}, options);
+}
+
+/// Queues a `clear`.
+template <Writable Dst>
+void clear_async(Dst&& dst, const Stream& stream, const Options& options = {}) {
+  detail::clear(detail::as_view(dst).raw(), {&stream, false}, options);
 }
 
 /// The refusal that `copy` would throw, if any, as a value. Touches no element.

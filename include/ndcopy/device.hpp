@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,11 +24,12 @@ class NDCOPY_API Device {
   /// The host.
   constexpr Device() noexcept = default;
 
-  /// Opens "host", "cuda:0" or "cuda" (the same), in the device's primary context. Throws
-  /// `no_device` with the reason, or `invalid_argument` for a malformed name.
+  /// Opens "host", "cuda:0" or "cuda" (the same), "opencl:1" or "sycl:0", in the device's primary
+  /// context. Throws `no_device` with the reason, or `invalid_argument` for a malformed name.
   explicit Device(std::string_view name);
 
-  /// The device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda".
+  /// The device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda", a
+  /// `cl_context` for "opencl" or a `sycl::context*` for "sycl". Of several devices, the first.
   static Device from_context(std::string_view backend, void* context);
 
   [[nodiscard]] bool is_host() const noexcept { return gpu_ == nullptr; }
@@ -35,7 +37,9 @@ class NDCOPY_API Device {
   [[nodiscard]] std::string name() const;
   /// The hardware, in words.
   [[nodiscard]] std::string description() const;
-  /// The `CUcontext` of a CUDA device; null for the host.
+  /// The most bytes that one buffer can have, if that much is free.
+  [[nodiscard]] std::size_t max_buffer_bytes() const noexcept;
+  /// What `from_context` takes; null for the host.
   [[nodiscard]] void* native_context() const noexcept;
 
   friend bool operator==(Device, Device) = default;

@@ -269,8 +269,7 @@ NDCOPY_API ndcopy_status ndcopy_stream_synchronize(const ndcopy_stream* stream);
 /// Makes a new event that marks the end of the work queued so far.
 NDCOPY_API ndcopy_status ndcopy_stream_record(ndcopy_event** event, const ndcopy_stream* stream,
                                               bool timing);
-/// Makes later work wait for `event`, without blocking the caller. A GPU stream takes events of its
-/// own back end and of the host.
+/// Makes later work wait for `event`, of any device, without blocking the caller.
 NDCOPY_API ndcopy_status ndcopy_stream_wait(const ndcopy_stream* stream, const ndcopy_event* event);
 /// Queues `work(user)` on a host stream. A GPU stream refuses.
 NDCOPY_API ndcopy_status ndcopy_stream_submit(const ndcopy_stream* stream, void (*work)(void* user),
@@ -307,7 +306,8 @@ enum {
   NDCOPY_ROUTE_STAGED = 7,
   NDCOPY_ROUTE_MAPPED = 8,
   NDCOPY_ROUTE_PACKED = 9,
-  NDCOPY_ROUTE_BUFFERED = 10
+  NDCOPY_ROUTE_BUFFERED = 10,
+  NDCOPY_ROUTE_RELAYED = 11
 };
 
 /// Such as "tiles".

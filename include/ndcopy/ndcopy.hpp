@@ -8,6 +8,7 @@
 #include "ndcopy/error.hpp"
 #include "ndcopy/indexing.hpp"
 #include "ndcopy/options.hpp"
+#include "ndcopy/pinned.hpp"
 #include "ndcopy/plan.hpp"
 #include "ndcopy/scratch.hpp"
 #include "ndcopy/stream.hpp"

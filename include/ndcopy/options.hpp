@@ -22,6 +22,7 @@ enum class Route : unsigned char {
   mapped,     ///< A kernel that reads or writes pinned memory in place.
   packed,     ///< Host threads pack or unpack chunks in a pinned ring.
   buffered,   ///< Through a temporary array, because the views overlap.
+  relayed,    ///< From one device to another in chunks, through pinned memory.
 };
 
 NDCOPY_API std::string_view to_string(Route route) noexcept;

@@ -33,31 +33,36 @@ class NDCOPY_API Event {
 
 enum class Timing : bool { off, on };
 
+/// Which stream's work a device starts first. Only a hint; the host and some drivers ignore it.
+enum class Priority : signed char { low = -1, normal = 0, high = 1 };
+
 /// A queue of work that runs in order. Copies of a stream share it.
 class NDCOPY_API Stream {
  public:
   /// Creates a stream that does not synchronise with the default one. A host stream has a thread
   /// of its own, and its last owner waits for its work; a GPU stream's work outlives its owners.
-  explicit Stream(Device device);
+  explicit Stream(Device device, Priority priority = Priority::normal);
 
-  /// Wraps a native stream (a `cudaStream_t` or `CUstream`) of `device`. The library uses it only
-  /// during calls that are given it, and never destroys it.
+  /// Wraps a `cudaStream_t`, `cl_command_queue` or `sycl::queue*` of `device`. The library uses it
+  /// only during calls that are given it, and never destroys it. Throws `invalid_argument` for a
+  /// queue that is out of order or of another context.
   static Stream borrow(Device device, void* native);
-  /// CUDA's legacy default stream. The host's default stream does its work inside each call.
+  /// CUDA's legacy default stream, or a queue that the library keeps for the device. The host's
+  /// default stream does its work inside each call.
   static Stream default_of(Device device);
-  /// CUDA's per-thread default stream: that of whichever thread makes a call.
+  /// CUDA's per-thread default stream: that of whichever thread makes a call. Elsewhere, the
+  /// default one.
   static Stream per_thread(Device device);
 
   [[nodiscard]] Device device() const noexcept { return device_; }
-  /// The `cudaStream_t` of a CUDA stream; null on the host.
+  /// What `borrow` takes; null for a default stream and on the host.
   [[nodiscard]] void* native() const noexcept { return native_; }
 
   /// Blocks until the work queued so far is done, and throws if any of it failed.
   void synchronize() const;
   /// Marks the end of the work queued so far.
   [[nodiscard]] Event record(Timing timing = Timing::off) const;
-  /// Makes later work wait for `event`, without blocking the caller. A GPU stream takes events of
-  /// its own back end and of the host; others throw `wrong_device`.
+  /// Makes later work wait for `event`, of any device, without blocking the caller.
   void wait(const Event& event) const;
   /// Queues work of your own on a host stream; `synchronize` throws what it throws. A GPU stream
   /// throws `wrong_device`: let a host stream wait for its event instead.

@@ -35,7 +35,7 @@ void require_same_layout(const char* side, const ViewData& given, const ViewData
 }
 
 const Gpu* gpu_of(const Placement& placement, Side side) {
-  return placement.situation.site(side).memory == Memory::device ? placement.gpu : nullptr;
+  return side == Side::dst ? placement.dst_gpu : placement.src_gpu;
 }
 
 void require_same_devices(const Placement& given, const Placement& planned) {

@@ -65,7 +65,12 @@ Device Device::from_context(std::string_view backend, void* context) {
 std::string Device::name() const { return is_host() ? "host" : gpu_->name(); }
 
 std::string Device::description() const {
-  return is_host() ? describe_host() : describe_device(gpu_->context.module(), gpu_->index);
+  return is_host() ? describe_host()
+                   : describe_device(gpu_->context.module(), gpu_->index).description;
+}
+
+std::size_t Device::max_buffer_bytes() const noexcept {
+  return is_host() ? std::size_t{1} << 62 : gpu_->max_allocation;
 }
 
 void* Device::native_context() const noexcept {
@@ -75,7 +80,10 @@ void* Device::native_context() const noexcept {
 Device best_device() {
   for (const detail::KnownBackend& backend : detail::known_backends) {
     try {
-      return Device{backend.name};
+      const detail::Module& module = detail::load_module(backend.name);
+      // Each back end lists its GPUs first.
+      if (count_devices(module) > 0 && describe_device(module, 0).is_gpu)
+        return Device{backend.name};
     } catch (const Error& error) {
       if (error.code() != ErrorCode::no_device) throw;
     }
@@ -91,8 +99,8 @@ std::vector<BackendStatus> backends() {
     try {
       const detail::Module& module = detail::load_module(backend.name);
       for (int index = 0, count = count_devices(module); index < count; ++index) {
-        status.devices.push_back(
-            {fmt::format("{}:{}", backend.name, index), describe_device(module, index)});
+        status.devices.push_back({fmt::format("{}:{}", backend.name, index),
+                                  describe_device(module, index).description});
       }
     } catch (const Error& error) {
       status.why_unavailable =

@@ -3,6 +3,9 @@
 // A module knows memory, streams, events, DMA boxes, launches and flags, and nothing of layouts or
 // routes. Each function may be called from any thread, leaves the thread's current context as it
 // was, and throws nothing. After a result other than `ok`, `last_error` says what went wrong.
+//
+// All memory has addresses. A back end whose buffers have none gives each a range of its own, which
+// is reserved in the process and never mapped.
 #pragma once
 
 #include <cstddef>
@@ -13,19 +16,27 @@
 namespace ndcopy::detail {
 
 /// Raise this with any change to this file or to the kernels' parameters.
-inline constexpr std::uint32_t backend_version = 1;
+inline constexpr std::uint32_t backend_version = 2;
 inline constexpr const char* backend_symbol = "ndcopy_backend_table";
 
-enum class Result : int { ok, no_device, out_of_memory, failure };
+enum class Result : int { ok, no_device, out_of_memory, invalid_argument, failure };
 
 using ContextHandle = void*;
 using StreamHandle = void*;
 using EventHandle = void*;
 
+struct DeviceInfo {
+  char description[256];
+  bool is_gpu;
+};
+
 struct ContextInfo {
   int index;
   std::int64_t max_pitch;
-  bool maps_host_memory;
+  std::uint64_t max_allocation;
+  bool maps_host_memory;     // Whether kernels can reach pinned memory.
+  bool copies_device_boxes;  // Whether `copy_box` takes more than one row within the device.
+  bool knows_all_memory;     // Whether `classify` finds all device memory, with its bounds.
 };
 
 struct PointerInfo {
@@ -35,8 +46,8 @@ struct PointerInfo {
   int index;              // The device that owns it.
   ContextHandle context;  // Null for the device's primary context.
   bool read_only;
-  std::uint64_t device_address;  // Of the pointer itself; 0 if it cannot be told without a context.
-  std::uint64_t begin;           // The host addresses of the registration that pins it.
+  std::uint64_t device_address;  // Of the pointer itself; 0 if the context has none, or is null.
+  std::uint64_t begin;           // The addresses of its allocation, or of what pins it.
   std::uint64_t end;
 };
 
@@ -70,7 +81,7 @@ struct BackendTable {
   const char* (*last_error)();
 
   Result (*count_devices)(int* count);
-  Result (*describe_device)(int index, char* text, std::size_t size);
+  Result (*describe_device)(int index, DeviceInfo* info);
   Result (*open_primary)(int index, ContextHandle* context);
   Result (*inspect_context)(ContextHandle, ContextInfo* info);
   Result (*load_kernels)(ContextHandle);
@@ -84,14 +95,27 @@ struct BackendTable {
   Result (*allocate_in_stream)(ContextHandle, StreamHandle, std::size_t bytes, void** data);
   Result (*release_in_stream)(ContextHandle, StreamHandle, void* data);
 
+  Result (*pin)(ContextHandle, void* data, std::size_t bytes);
+  Result (*unpin)(ContextHandle, void* data);
+  /// Gives a caller's buffer addresses, until `release`. Null, as is `native_of`, where buffers are
+  /// pointers.
+  Result (*adopt)(ContextHandle, void* native, void** data, std::size_t* bytes);
+  Result (*native_of)(ContextHandle, const void* data, void** native);
+  /// Tries to let kernels and DMA reach the memory at `data`, of another context. May be null.
+  Result (*reach_peer)(ContextHandle, ContextHandle peer, const void* data, bool* reachable);
+
   StreamHandle per_thread_stream;  // The default stream is null.
-  Result (*create_stream)(ContextHandle, StreamHandle* stream);
+  /// `priority` is -1, 0 or 1 for the most urgent.
+  Result (*create_stream)(ContextHandle, int priority, StreamHandle* stream);
+  /// Refuses a caller's stream that is out of order, or of another context. May be null.
+  Result (*check_stream)(ContextHandle, StreamHandle);
   Result (*destroy_stream)(ContextHandle, StreamHandle);
   Result (*inspect_stream)(ContextHandle, StreamHandle, StreamInfo* info);
   Result (*synchronize)(ContextHandle, StreamHandle);
   /// Calls `done(data)` from any thread once the graph being captured, and its launches, are gone.
   Result (*tie_to_graph)(ContextHandle, StreamHandle, void (*done)(void*), void* data);
 
+  bool events_cross_contexts;  // Whether `follow_event` takes those of the module's other contexts.
   Result (*create_event)(ContextHandle, bool timed, EventHandle* event);
   Result (*destroy_event)(ContextHandle, EventHandle);
   Result (*record_event)(ContextHandle, StreamHandle, EventHandle);
@@ -106,6 +130,8 @@ struct BackendTable {
   Result (*await_flag)(ContextHandle, StreamHandle, std::uint64_t address, std::uint32_t value);
   /// Sets the flag once the stream's earlier work is visible to the host.
   Result (*set_flag)(ContextHandle, StreamHandle, std::uint64_t address, std::uint32_t value);
+  /// Says that the host has raised a flag. Must not call the driver. Null if the device watches.
+  void (*flags_changed)();
 };
 
 /// Returns null if the module was built for another version.

@@ -1,4 +1,5 @@
 // What the planner hands to each GPU kernel. Plain data, passed by value at launch.
+// backends/opencl/params.cl repeats these structs.
 #pragma once
 
 #include "kernels/element_op.hpp"

@@ -73,6 +73,7 @@ std::string_view to_string(Route route) noexcept {
     case Route::mapped: return "mapped";
     case Route::packed: return "packed";
     case Route::buffered: return "buffered";
+    case Route::relayed: return "relayed";
   }
   return "unknown";
 }

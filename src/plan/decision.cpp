@@ -2,6 +2,7 @@
 
 #include "layout/overlap.hpp"
 #include "plan/dma_plan.hpp"
+#include "plan/relay_plan.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -26,8 +27,8 @@ Choice decide_on_device(const Problem& problem, const Situation& situation, Rout
     return {Route::dense, "both sides are one aligned run"};
   }
   if (wanted == Route::automatic && problem.op.is_move() && !dense &&
-      layout.count() <= max_driver_box_bytes && layout.outer_axes().size() == 1 &&
-      move_width(layout, dst, src) == vector_bytes &&
+      situation.limits.copies_device_boxes && layout.count() <= max_driver_box_bytes &&
+      layout.outer_axes().size() == 1 && move_width(layout, dst, src) == vector_bytes &&
       plan_dma(layout, situation.limits.max_pitch).calls() == 1) {
     return {Route::dma, "the copy is small and one driver call does it"};
   }
@@ -86,6 +87,9 @@ Decision decide(const Problem& problem, const Situation& situation, const Option
   require_runnable(situation, options);
   if (where_is(situation) == Where::between) {
     plan_transfer(problem, situation, options, decision.transfer);
+    decision.choice = decision.transfer.choice;
+  } else if (where_is(situation) == Where::apart) {
+    plan_relay(problem, situation, options, decision.transfer);
     decision.choice = decision.transfer.choice;
   } else {
     decision.choice = decide_in_one_memory(problem, situation, options.route, decision);

@@ -8,9 +8,10 @@
 
 namespace ndcopy::detail {
 
-enum class Where : unsigned char { host, device, between };
+enum class Where : unsigned char { host, device, between, apart };
 
 constexpr Where where_is(const Situation& situation) {
+  if (situation.apart) return Where::apart;
   const bool dst = situation.dst.memory == Memory::device;
   const bool src = situation.src.memory == Memory::device;
   if (dst != src) return Where::between;

@@ -2,6 +2,7 @@
 
 #include "plan/decision.hpp"
 #include "plan/dma_plan.hpp"
+#include "plan/relay_plan.hpp"
 
 namespace ndcopy {
 namespace detail {
@@ -28,6 +29,25 @@ void count_chunked(const TransferPlan& plan, int64_t max_pitch, Explanation& out
   out.host_threads = plan_host(first.host.layout, first.host.op, {.threads = plan.threads}).threads;
 }
 
+/// Takes the slots to be pinned for the source's device alone, which costs the most.
+void count_relayed(const TransferPlan& plan, const Situation& situation, Explanation& out) {
+  const Chunks chunks = plan.chunks(plan.max_chunk_bytes);
+  const Stages first = plan.stages(chunks[0]);
+  out.chunks = chunks.size();
+  out.pinned_scratch_bytes = first.wire_bytes * std::min(out.chunks, relay_slots);
+  for (const Side side : {Side::src, Side::dst}) {
+    const Problem& problem = side == Side::src ? first.host : first.device;
+    const Situation leg =
+        leg_of(situation, side, {side == Side::src ? Memory::pinned : Memory::pageable});
+    const Explanation part = explain(problem, leg, decide(problem, leg, {}));
+    out.driver_copies += out.chunks * part.driver_copies;
+    out.kernel_launches += out.chunks * part.kernel_launches;
+    out.host_threads = std::max(out.host_threads, part.host_threads);
+    out.pinned_scratch_bytes += part.pinned_scratch_bytes;
+    out.device_scratch_bytes += part.device_scratch_bytes;
+  }
+}
+
 void count_buffered(const Problem& problem, const Situation& situation, Explanation& out) {
   const BufferedSteps steps = buffered_steps(problem);
   if (where_is(situation) == Where::host) {
@@ -51,6 +71,8 @@ Explanation explain(const Problem& problem, const Situation& situation, const De
   out.chunks = 1;
   if (out.route == Route::buffered) {
     count_buffered(problem, situation, out);
+  } else if (out.route == Route::relayed) {
+    count_relayed(decision.transfer, situation, out);
   } else if (where_is(situation) == Where::host) {
     out.host_threads = decision.host.threads;
   } else if (out.route == Route::dense || out.route == Route::dma) {

@@ -10,6 +10,7 @@ namespace ndcopy::detail {
 struct DeviceLimits {
   int64_t max_pitch = (int64_t{1} << 31) - 1;
   bool maps_host_memory = true;
+  bool copies_device_boxes = true;
 };
 
 /// Where one side's memory is.
@@ -26,6 +27,10 @@ struct Situation {
   Site dst;
   Site src;
   DeviceLimits limits;
+  /// Whether the sides are on two devices, of which the one that runs the copy cannot reach the
+  /// other.
+  bool apart = false;
+  DeviceLimits dst_limits = {};  // If so, `limits` are the source's.
   int threads = 1;
   bool blocking = true;
   bool capturing = false;

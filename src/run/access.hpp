@@ -12,7 +12,7 @@ namespace ndcopy::detail {
 
 /// Owns a GPU's stream, or the thread of a host stream.
 struct StreamState {
-  explicit StreamState(Gpu* owner);
+  StreamState(Gpu* owner, Priority priority);
   StreamState(const StreamState&) = delete;
   StreamState& operator=(const StreamState&) = delete;
   ~StreamState();
@@ -37,6 +37,7 @@ struct Access {
     result.gpu_ = gpu;
     return result;
   }
+  static Stream stream(Gpu* gpu, StreamHandle handle) { return {device(gpu), handle}; }
   /// Null for a GPU's stream and for the host's default one.
   static HostQueue* host_queue(const Stream& stream) {
     return stream.owned_ ? stream.owned_->queue.get() : nullptr;

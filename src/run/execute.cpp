@@ -6,6 +6,7 @@
 #include "ndcopy/buffer.hpp"
 #include "plan/decision.hpp"
 #include "run/ordering.hpp"
+#include "run/relay.hpp"
 #include "run/transfer.hpp"
 
 namespace ndcopy::detail {
@@ -62,13 +63,16 @@ void buffer_on_device(const Problem& problem, const Situation& situation, const 
   context.call(&BackendTable::release_in_stream, queue.stream, temporary);
 }
 
-bool enqueue(const Problem& problem, const Situation& situation, const Decision& decision,
-             const Queue& queue) {
+bool enqueue(const Problem& problem, const Placement& placement, const Options& options,
+             const Decision& decision, const Queue& queue) {
+  const Situation& situation = placement.situation;
   const Route route = decision.choice.route;
   if (route == Route::nothing) return false;
   if (where_is(situation) == Where::between)
     return run_transfer(problem, situation, decision.transfer, queue);
-  if (route == Route::buffered) {
+  if (route == Route::relayed) {
+    run_relay(placement, decision.transfer, options, queue);
+  } else if (route == Route::buffered) {
     buffer_on_device(problem, situation, queue);
   } else if (route == Route::dense || route == Route::dma) {
     queue.copy_by_dma(Direction::within_device, problem.layout, situation.dst.base,
@@ -101,14 +105,16 @@ void execute(const Problem& problem, const Placement& placement, const Options& 
                            [=] { copy_on_host(problem, situation, route, plan); });
   }
   if (is_deferred(placement)) {
-    Situation later = situation;
-    later.blocking = true;
+    Placement later = placement;
+    later.stream = nullptr;
+    later.situation.blocking = true;
     return defer_gpu_work(placement, options.timer, [problem, later, options](const Queue& queue) {
-      return enqueue(problem, later, decide(problem, later, options), queue);
+      return enqueue(problem, later, options, decide(problem, later.situation, options), queue);
     });
   }
-  order_gpu_work(placement, options.timer,
-                 [&](const Queue& queue) { return enqueue(problem, situation, decision, queue); });
+  order_gpu_work(placement, options.timer, [&](const Queue& queue) {
+    return enqueue(problem, placement, options, decision, queue);
+  });
 }
 
 }  // namespace ndcopy::detail

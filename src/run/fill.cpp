@@ -124,4 +124,12 @@ void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering
                          : order_gpu_work(placement, options.timer, enqueue);
 }
 
+void clear(const ViewData& dst, Ordering ordering, const Options& options) {
+  ViewData plain = dst;
+  plain.dtype = DType::record(static_cast<std::uint32_t>(dst.dtype.size()));
+  plain.conjugated = plain.negated = plain.byte_swapped = false;
+  const std::vector<std::byte> zero(static_cast<std::size_t>(dst.dtype.size()));
+  fill(plain, zero.data(), plain.dtype, ordering, options);
+}
+
 }  // namespace ndcopy::detail

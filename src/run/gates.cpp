@@ -32,11 +32,16 @@ struct GatedWork::Job {
 
   [[nodiscard]] std::uint32_t last_signal() const { return steps.count + 1; }
 
+  void raise(std::uint32_t steps_done) const {
+    gate.counters->by_host.store(steps_done, std::memory_order_release);
+    if (const auto tell = pool.context().module().table->flags_changed) tell();
+  }
+
   Progress advance() {
     const std::scoped_lock lock{mutex};
     const std::uint32_t signalled = gate.counters->by_stream.load(std::memory_order_acquire);
     if (abandoned) return Progress::retired;
-    if (signalled == last_signal()) {
+    if (signalled == last_signal() && done == steps.count) {
       pool.give_back(gate);
       return Progress::retired;
     }
@@ -46,9 +51,7 @@ struct GatedWork::Job {
              gate.counters->by_stream.load(std::memory_order_acquire) >=
                  std::max<int64_t>(step + 1 - steps.lead, 1);
     };
-    const auto report = [&](int64_t /*step*/) {
-      gate.counters->by_host.store(++done, std::memory_order_release);
-    };
+    const auto report = [&](int64_t /*step*/) { raise(++done); };
     if (!is_due(first)) return Progress::none;
     try {
       steps.attempt({first, is_due, report});
@@ -170,7 +173,7 @@ GatedWork::~GatedWork() {
   if (finished_) return;
   const std::scoped_lock lock{job_->mutex};
   job_->abandoned = true;
-  job_->gate.counters->by_host.store(job_->steps.count);
+  job_->raise(job_->steps.count);
 }
 
 void GatedWork::signal(std::uint32_t value) const {
@@ -194,6 +197,14 @@ void hold_stream(GatePool& pool, StreamHandle stream, std::function<bool()> atte
                                 }}};
   work.signal(1);
   work.await(1);
+  work.finish();
+}
+
+void notify_host(GatePool& pool, StreamHandle stream, std::function<void()> notify) {
+  GatedWork work{pool, stream, {1, 0, [notify = std::move(notify)](const StepWindow& window) {
+                                  notify();
+                                  window.report(0);
+                                }}};
   work.finish();
 }
 

@@ -73,7 +73,7 @@ class GatedWork {
   void signal(std::uint32_t value) const;
   /// Holds the stream until the host has done this many steps.
   void await(std::uint32_t steps) const;
-  /// Queues the last signal. The stream must have awaited all steps.
+  /// Queues the last signal, which makes all steps due.
   void finish();
 
  private:
@@ -84,5 +84,8 @@ class GatedWork {
 
 /// Holds the stream at this point until `attempt` has returned true.
 void hold_stream(GatePool& pool, StreamHandle stream, std::function<bool()> attempt);
+
+/// Calls `notify` once the stream is past this point, without holding the stream.
+void notify_host(GatePool& pool, StreamHandle stream, std::function<void()> notify);
 
 }  // namespace ndcopy::detail

@@ -17,10 +17,10 @@ int count_devices(const Module& module) {
   return count;
 }
 
-std::string describe_device(const Module& module, int index) {
-  std::array<char, 256> text{};
-  module.check(module.table->describe_device(index, text.data(), text.size()));
-  return text.data();
+DeviceInfo describe_device(const Module& module, int index) {
+  DeviceInfo info{};
+  module.check(module.table->describe_device(index, &info));
+  return info;
 }
 
 Gpu& Gpu::primary(const Module& module, int index) {

@@ -3,6 +3,7 @@
 #include "plan/situation.hpp"
 #include "run/gates.hpp"
 #include "run/scratch_pool.hpp"
+#include "run/side_streams.hpp"
 
 namespace ndcopy::detail {
 
@@ -17,9 +18,12 @@ class Gpu {
   Gpu(Context bound, const ContextInfo& info)
       : context(bound),
         index(info.index),
-        limits{info.max_pitch, info.maps_host_memory},
+        limits{info.max_pitch, info.maps_host_memory, info.copies_device_boxes},
+        max_allocation(info.max_allocation),
+        knows_all_memory(info.knows_all_memory),
         scratch(bound),
-        gates(bound) {}
+        gates(bound),
+        side_streams(bound) {}
 
   [[nodiscard]] std::string name() const {
     return context.module().name + ":" + std::to_string(index);
@@ -34,8 +38,11 @@ class Gpu {
   const Context context;
   const int index;
   const DeviceLimits limits;
+  const std::uint64_t max_allocation;
+  const bool knows_all_memory;
   ScratchPool scratch;
   GatePool gates;
+  SideStreams side_streams;
 
  private:
   std::atomic<bool> is_primary_{false};
@@ -44,6 +51,6 @@ class Gpu {
 
 /// Throws `no_device` with the reason.
 int count_devices(const Module& module);
-std::string describe_device(const Module& module, int index);
+DeviceInfo describe_device(const Module& module, int index);
 
 }  // namespace ndcopy::detail

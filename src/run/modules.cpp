@@ -55,8 +55,9 @@ void load_modules_of_present_drivers() {
         if (found.loads == scanned.load()) return 1;
         const std::string_view path = library->dlpi_name;
         for (size_t i = 0; i < known_backends.size(); ++i) {
+          const std::string_view driver = known_backends[i].driver;
           found.present[i] |=
-              path.substr(path.rfind('/') + 1).starts_with(known_backends[i].driver);
+              !driver.empty() && path.substr(path.rfind('/') + 1).starts_with(driver);
         }
         return 0;
       },
@@ -73,6 +74,7 @@ void Module::raise(Result result) const {
   ErrorCode code = ErrorCode::backend_failure;
   if (result == Result::no_device) code = ErrorCode::no_device;
   if (result == Result::out_of_memory) code = ErrorCode::out_of_memory;
+  if (result == Result::invalid_argument) code = ErrorCode::invalid_argument;
   fail(code, "{}: {}", name, table->last_error());
 }
 

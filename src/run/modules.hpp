@@ -27,11 +27,13 @@ struct Module {
 
 struct KnownBackend {
   std::string_view name;
-  std::string_view driver;  // The start of the driver's file name.
+  /// The start of the driver's file name, if it can tell the owner of a pointer without a context.
+  std::string_view driver;
 };
 
 /// In the order that `best_device` tries them.
-inline constexpr std::array<KnownBackend, 1> known_backends{{{"cuda", "libcuda.so"}}};
+inline constexpr std::array<KnownBackend, 3> known_backends{
+    {{"cuda", "libcuda.so"}, {"opencl", ""}, {"sycl", ""}}};
 
 /// Loads `libndcopy_NAME.so` from beside this library, the first time that it is asked for.
 const Module& load_module(std::string_view name);

@@ -35,19 +35,22 @@ void order_gpu_work(const Placement& placement, Timer* timer,
                     FunctionRef<bool(const Queue&)> enqueue) {
   const bool host_stream = placement.stream != nullptr && placement.stream->device().is_host();
   if (host_stream) placement.stream->synchronize();
+  Gpu* const far = placement.far_gpu();
+  if (far != nullptr && placement.stream == nullptr) far->synchronize(nullptr);
   const Queue queue{*placement.gpu,
                     placement.stream != nullptr ? placement.stream->native() : nullptr};
   bool waited = false;
   try {
-    timed(timer, Stream::borrow(Access::device(placement.gpu), queue.stream),
-          [&] { waited = enqueue(queue); });
+    timed(timer, Access::stream(placement.gpu, queue.stream), [&] { waited = enqueue(queue); });
   } catch (const Error&) {
     // The caller of a blocking copy may free its memory as soon as the call ends.
     if (placement.situation.blocking)
       queue.gpu.context.attempt(&BackendTable::synchronize, queue.stream);
     throw;
   }
-  if ((placement.situation.blocking || host_stream) && !waited) queue.gpu.synchronize(queue.stream);
+  if ((!placement.situation.blocking && !host_stream) || waited) return;
+  queue.gpu.synchronize(queue.stream);
+  if (far != nullptr) far->gates.rethrow_failure();
 }
 
 bool is_deferred(const Placement& placement) {

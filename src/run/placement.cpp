@@ -61,26 +61,63 @@ Site host_site(const Layout& layout, Side side, const ViewData& view, Owner owne
   return site;
 }
 
+/// Where addresses only stand for buffers, nothing but the library would notice a stray one.
+Site device_site(const Layout& layout, Side side, const ViewData& view, const Gpu& gpu) {
+  const uintptr_t base = address_of(view.data);
+  if (!gpu.knows_all_memory) return {Memory::device, base, base};
+  PointerInfo info{};
+  gpu.context.call(&BackendTable::classify, view.data, &info);
+  if (info.place != Place::device || info.context != gpu.context.handle()) {
+    fail(ErrorCode::wrong_device,
+         "the view at {} is stated to be on {}, but is in no buffer of that context; view a Buffer "
+         "that is allocated or borrowed there",
+         static_cast<const void*>(view.data), gpu.name());
+  }
+  const Interval span = layout.span(side);
+  if (base + span.begin < info.begin || base + span.end > info.end) {
+    fail(ErrorCode::out_of_bounds,
+         "the view reaches bytes {} to {} of a buffer of {} on {}; allocate more or view less",
+         static_cast<int64_t>(base + span.begin - info.begin), base + span.end - info.begin,
+         info.end - info.begin, gpu.name());
+  }
+  return {Memory::device, base, base};
+}
+
 void place_memory(const Layout& layout, const ViewData& dst, const ViewData& src,
                   Placement& placement) {
   const Module* const modules = dst.device && src.device ? nullptr : modules_in_use();
   const Owner to = owner_of(dst, modules);
   const Owner from = owner_of(src, modules);
-  if (to.gpu != nullptr && from.gpu != nullptr && to.gpu != from.gpu) {
-    fail(ErrorCode::wrong_device,
-         "the destination is on {} and the source on {}, in another context; copy through host "
-         "memory",
-         to.gpu->name(), from.gpu->name());
-  }
   Gpu* const gpu = to.gpu != nullptr ? to.gpu : from.gpu;
   const auto site = [&](Side side, const ViewData& view, const Owner& owner) {
-    const uintptr_t base = address_of(view.data);
-    if (owner.gpu != nullptr) return Site{Memory::device, base, base};
-    return gpu != nullptr ? host_site(layout, side, view, owner, *gpu) : Site{.base = base};
+    if (owner.gpu != nullptr) return device_site(layout, side, view, *owner.gpu);
+    return gpu != nullptr ? host_site(layout, side, view, owner, *gpu)
+                          : Site{.base = address_of(view.data)};
   };
   placement.situation.dst = site(Side::dst, dst, to);
   placement.situation.src = site(Side::src, src, from);
   placement.gpu = gpu;
+  placement.dst_gpu = to.gpu;
+  placement.src_gpu = from.gpu;
+}
+
+bool reaches(const Gpu& gpu, const Gpu& peer, uintptr_t address) {
+  const Module& module = gpu.context.module();
+  bool reachable = false;
+  if (&module == &peer.context.module() && module.table->reach_peer != nullptr) {
+    gpu.context.call(&BackendTable::reach_peer, peer.context.handle(),
+                     reinterpret_cast<const void*>(address), &reachable);
+  }
+  return reachable;
+}
+
+void place_two_devices(const Gpu& far, const Options& options, Placement& placement) {
+  Situation& situation = placement.situation;
+  const Site& site = &far == placement.dst_gpu ? situation.dst : situation.src;
+  situation.apart = options.route == Route::relayed || !reaches(*placement.gpu, far, site.base);
+  if (!situation.apart) return;
+  situation.limits = placement.src_gpu->limits;
+  situation.dst_limits = placement.dst_gpu->limits;
 }
 
 void place_stream(const Stream& stream, const Options& options, Placement& placement) {
@@ -88,7 +125,7 @@ void place_stream(const Stream& stream, const Options& options, Placement& place
   placement.stream = &stream;
   Gpu* const gpu = Access::gpu(stream.device());
   if (gpu == nullptr) return;
-  if (placement.gpu != nullptr && placement.gpu != gpu) {
+  if (placement.gpu != nullptr && placement.dst_gpu != gpu && placement.src_gpu != gpu) {
     fail(ErrorCode::wrong_device,
          "the stream belongs to {} but the memory to {}, in another context; use a stream of "
          "either side's device",
@@ -115,6 +152,7 @@ Placement place(const Problem& problem, const ViewData& dst, const ViewData& src
   if (!problem.empty) place_memory(problem.layout, dst, src, placement);
   if (ordering.stream != nullptr) place_stream(*ordering.stream, options, placement);
   if (placement.gpu != nullptr) placement.situation.limits = placement.gpu->limits;
+  if (const Gpu* const far = placement.far_gpu()) place_two_devices(*far, options, placement);
   return placement;
 }
 

@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "run/access.hpp"
+#include "run/handoff.hpp"
 #include "support/fail.hpp"
 
 namespace ndcopy {
@@ -14,9 +15,9 @@ using detail::fail;
 using detail::Gpu;
 using detail::HostQueue;
 
-detail::StreamState::StreamState(Gpu* owner) : gpu(owner) {
+detail::StreamState::StreamState(Gpu* owner, Priority priority) : gpu(owner) {
   if (gpu != nullptr) {
-    gpu->context.call(&BackendTable::create_stream, &handle);
+    gpu->context.call(&BackendTable::create_stream, static_cast<int>(priority), &handle);
     return;
   }
   try {
@@ -62,14 +63,19 @@ double Event::seconds_since(const Event& earlier) const {
   return seconds;
 }
 
-Stream::Stream(Device device)
-    : device_(device), owned_(std::make_shared<detail::StreamState>(Access::gpu(device))) {
+Stream::Stream(Device device, Priority priority)
+    : device_(device),
+      owned_(std::make_shared<detail::StreamState>(Access::gpu(device), priority)) {
   native_ = owned_->handle;
 }
 
 Stream Stream::borrow(Device device, void* native) {
   if (device.is_host() && native != nullptr) {
     fail(ErrorCode::wrong_device, "the host has no native streams; name the stream's GPU");
+  }
+  const Gpu* const gpu = Access::gpu(device);
+  if (native != nullptr && gpu->context.module().table->check_stream != nullptr) {
+    gpu->context.call(&BackendTable::check_stream, native);
   }
   return {device, native};
 }
@@ -119,13 +125,7 @@ void Stream::wait(const Event& event) const {
   Gpu* const gpu = Access::gpu(device_);
   if (!state) return;
   if (gpu == nullptr) return submit([event] { event.wait(); });
-  if (state->on_gpu) {
-    if (&state->gpu->context.module() != &gpu->context.module()) {
-      fail(ErrorCode::wrong_device,
-           "a stream of {} cannot wait for an event of {}; let a host stream wait and record in "
-           "between",
-           gpu->name(), state->gpu->name());
-    }
+  if (state->on_gpu && share_events(*state->gpu, *gpu)) {
     return gpu->context.call(&BackendTable::follow_event, native_, state->on_gpu->handle());
   }
   if (event.ready()) return;
@@ -134,7 +134,12 @@ void Stream::wait(const Event& event) const {
          "the stream is capturing a graph, which cannot wait for the host; wait for the event "
          "first");
   }
-  hold_stream(gpu->gates, native_, [event] { return event.ready(); });
+  if (!state->on_gpu) return hold_stream(gpu->gates, native_, [event] { return event.ready(); });
+  // Polling the event would call its driver, which the thread behind the gates must not do.
+  const detail::SideStreams::Lease side{state->gpu->side_streams,
+                                        {gpu, gpu->context.inspect(native_).id}};
+  state->gpu->context.call(&BackendTable::follow_event, side.stream(), state->on_gpu->handle());
+  detail::Handoff{{*state->gpu, side.stream()}, *gpu}.await({*gpu, native_});
 }
 
 }  // namespace ndcopy

@@ -50,7 +50,8 @@ static void constants_have_the_numbers_of_their_names(void) {
   CHECK_ROUTE(NDCOPY_ROUTE_MAPPED);
   CHECK_ROUTE(NDCOPY_ROUTE_PACKED);
   CHECK_ROUTE(NDCOPY_ROUTE_BUFFERED);
-  CHECK(strcmp(ndcopy_route_name(NDCOPY_ROUTE_BUFFERED + 1), "unknown") == 0);
+  CHECK_ROUTE(NDCOPY_ROUTE_RELAYED);
+  CHECK(strcmp(ndcopy_route_name(NDCOPY_ROUTE_RELAYED + 1), "unknown") == 0);
   CHECK(strcmp(ndcopy_route_name(256), "unknown") == 0);
 
   const struct {

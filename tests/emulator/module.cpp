@@ -85,8 +85,14 @@ void wait_for(const Event& mark) {
   if (mark) mark->passed.wait(false);
 }
 
+/// Device 0 has peer access to device 1, but not the other way round.
+void check_reach(const Context& context, const Allocation& allocation) {
+  if (!allocation.region.pinned && allocation.context->index < context.index)
+    throw std::runtime_error{"memory of a device that is no peer"};
+}
+
 /// Returns whether the side is pageable.
-bool check_side(const Box& box, const BoxSide& side, bool on_device) {
+bool check_side(const Context& context, const Box& box, const BoxSide& side, bool on_device) {
   if (box.rows > 1 && (side.row_pitch < box.row_bytes || side.row_pitch > max_pitch))
     throw std::runtime_error{"invalid pitch"};
   if (box.planes > 1 &&
@@ -100,12 +106,15 @@ bool check_side(const Box& box, const BoxSide& side, bool on_device) {
                             (box.rows - 1) * side.row_pitch + box.row_bytes;
   if (found && end > found->second.region.end)
     throw std::runtime_error{"DMA past the end of an allocation"};
+  if (found) check_reach(context, found->second);
   return !found;
 }
 
 void copy_box(Context& context, StreamHandle stream, Direction direction, const Box* given) {
-  const bool pageable_dst = check_side(*given, given->dst, direction != Direction::to_host);
-  const bool pageable_src = check_side(*given, given->src, direction != Direction::to_device);
+  const bool pageable_dst =
+      check_side(context, *given, given->dst, direction != Direction::to_host);
+  const bool pageable_src =
+      check_side(context, *given, given->src, direction != Direction::to_device);
   const auto copy = [box = *given] {
     for (std::int64_t plane = 0; plane < box.planes; ++plane) {
       for (std::int64_t row = 0; row < box.rows; ++row) {
@@ -127,9 +136,11 @@ void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
   // source.
   std::array<std::uint64_t, 2> sides{};
   std::memcpy(sides.data(), static_cast<const void*>(&kernel->params), sizeof(sides));
-  if (!allocation_at(sides[0]) ||
-      (kernel->id.family != Family::store && !allocation_at(sides[1]))) {
-    throw std::runtime_error{"a kernel on pageable memory"};
+  if (kernel->id.family == Family::store) sides[1] = sides[0];
+  for (const std::uint64_t side : sides) {
+    const auto found = allocation_at(side);
+    if (!found) throw std::runtime_error{"a kernel on pageable memory"};
+    check_reach(context, found->second);
   }
   stream_of(context, stream).queue.submit([copy = *kernel] { run_kernel(copy); });
 }
@@ -150,13 +161,15 @@ Result guarded(ContextHandle context, Args... args) {
     return Result::ok;
   } catch (const std::bad_alloc&) {
     return report(Result::out_of_memory, "out of memory");
+  } catch (const std::invalid_argument& error) {
+    return report(Result::invalid_argument, error.what());
   } catch (const std::exception& error) {
     return report(Result::failure, error.what());
   }
 }
 
 void inspect_context(Context& context, ContextInfo* info) {
-  *info = {context.index, max_pitch, true};
+  *info = {context.index, max_pitch, max_allocation, true, true, false};
 }
 void load_kernels(Context& /*context*/) {}
 
@@ -168,7 +181,26 @@ void release_in_stream(Context& context, StreamHandle stream, void* data) {
   stream_of(context, stream).queue.submit([&context, data] { release(context, false, data); });
 }
 
-void create_stream(Context& /*context*/, StreamHandle* stream) {
+void pin(Context& context, void* data, std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uint64_t>(data);
+  const std::scoped_lock lock{allocations_mutex};
+  const auto after = allocations().lower_bound(address + bytes);
+  if (after != allocations().begin() && std::prev(after)->second.region.end > address) {
+    throw std::invalid_argument{"part of the memory is pinned already"};
+  }
+  allocations()[address] = {{address + bytes, true}, &context};
+}
+
+void unpin(Context& /*context*/, void* data) {
+  const std::scoped_lock lock{allocations_mutex};
+  allocations().erase(reinterpret_cast<std::uint64_t>(data));
+}
+
+void reach_peer(Context& context, ContextHandle /*peer*/, const void* /*data*/, bool* reachable) {
+  *reachable = context.index == 0;
+}
+
+void create_stream(Context& /*context*/, int /*priority*/, StreamHandle* stream) {
   *stream = new Stream{++streams_made, {}};
 }
 void destroy_stream(Context& /*context*/, StreamHandle stream) {
@@ -224,8 +256,9 @@ const BackendTable table{
           return Result::ok;
         },
     .describe_device =
-        [](int index, char* text, std::size_t size) {
-          std::snprintf(text, size, "emulated GPU %d", index);
+        [](int index, DeviceInfo* info) {
+          info->is_gpu = true;
+          std::snprintf(info->description, sizeof(info->description), "emulated GPU %d", index);
           return Result::ok;
         },
     .open_primary =
@@ -240,12 +273,19 @@ const BackendTable table{
     .release = guarded<release>,
     .allocate_in_stream = guarded<allocate_in_stream>,
     .release_in_stream = guarded<release_in_stream>,
+    .pin = guarded<pin>,
+    .unpin = guarded<unpin>,
+    .adopt = nullptr,
+    .native_of = nullptr,
+    .reach_peer = guarded<reach_peer>,
     .per_thread_stream = nullptr,
     .create_stream = guarded<create_stream>,
+    .check_stream = nullptr,
     .destroy_stream = guarded<destroy_stream>,
     .inspect_stream = guarded<inspect_stream>,
     .synchronize = guarded<synchronize>,
     .tie_to_graph = guarded<tie_to_graph>,
+    .events_cross_contexts = true,
     .create_event = guarded<create_event>,
     .destroy_event = guarded<destroy_event>,
     .record_event = guarded<record_event>,
@@ -257,6 +297,7 @@ const BackendTable table{
     .launch = guarded<launch>,
     .await_flag = guarded<await_flag>,
     .set_flag = guarded<set_flag>,
+    .flags_changed = nullptr,
 };
 
 }  // namespace

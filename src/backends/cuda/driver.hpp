@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "backends/table.hpp"
+#include "backends/common/edge.hpp"
 
 // cuda.h maps some of these names to versioned symbols, here as in a call.
 // clang-format off
@@ -15,8 +15,10 @@
   X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)                                                  \
   X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetDevice)                      \
   X(cuPointerGetAttributes) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost)          \
-  X(cuMemAllocAsync) X(cuMemFreeAsync)                                                             \
-  X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetId) X(cuStreamGetCaptureInfo)                  \
+  X(cuMemAllocAsync) X(cuMemFreeAsync) X(cuMemHostRegister) X(cuMemHostUnregister)                 \
+  X(cuDeviceCanAccessPeer) X(cuCtxEnablePeerAccess) X(cuCtxGetStreamPriorityRange)                 \
+  X(cuStreamCreateWithPriority)                                                                    \
+  X(cuStreamDestroy) X(cuStreamGetId) X(cuStreamGetCaptureInfo)                                    \
   X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamWaitValue32) X(cuStreamWriteValue32)       \
   X(cuThreadExchangeStreamCaptureMode) X(cuUserObjectCreate) X(cuUserObjectRelease)                \
   X(cuGraphRetainUserObject)                                                                       \
@@ -38,12 +40,6 @@ struct Driver {
 
 /// Loads the driver's library on first use, without initialising it.
 const Driver& driver();
-
-/// What the module's functions throw inside, and turn into a `Result` at its edge.
-struct Failure {
-  Result result;
-  std::string message;
-};
 
 [[noreturn]] void raise(CUresult status, const char* function);
 

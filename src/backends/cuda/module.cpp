@@ -1,15 +1,12 @@
 // The back-end table in terms of the CUDA driver.
 #include <array>
 #include <cstdio>
-#include <exception>
 
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/kernels.hpp"
 
 namespace ndcopy::detail::cuda {
 namespace {
-
-thread_local std::array<char, 512> last_message;
 
 CUstream as_stream(StreamHandle stream) { return static_cast<CUstream>(stream); }
 CUevent as_event(EventHandle event) { return static_cast<CUevent>(event); }
@@ -46,13 +43,14 @@ void count_devices(int* count) {
   if (*count == 0) throw Failure{Result::no_device, "the driver reports no GPU"};
 }
 
-void describe_device(int index, char* text, std::size_t size) {
+void describe_device(int index, DeviceInfo* info) {
   const CUdevice device = device_at(index);
   std::array<char, 128> name{};
   std::size_t bytes = 0;
   NDCOPY_CU(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);
   NDCOPY_CU(cuDeviceTotalMem, &bytes, device);
-  std::snprintf(text, size, "%s, sm_%d%d, %zu MiB", name.data(),
+  info->is_gpu = true;
+  std::snprintf(info->description, sizeof(info->description), "%s, sm_%d%d, %zu MiB", name.data(),
                 attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                 attribute_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), bytes >> 20);
 }
@@ -66,8 +64,14 @@ void open_primary(int index, ContextHandle* context) {
 void inspect_context(ContextInfo* info) {
   CUdevice device = 0;
   NDCOPY_CU(cuCtxGetDevice, &device);
-  *info = {device, attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH),
-           attribute_of(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY) != 0};
+  std::size_t bytes = 0;
+  NDCOPY_CU(cuDeviceTotalMem, &bytes, device);
+  *info = {.index = device,
+           .max_pitch = attribute_of(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH),
+           .max_allocation = bytes,
+           .maps_host_memory = attribute_of(device, CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY) != 0,
+           .copies_device_boxes = true,
+           .knows_all_memory = false};
 }
 
 void classify(const void* pointer, PointerInfo* info) {
@@ -145,9 +149,54 @@ void release_in_stream(StreamHandle stream, void* data) {
   NDCOPY_CU(cuMemFreeAsync, reinterpret_cast<CUdeviceptr>(data), as_stream(stream));
 }
 
-void create_stream(StreamHandle* stream) {
+void pin(void* data, std::size_t bytes) {
+  const RelaxedCapture relaxed;
+  const CUresult status = driver().cuMemHostRegister(
+      data, bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+  if (status == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED || status == CUDA_ERROR_INVALID_VALUE) {
+    throw Failure{Result::invalid_argument,
+                  "part of the memory is pinned already, or is not writable host memory; pin the "
+                  "rest alone"};
+  }
+  check(status, "cuMemHostRegister");
+}
+
+void unpin(void* data) {
+  const RelaxedCapture relaxed;
+  NDCOPY_CU(cuMemHostUnregister, data);
+}
+
+void reach_peer(ContextHandle peer, const void* data, bool* reachable) {
+  const RelaxedCapture relaxed;
+  CUdevice own = 0;
+  CUdevice other = 0;
+  NDCOPY_CU(cuCtxGetDevice, &own);
+  {
+    const CurrentContext current{peer};
+    NDCOPY_CU(cuCtxGetDevice, &other);
+  }
+  int possible = 0;
+  if (own != other) NDCOPY_CU(cuDeviceCanAccessPeer, &possible, own, other);
+  *reachable = false;
+  if (possible == 0) return;
+  const CUresult status = driver().cuCtxEnablePeerAccess(static_cast<CUcontext>(peer), 0);
+  if (status == CUDA_ERROR_TOO_MANY_PEERS || status == CUDA_ERROR_PEER_ACCESS_UNSUPPORTED) return;
+  if (status != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) check(status, "cuCtxEnablePeerAccess");
+  // Memory from a pool needs a grant of its own, which is for its owner to give.
+  unsigned access = 0;
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_ACCESS_FLAGS;
+  void* value = &access;
+  NDCOPY_CU(cuPointerGetAttributes, 1, &attribute, &value, reinterpret_cast<CUdeviceptr>(data));
+  *reachable = access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+}
+
+void create_stream(int priority, StreamHandle* stream) {
+  int least = 0;
+  int greatest = 0;
+  if (priority != 0) NDCOPY_CU(cuCtxGetStreamPriorityRange, &least, &greatest);
   CUstream created = nullptr;
-  NDCOPY_CU(cuStreamCreate, &created, CU_STREAM_NON_BLOCKING);
+  NDCOPY_CU(cuStreamCreateWithPriority, &created, CU_STREAM_NON_BLOCKING,
+            priority > 0 ? greatest : least);
   *stream = created;
 }
 
@@ -274,23 +323,13 @@ void set_flag(StreamHandle stream, std::uint64_t address, std::uint32_t value) {
   NDCOPY_CU(cuStreamWriteValue32, as_stream(stream), address, value, CU_STREAM_WRITE_VALUE_DEFAULT);
 }
 
-Result report(Result result, const char* message) {
-  std::snprintf(last_message.data(), last_message.size(), "%s", message);
-  return result;
-}
-
 /// Gives a function the table's form: a context first, and a `Result` instead of exceptions.
 template <auto Function, class... Args>
 Result in_context(ContextHandle context, Args... args) {
-  try {
+  return result_of([&] {
     const CurrentContext current{context};
     Function(args...);
-    return Result::ok;
-  } catch (const Failure& failure) {
-    return report(failure.result, failure.message.c_str());
-  } catch (const std::exception& error) {
-    return report(Result::failure, error.what());
-  }
+  });
 }
 
 template <auto Function, class... Args>
@@ -300,7 +339,7 @@ Result anywhere(Args... args) {
 
 const BackendTable table{
     .version = backend_version,
-    .last_error = []() -> const char* { return last_message.data(); },
+    .last_error = last_error,
     .count_devices = anywhere<count_devices>,
     .describe_device = anywhere<describe_device>,
     .open_primary = anywhere<open_primary>,
@@ -311,12 +350,19 @@ const BackendTable table{
     .release = in_context<release>,
     .allocate_in_stream = in_context<allocate_in_stream>,
     .release_in_stream = in_context<release_in_stream>,
+    .pin = in_context<pin>,
+    .unpin = in_context<unpin>,
+    .adopt = nullptr,
+    .native_of = nullptr,
+    .reach_peer = in_context<reach_peer>,
     .per_thread_stream = CU_STREAM_PER_THREAD,
     .create_stream = in_context<create_stream>,
+    .check_stream = nullptr,
     .destroy_stream = in_context<destroy_stream>,
     .inspect_stream = in_context<inspect_stream>,
     .synchronize = in_context<synchronize>,
     .tie_to_graph = in_context<tie_to_graph>,
+    .events_cross_contexts = true,
     .create_event = in_context<create_event>,
     .destroy_event = in_context<destroy_event>,
     .record_event = in_context<record_event>,
@@ -328,6 +374,7 @@ const BackendTable table{
     .launch = in_context<launch>,
     .await_flag = in_context<await_flag>,
     .set_flag = in_context<set_flag>,
+    .flags_changed = nullptr,
 };
 
 }  // namespace

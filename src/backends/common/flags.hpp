@@ -1,0 +1,116 @@
+// Flags in host memory, for back ends whose streams can neither watch nor write one themselves.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+
+namespace ndcopy::detail {
+
+class Flags {
+ public:
+  /// The module's own. It is never destroyed, as its thread and the driver's callbacks go on.
+  static Flags& instance() {
+    static Flags& flags = *new Flags;
+    return flags;
+  }
+
+  static bool has_reached(std::uint64_t address, std::uint32_t value) {
+    return at(address).load(std::memory_order_acquire) >= value;
+  }
+
+  /// Calls `open` once the flag is at least `value`, on a thread that may call the driver. Neither
+  /// this nor the next function's argument may throw.
+  void watch(std::uint64_t address, std::uint32_t value, std::function<void()> open) {
+    const std::scoped_lock lock{mutex_};
+    if (!started_) std::thread{[this] { serve(); }}.detach();
+    started_ = true;
+    waits_.push_back({address, value, std::move(open)});
+    wake_.notify_one();
+  }
+
+  /// Calls `work` once all that are watched now have been opened: at once, or on that thread.
+  void after_watched(std::function<void()> work) {
+    std::unique_lock lock{mutex_};
+    if (!waits_.empty() || opening_) return waits_.push_back({0, 0, std::move(work)});
+    lock.unlock();
+    work();
+  }
+
+  /// For `BackendTable::flags_changed`.
+  static void changed() {
+    Flags& flags = instance();
+    const std::scoped_lock lock{flags.mutex_};
+    flags.wake_.notify_one();
+  }
+
+  /// A write that a stream is to make. Drivers may call back out of order, so writes are numbered
+  /// as they are queued, and one that a later one has overtaken is dropped.
+  struct Write {
+    std::uint64_t address;
+    std::uint32_t value;
+    std::uint64_t number;
+  };
+
+  Write announce(std::uint64_t address, std::uint32_t value) {
+    const std::scoped_lock lock{mutex_};
+    written_.try_emplace(address, 0);
+    return {address, value, ++announced_};
+  }
+
+  void apply(const Write& write) noexcept {
+    const std::scoped_lock lock{mutex_};
+    std::uint64_t& latest = written_.find(write.address)->second;
+    if (write.number < latest) return;
+    latest = write.number;
+    at(write.address).store(write.value, std::memory_order_release);
+  }
+
+ private:
+  struct Wait {
+    std::uint64_t address;  // 0 for work that waits for all before it.
+    std::uint32_t value;
+    std::function<void()> work;
+  };
+
+  static std::atomic<std::uint32_t>& at(std::uint64_t address) {
+    return *reinterpret_cast<std::atomic<std::uint32_t>*>(address);
+  }
+
+  [[noreturn]] void serve() {
+    std::unique_lock lock{mutex_};
+    for (;;) {
+      std::list<Wait> due;
+      for (auto next = waits_.begin(); next != waits_.end();) {
+        const auto wait = next++;
+        if (wait->address == 0 ? wait == waits_.begin() : has_reached(wait->address, wait->value)) {
+          due.splice(due.end(), waits_, wait);
+        }
+      }
+      opening_ = !due.empty();
+      if (!opening_) {
+        wake_.wait(lock);
+        continue;
+      }
+      lock.unlock();
+      for (const Wait& wait : due) wait.work();
+      due.clear();
+      lock.lock();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool started_ = false;
+  bool opening_ = false;
+  std::list<Wait> waits_;
+  std::uint64_t announced_ = 0;
+  std::unordered_map<std::uint64_t, std::uint64_t> written_;
+};
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,180 @@
+// The kernels of kernels/elements.hpp and kernels/rows.hpp, which say how they work.
+
+#ifdef DST_BYTES
+
+#define ELEMENT_KERNEL(name, To, From, function)                                             \
+  KERNEL name(BUFFERS, PARAMS(ElementParams)) {                                              \
+    EACH_THREAD(thread) {                                                                    \
+      for (uint first = BLOCK_INDEX * BLOCK_THREADS * LOADS + thread; first < P.count;       \
+           first += BLOCK_COUNT * BLOCK_THREADS * LOADS) {                                   \
+        uint index[LOADS];                                                                   \
+        ulong to[LOADS];                                                                     \
+        ulong from[LOADS];                                                                   \
+        From values[LOADS];                                                                  \
+        UNROLL for (int u = 0; u < LOADS; ++u) {                                             \
+          index[u] = first + u * BLOCK_THREADS;                                              \
+          to[u] = P.dst;                                                                     \
+          from[u] = P.src;                                                                   \
+          values[u] = 0;                                                                     \
+        }                                                                                    \
+        WALK(LOADS, index, to, from)                                                         \
+        UNROLL for (int u = 0; u < LOADS; ++u) {                                             \
+          if (first + u * BLOCK_THREADS < P.count)                                           \
+            values[u] = *(global const From*)(src_buffer + from[u]);                         \
+        }                                                                                    \
+        UNROLL for (int u = 0; u < LOADS; ++u) {                                             \
+          if (first + u * BLOCK_THREADS < P.count)                                           \
+            *(global To*)(dst_buffer + to[u]) = function(values[u]);                         \
+        }                                                                                    \
+      }                                                                                      \
+    }                                                                                        \
+  }
+
+ELEMENT_KERNEL(elements, Dst, Src, apply)
+
+// A vector of moves is a wider move.
+#if DST_KIND != 15 && DST_VECTOR_BYTES > DST_BYTES
+#define VECTOR_LANES (DST_VECTOR_BYTES / DST_BYTES)
+
+INLINE BITS(DST_VECTOR_BYTES) apply_to_lanes(BITS(SRC_VECTOR_BYTES) values) {
+  union {
+    BITS(SRC_VECTOR_BYTES) all;
+    Src lane[VECTOR_LANES];
+  } in = {values};
+  union {
+    BITS(DST_VECTOR_BYTES) all;
+    Dst lane[VECTOR_LANES];
+  } out;
+  UNROLL for (int i = 0; i < VECTOR_LANES; ++i) out.lane[i] = apply(in.lane[i]);
+  return out.all;
+}
+
+ELEMENT_KERNEL(vectors, BITS(DST_VECTOR_BYTES), BITS(SRC_VECTOR_BYTES), apply_to_lanes)
+#endif
+
+#else
+
+INLINE ulong read_part(global const uchar* buffer, ulong offset, int bytes) {
+  global const uchar* const at = buffer + offset;
+  if ((offset & (bytes - 1)) == 0) {
+    if (bytes == 8) return *(global const ulong*)at;
+    if (bytes == 4) return *(global const uint*)at;
+    if (bytes == 2) return *(global const ushort*)at;
+  }
+  ulong bits = 0;
+  NO_UNROLL for (int i = bytes - 1; i >= 0; --i) bits = bits << 8 | at[i];
+  return bits;
+}
+
+INLINE void write_part(global uchar* buffer, ulong offset, int bytes, ulong bits) {
+  global uchar* const at = buffer + offset;
+  const int whole = (offset & (bytes - 1)) == 0 ? bytes : 1;
+  if (whole == 8) {
+    *(global ulong*)at = bits;
+  } else if (whole == 4) {
+    *(global uint*)at = (uint)bits;
+  } else if (whole == 2) {
+    *(global ushort*)at = (ushort)bits;
+  } else {
+    NO_UNROLL for (int i = 0; i < bytes; ++i) at[i] = (uchar)(bits >> 8 * i);
+  }
+}
+
+KERNEL elements(BUFFERS, PARAMS(ElementParams)) {
+  const ElementOp op = P.op;
+  const int src_bytes = bits_of(part_of(op.src)) / 8;
+  const int dst_bytes = bits_of(part_of(op.dst)) / 8;
+  EACH_THREAD(thread) {
+    for (uint element = BLOCK_INDEX * BLOCK_THREADS + thread; element < P.count;
+         element += BLOCK_COUNT * BLOCK_THREADS) {
+      uint index[1] = {element};
+      ulong to[1] = {P.dst};
+      ulong from[1] = {P.src};
+      WALK(1, index, to, from)
+      ulong2 value = (ulong2)(read_part(src_buffer, from[0], src_bytes), 0);
+      if (is_complex(op.src)) value.y = read_part(src_buffer, from[0] + src_bytes, src_bytes);
+      value = transform(op, value);
+      write_part(dst_buffer, to[0], dst_bytes, value.x);
+      if (is_complex(op.dst)) write_part(dst_buffer, to[0] + dst_bytes, dst_bytes, value.y);
+    }
+  }
+}
+
+KERNEL store(BUFFERS, PARAMS(StoreParams)) {
+  EACH_THREAD(thread) {
+    for (uint i = BLOCK_INDEX * BLOCK_THREADS + thread; i < P.count;
+         i += BLOCK_COUNT * BLOCK_THREADS) {
+      dst_buffer[P.dst + i] = P.bytes[i % P.period];
+    }
+  }
+}
+
+// Bytes [shift, shift + 16) of the 32 in `low` and `high`.
+INLINE uint4 shifted(uint4 low, uint4 high, uint shift) {
+  uint8 words = (uint8)(low, high);
+  if (shift & 8) words = words.s23456701;
+  if (shift & 4) words = words.s12345670;
+  const uint bits = shift % 4 * 8;
+  return words.s0123 >> bits | words.s1234 << 1 << (31 - bits);
+}
+
+// Writes those bytes of `value` that lie in [begin, end).
+INLINE void write_clipped(global uchar* buffer, ulong offset, uint4 value, int begin, int end) {
+  const uint words[4] = {value.x, value.y, value.z, value.w};
+  UNROLL for (int at = 0; at < 16; at += 4) {
+    if (at >= begin && at + 4 <= end) {
+      *(global uint*)(buffer + (offset + at)) = words[at / 4];
+    } else if (at + 4 > begin && at < end) {
+      UNROLL for (int i = at; i < at + 4; ++i) {
+        if (i >= begin && i < end) buffer[offset + i] = (uchar)(words[at / 4] >> i % 4 * 8);
+      }
+    }
+  }
+}
+
+KERNEL rows(BUFFERS, PARAMS(RowParams)) {
+  EACH_THREAD(thread) {
+    for (uint first = BLOCK_INDEX * BLOCK_THREADS * ROW_SLOTS + thread; first < P.slots;
+         first += BLOCK_COUNT * BLOCK_THREADS * ROW_SLOTS) {
+      uint row[ROW_SLOTS];
+      int start[ROW_SLOTS];
+      ulong to[ROW_SLOTS];
+      ulong from[ROW_SLOTS];
+      uint4 low[ROW_SLOTS];
+      uint4 high[ROW_SLOTS];
+      UNROLL for (int u = 0; u < ROW_SLOTS; ++u) {
+        row[u] = first + u * BLOCK_THREADS;
+        start[u] = (int)PEEL(P.slots_per_row, row[u]) * 16;
+        to[u] = P.dst;
+        from[u] = P.src;
+        low[u] = high[u] = 0;
+      }
+      WALK(ROW_SLOTS, row, to, from)
+      UNROLL for (int u = 0; u < ROW_SLOTS; ++u) {
+        start[u] -= (int)(to[u] % 16);
+        if (first + u * BLOCK_THREADS >= P.slots) start[u] = P.row_bytes;
+        if (start[u] >= P.row_bytes) continue;
+        to[u] += start[u];
+        from[u] += start[u];
+        const int shift = (int)(from[u] % 16);
+        const int boundary = start[u] - shift + 16;
+        const ulong aligned = from[u] - shift;
+        if (boundary > 0) low[u] = read_clipped(src_buffer, aligned, P.readable.begin, P.readable.end);
+        if (shift != 0 && boundary < P.row_bytes) {
+          high[u] = read_clipped(src_buffer, aligned + 16, P.readable.begin, P.readable.end);
+        }
+      }
+      UNROLL for (int u = 0; u < ROW_SLOTS; ++u) {
+        if (start[u] >= P.row_bytes) continue;
+        const uint4 value = shifted(low[u], high[u], (uint)(from[u] % 16));
+        if (start[u] >= 0 && start[u] + 16 <= P.row_bytes) {
+          *(global uint4*)(dst_buffer + to[u]) = value;
+        } else {
+          write_clipped(dst_buffer, to[u], value, -start[u], P.row_bytes - start[u]);
+        }
+      }
+    }
+  }
+}
+
+#endif

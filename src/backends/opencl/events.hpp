@@ -1,0 +1,20 @@
+// Events, and the two halves of a gate.
+#pragma once
+
+#include "backends/opencl/context.hpp"
+
+namespace ndcopy::detail::opencl {
+
+void create_event(Context& context, bool timed, EventHandle* event);
+void destroy_event(Context& context, EventHandle event);
+void record_event(Context& context, StreamHandle stream, EventHandle event);
+void query_event(Context& context, EventHandle event, bool* passed);
+void wait_event(Context& context, EventHandle event);
+void follow_event(Context& context, StreamHandle stream, EventHandle event);
+/// By the device's clock where both queues have profiling, and otherwise by the host's.
+void seconds_between(Context& context, EventHandle start, EventHandle stop, double* seconds);
+
+void await_flag(Context& context, StreamHandle stream, std::uint64_t address, std::uint32_t value);
+void set_flag(Context& context, StreamHandle stream, std::uint64_t address, std::uint32_t value);
+
+}  // namespace ndcopy::detail::opencl

@@ -1,0 +1,175 @@
+// The back-end table in terms of OpenCL 1.2.
+#include <array>
+
+#include "backends/common/flags.hpp"
+#include "backends/opencl/events.hpp"
+#include "backends/opencl/memory.hpp"
+
+namespace ndcopy::detail::opencl {
+namespace {
+
+void count_devices(int* count) { *count = static_cast<int>(all_devices().size()); }
+void inspect_context(Context& context, ContextInfo* info) { *info = context.inspect(); }
+void load_kernels(Context& context) { context.programs.build_all(); }
+
+void classify_in(ContextHandle context, const void* pointer, PointerInfo* info) {
+  classify(context != nullptr ? &Context::of(context) : nullptr, pointer, info);
+}
+
+// OpenCL itself keeps a released buffer until the commands that use it are done.
+void allocate_in_stream(Context& context, StreamHandle /*stream*/, std::size_t bytes, void** data) {
+  allocate(context, false, bytes, data);
+}
+void release_in_stream(Context& context, StreamHandle /*stream*/, void* data) {
+  release(context, false, data);
+}
+
+void unpin(Context& context, void* data) { release(context, true, data); }
+
+void native_of(Context& /*context*/, const void* data, void** native) {
+  *native = locate(reinterpret_cast<std::uint64_t>(data)).buffer;
+}
+
+void create_stream(Context& context, int priority, StreamHandle* stream) {
+  *stream = context.make_queue(priority).release();
+}
+
+void check_stream(Context& context, StreamHandle stream) {
+  cl_command_queue queue = context.queue(stream);
+  if (info<cl_context>(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT) != context.handle) {
+    throw Failure{Result::invalid_argument,
+                  "the queue is of another context; open that with Device::from_context"};
+  }
+  if ((info<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
+       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+    throw Failure{Result::invalid_argument, "the queue is out of order; create one that is not"};
+  }
+}
+
+void destroy_stream(Context& context, StreamHandle stream) {
+  const Owned<cl_command_queue> queue{context.queue(stream)};
+  NDCOPY_CL(clFlush, queue.get());
+}
+
+/// A queue's address is its identity for as long as that matters: unfinished commands keep it.
+void inspect_stream(Context& context, StreamHandle stream, StreamInfo* info) {
+  *info = {reinterpret_cast<std::uint64_t>(context.queue(stream)), false, 0};
+}
+
+void synchronize(Context& context, StreamHandle stream) {
+  NDCOPY_CL(clFinish, context.queue(stream));
+  context.throw_failure();
+}
+
+void tie_to_graph(Context& /*context*/, StreamHandle /*stream*/, void (* /*done*/)(void*),
+                  void* /*data*/) {
+  throw Failure{Result::failure, "OpenCL queues do not capture graphs"};
+}
+
+void copy_rectangle(cl_command_queue queue, bool upload, const Box& box) {
+  const BoxSide& on_device = upload ? box.dst : box.src;
+  const BoxSide& on_host = upload ? box.src : box.dst;
+  const Located found = locate(on_device.address);
+  const auto size = [](auto value) { return static_cast<std::size_t>(value); };
+  const std::array origin{size(on_device.address - found.base), size(0), size(0)};
+  const std::array<std::size_t, 3> host_origin{};
+  const std::array region{size(box.row_bytes), size(box.rows), size(box.planes)};
+  const auto planes = [&](const BoxSide& side) {
+    return size(box.planes > 1 ? side.plane_pitch : 0);
+  };
+  const auto call = [&](auto function) {
+    return function(queue, found.buffer, CL_FALSE, origin.data(), host_origin.data(), region.data(),
+                    size(on_device.row_pitch), planes(on_device), size(on_host.row_pitch),
+                    planes(on_host), reinterpret_cast<void*>(on_host.address), 0, nullptr, nullptr);
+  };
+  upload ? check(call(clEnqueueWriteBufferRect), "clEnqueueWriteBufferRect")
+         : check(call(clEnqueueReadBufferRect), "clEnqueueReadBufferRect");
+}
+
+void copy_box(Context& context, StreamHandle stream, Direction direction, const Box* box) {
+  cl_command_queue queue = context.queue(stream);
+  const std::uint64_t dst = box->dst.address;
+  const std::uint64_t src = box->src.address;
+  const auto bytes = static_cast<std::size_t>(box->row_bytes);
+  if (box->rows > 1) {
+    copy_rectangle(queue, direction == Direction::to_device, *box);
+  } else if (direction == Direction::to_device) {
+    const Located to = locate(dst);
+    NDCOPY_CL(clEnqueueWriteBuffer, queue, to.buffer, CL_FALSE, dst - to.base, bytes,
+              reinterpret_cast<const void*>(src), 0, nullptr, nullptr);
+  } else if (direction == Direction::to_host) {
+    const Located from = locate(src);
+    NDCOPY_CL(clEnqueueReadBuffer, queue, from.buffer, CL_FALSE, src - from.base, bytes,
+              reinterpret_cast<void*>(dst), 0, nullptr, nullptr);
+  } else {
+    const Located to = locate(dst);
+    const Located from = locate(src);
+    NDCOPY_CL(clEnqueueCopyBuffer, queue, from.buffer, to.buffer, src - from.base, dst - to.base,
+              bytes, 0, nullptr, nullptr);
+  }
+  NDCOPY_CL(clFlush, queue);
+}
+
+void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
+  context.programs.launch(context.queue(stream), *kernel);
+  NDCOPY_CL(clFlush, context.queue(stream));
+}
+
+template <auto Function, class... Args>
+Result anywhere(Args... args) {
+  return result_of([&] { Function(args...); });
+}
+
+template <auto Function, class... Args>
+Result in_context(ContextHandle context, Args... args) {
+  return result_of([&] { Function(Context::of(context), args...); });
+}
+
+const BackendTable table{
+    .version = backend_version,
+    .last_error = last_error,
+    .count_devices = anywhere<count_devices>,
+    .describe_device = anywhere<describe_device>,
+    .open_primary = anywhere<open_primary>,
+    .inspect_context = in_context<inspect_context>,
+    .load_kernels = in_context<load_kernels>,
+    .classify = anywhere<classify_in>,
+    .allocate = in_context<allocate>,
+    .release = in_context<release>,
+    .allocate_in_stream = in_context<allocate_in_stream>,
+    .release_in_stream = in_context<release_in_stream>,
+    .pin = in_context<pin>,
+    .unpin = in_context<unpin>,
+    .adopt = in_context<adopt>,
+    .native_of = in_context<native_of>,
+    .reach_peer = nullptr,
+    .per_thread_stream = nullptr,
+    .create_stream = in_context<create_stream>,
+    .check_stream = in_context<check_stream>,
+    .destroy_stream = in_context<destroy_stream>,
+    .inspect_stream = in_context<inspect_stream>,
+    .synchronize = in_context<synchronize>,
+    .tie_to_graph = in_context<tie_to_graph>,
+    .events_cross_contexts = false,
+    .create_event = in_context<create_event>,
+    .destroy_event = in_context<destroy_event>,
+    .record_event = in_context<record_event>,
+    .query_event = in_context<query_event>,
+    .wait_event = in_context<wait_event>,
+    .follow_event = in_context<follow_event>,
+    .seconds_between = in_context<seconds_between>,
+    .copy_box = in_context<copy_box>,
+    .launch = in_context<launch>,
+    .await_flag = in_context<await_flag>,
+    .set_flag = in_context<set_flag>,
+    .flags_changed = Flags::changed,
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const BackendTable* ndcopy_backend_table(
+    std::uint32_t version) {
+  return version == backend_version ? &table : nullptr;
+}
+
+}  // namespace ndcopy::detail::opencl

@@ -1,0 +1,28 @@
+#include "run/handoff.hpp"
+
+namespace ndcopy::detail {
+
+bool share_events(const Gpu& a, const Gpu& b) {
+  const Module& module = a.context.module();
+  return &a == &b || (&module == &b.context.module() && module.table->events_cross_contexts);
+}
+
+Handoff::Handoff(const Queue& from, const Gpu& to) {
+  if (share_events(from.gpu, to)) {
+    event_ = std::make_unique<GpuEvent>(from.gpu.context, false);
+    event_->record(from.stream);
+    return;
+  }
+  passed_ = std::make_shared<std::atomic<bool>>(false);
+  notify_host(from.gpu.gates, from.stream, [passed = passed_] { passed->store(true); });
+}
+
+void Handoff::await(const Queue& queue) const {
+  if (event_) {
+    return queue.gpu.context.call(&BackendTable::follow_event, queue.stream, event_->handle());
+  }
+  if (passed_->load()) return;
+  hold_stream(queue.gpu.gates, queue.stream, [passed = passed_] { return passed->load(); });
+}
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "run/queue.hpp"
+
+namespace ndcopy::detail {
+
+/// A point in a stream that a stream of another device can wait for. Where the driver cannot link
+/// the two, the host does, without a call to either driver.
+class Handoff {
+ public:
+  /// Marks the end of the work queued in `from`, for streams of `to`.
+  Handoff(const Queue& from, const Gpu& to);
+
+  /// Makes the later work of `queue` wait.
+  void await(const Queue& queue) const;
+
+ private:
+  std::unique_ptr<GpuEvent> event_;
+  std::shared_ptr<std::atomic<bool>> passed_;
+};
+
+/// Whether a stream of one can follow an event of the other.
+bool share_events(const Gpu& a, const Gpu& b);
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,76 @@
+#include "ndcopy/pinned.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "run/access.hpp"
+#include "support/fail.hpp"
+
+namespace ndcopy {
+namespace detail {
+namespace {
+
+std::span<std::byte> span_of(const ViewData& view) {
+  int64_t low = 0;
+  int64_t high = view.dtype.size();
+  for (int axis = 0; axis < view.extents.size(); ++axis) {
+    const int64_t reach = (view.extents[axis] - 1) * view.strides[axis];
+    (reach < 0 ? low : high) += reach;
+  }
+  return {view.data + low, view.data + high};
+}
+
+}  // namespace
+
+void* allocate_pinned(Device device, std::size_t count, std::size_t element_size) {
+  std::size_t bytes = 0;
+  if (__builtin_mul_overflow(count, element_size, &bytes)) {
+    fail(ErrorCode::overflow, "{} elements of {} B are more than 2^64 bytes; check the count",
+         count, element_size);
+  }
+  bytes = std::max<std::size_t>(bytes, 1);
+  void* data = nullptr;
+  if (const Gpu* const gpu = Access::gpu(device)) {
+    gpu->context.call(&BackendTable::allocate, true, bytes, &data);
+  } else if (posix_memalign(&data, 128, bytes) != 0) {
+    fail(ErrorCode::out_of_memory, "the host has no {} B to allocate; free memory", bytes);
+  }
+  return data;
+}
+
+void release_pinned(Device device, void* data) noexcept {
+  if (device.is_host()) return std::free(data);
+  // This fails only with the context gone, and the memory with it.
+  Access::gpu(device)->context.attempt(&BackendTable::release, true, data);
+}
+
+bool is_pinned(Device device, const ViewData& view) {
+  if (device.is_host() || view.count == 0 || view.data == nullptr) return false;
+  const std::span<std::byte> bytes = span_of(view);
+  PointerInfo info{};
+  Access::gpu(device)->context.call(&BackendTable::classify, bytes.data(), &info);
+  return info.place == PointerInfo::Place::pinned &&
+         address_of(bytes.data()) + bytes.size() <= info.end;
+}
+
+}  // namespace detail
+
+Pin::Pin(Device device, const detail::ViewData& view, int /*overload*/) : device_(device) {
+  if (device.is_host() || view.count == 0 || detail::is_pinned(device, view)) return;
+  if (view.data == nullptr || (view.device && !view.device->is_host())) {
+    detail::fail(ErrorCode::invalid_argument,
+                 "the array is null or on a device; only host memory can be pinned");
+  }
+  const std::span<std::byte> bytes = detail::span_of(view);
+  detail::Access::gpu(device)->context.call(&detail::BackendTable::pin, bytes.data(), bytes.size());
+  data_ = bytes.data();
+}
+
+Pin::~Pin() {
+  // This fails only with the context gone, and the registration with it.
+  if (data_ != nullptr) {
+    detail::Access::gpu(device_)->context.attempt(&detail::BackendTable::unpin, data_);
+  }
+}
+
+}  // namespace ndcopy
