@@ -1,0 +1,48 @@
+"""`copy` and `copy_async`."""
+
+from functools import partial
+from typing import Any
+
+from numpy import ndarray
+
+from ndcopy import _core
+from ndcopy._dtypes import NUMBERS, require_copyable
+from ndcopy._events import Event
+from ndcopy._operand import Operand
+from ndcopy._ordering import Work, run, run_async
+from ndcopy._readers import read
+from ndcopy._streams import as_given
+
+
+def copy_work(dst: Operand, src: Operand, conjugate: bool) -> Work:
+    require_copyable(dst.dtype, src.dtype, conjugate)
+    return partial(_core.copy, dst.view, src.view, bool(conjugate))
+
+
+def copy(dst: Any, src: Any, *, conjugate: bool = False, stream: Any = None) -> None:
+    """Makes each element of `dst` that of `src`, converted to its type, and writes no other byte.
+
+    `src` broadcasts as in `numpy.copyto`. Arrays that share memory behave as if `src` were read
+    first. The copy follows the earlier work of `stream`, or else of the arrays' frameworks'
+    current streams, and returns when the data has landed. A refusal has written nothing.
+    """
+    if type(dst) is ndarray and type(src) is ndarray and stream is None:
+        # Nothing needs ordering here, and a small copy would spend most of its time on that.
+        to, source = NUMBERS.get(dst.dtype), NUMBERS.get(src.dtype)
+        if to and source and _core.copy_on_host(dst, to, src, source, bool(conjugate)):
+            return
+    given = as_given(stream)
+    operands = read(dst, given, True), read(src, given, False)
+    run(copy_work(*operands, conjugate), operands, given)
+
+
+def copy_async(dst: Any, src: Any, *, conjugate: bool = False, stream: Any = None) -> Event:
+    """Queues a `copy`, and keeps both arrays alive until the returned event has passed.
+
+    Both arrays are read and written in stream order, pageable ones too. Without `stream`, later
+    work on the frameworks' current streams follows the copy; the CPU must wait for the event. A
+    copy within the host is then done before the call returns.
+    """
+    given = as_given(stream)
+    operands = read(dst, given, True), read(src, given, False)
+    return run_async(copy_work(*operands, conjugate), operands, given)

@@ -1,0 +1,64 @@
+"""Reads arrays that have `__cuda_array_interface__`."""
+
+from functools import cache
+from typing import Any
+
+import numpy
+from numpy.lib.format import descr_to_dtype
+
+from ndcopy import _core
+from ndcopy._devices import Device, cuda_device, devices
+from ndcopy._dtypes import DType, element_of
+from ndcopy._errors import bad_value
+from ndcopy._operand import Operand, dense_strides, read_only
+from ndcopy._streams import Given, Stream, borrowed, checked_handle
+
+
+@cache
+def _cuda_devices() -> list[Device]:
+    # Without any, opening the first raises the reason.
+    return [device for device in devices() if device._backend == "cuda"] or [cuda_device(0)]
+
+
+def _device_of(view: _core.View, given: Given) -> Device:
+    """The interface names no device. Trying one opens it, so the likeliest goes first."""
+    likeliest = given._device if isinstance(given, Stream) else None
+    *others, last = sorted(_cuda_devices(), key=lambda device: device is not likeliest)
+    return next((device for device in others if view.is_reachable(device._native)), last)
+
+
+def _dtype_of(interface: dict[str, Any]) -> DType:
+    dtype: DType = numpy.dtype(interface["typestr"])
+    fields = interface.get("descr") or ()
+    if dtype.kind == "V" and any(field[0] for field in fields):
+        dtype = descr_to_dtype(fields)  # type: ignore[no-untyped-call,unused-ignore]
+    return dtype
+
+
+def read_cuda_interface(
+    array: Any, interface: dict[str, Any], given: Given, writing: bool
+) -> Operand:
+    try:
+        address, is_read_only = interface["data"]
+        address = int(address or 0)
+        shape = tuple(interface["shape"])
+        dtype = _dtype_of(interface)
+        strides = interface.get("strides")
+        strides, unit = (
+            (dense_strides(shape), dtype.itemsize) if strides is None else (tuple(strides), 1)
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise bad_value(
+            f"the CUDA array interface {interface!r} is malformed ({error!r}); see its specification"
+        ) from error
+    if writing and is_read_only:
+        raise read_only(array)
+    if interface.get("mask") is not None:
+        raise bad_value("the array has a mask, which a copy would ignore; pass its data alone")
+    view = _core.view_at(address, element_of(dtype), shape, strides, unit, None)
+    device = _device_of(view, given)
+    handle = interface.get("stream")
+    if handle is None:
+        return Operand(view, dtype, shape, device, array, (borrowed(device, 0),))
+    promised = borrowed(device, checked_handle(handle))
+    return Operand(view, dtype, shape, device, array, promised=promised)

@@ -1,0 +1,133 @@
+"""Devices, by name."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from ndcopy import _core
+from ndcopy._errors import bad_type
+
+
+class Device:
+    """The host or one GPU, in its primary context. There is one object for each device."""
+
+    __module__ = "ndcopy"
+
+    _known: dict[str, "Device"] = {}  # noqa: RUF012
+    _name: str
+    _description: str | None
+
+    def __new__(cls, name: Any = "host") -> "Device":
+        """Opens "host" (or "cpu"), a name like "cuda:0", or a PyTorch, CuPy or JAX device."""
+        if isinstance(name, Device):
+            return name
+        text = name if isinstance(name, str) else _name_of(name)
+        if text not in cls._known:
+            opened = _core.open_device("host" if text in ("cpu", "cpu:0") else text)
+            cls._known[text] = cls._listed(opened.name())
+        return cls._known[text]
+
+    @classmethod
+    def _listed(cls, name: str, description: str | None = None) -> "Device":
+        """A device that is known to exist. It gets its context when it is first used."""
+        device = object.__new__(cls)
+        device._name = name
+        device._description = description
+        return cls._known.setdefault(name, device)
+
+    @cached_property
+    def _native(self) -> _core.Device:
+        return _core.open_device(self._name)
+
+    @cached_property
+    def _backend(self) -> str:
+        return self._name.partition(":")[0]
+
+    @cached_property
+    def _index(self) -> int:
+        return int(self._name.partition(":")[2] or 0)
+
+    @property
+    def name(self) -> str:
+        """Such as "host" or "cuda:0"."""
+        return self._name
+
+    @property
+    def description(self) -> str:
+        """The hardware, in words."""
+        return self._description or self._native.description()
+
+    @property
+    def is_host(self) -> bool:
+        """Whether this is the host and not a GPU."""
+        return self is HOST
+
+    def __str__(self) -> str:
+        return self._name
+
+    def __repr__(self) -> str:
+        return f"ndcopy.Device({self._name!r})"
+
+    def __reduce__(self) -> tuple[type["Device"], tuple[str]]:
+        return Device, (self._name,)
+
+
+def _name_of(device: Any) -> str:
+    package = type(device).__module__.partition(".")[0]
+    if package == "torch":
+        if str(device) == "cuda":
+            import torch
+
+            return f"cuda:{torch.cuda.current_device()}"
+        return str(device)
+    if package == "cupy" and hasattr(device, "id"):
+        return f"cuda:{device.id}"
+    if package == "jaxlib" and hasattr(device, "platform"):
+        backend = "cuda" if device.platform == "gpu" else device.platform
+        return "host" if backend == "cpu" else f"{backend}:{device.local_hardware_id}"
+    raise bad_type(f"{device!r} is not a device; use 'host' or a name like 'cuda:0'")
+
+
+HOST = Device._listed("host")
+
+
+@cache
+def cuda_device(index: int) -> Device:
+    return Device(f"cuda:{index}")
+
+
+@dataclass(frozen=True)
+class BackendStatus:
+    """A back end's devices, or why it has none."""
+
+    name: str
+    devices: list[Device]
+    why_unavailable: str
+
+
+def backends() -> list[BackendStatus]:
+    """Every back end, the host first. Creates no context."""
+    return [
+        BackendStatus(name, [Device._listed(*entry) for entry in listed], why_unavailable)
+        for name, listed, why_unavailable in _core.backends()
+    ]
+
+
+def devices() -> list[Device]:
+    """The host, and then every GPU. Creates no context."""
+    return [device for backend in backends() for device in backend.devices]
+
+
+def best_device() -> Device:
+    """The first GPU of the first back end that has one, or else the host."""
+    return Device._listed(_core.best_device().name())
+
+
+def warm_up(device: Any) -> None:
+    """Loads kernels and one stream's scratch, so that `copy_async` need not pause for them."""
+    _core.warm_up(Device(device)._native)
+
+
+def release_scratch(device: Any) -> None:
+    """Frees the scratch that no copy in flight uses. May synchronise the device."""
+    _core.release_scratch(Device(device)._native)

@@ -1,0 +1,98 @@
+"""DLPack's names for types and devices, and the reader of arrays that have `__dlpack__`."""
+
+from typing import Any
+
+import numpy
+
+from ndcopy import _core
+from ndcopy._devices import HOST, Device, cuda_device
+from ndcopy._dtypes import DType, element_of
+from ndcopy._errors import ErrorCode, bad_type, bad_value, error_for
+from ndcopy._operand import Operand, dense_strides, read_only
+from ndcopy._streams import LEGACY_HANDLE, Given, Stream, borrowed
+
+VERSION = (1, 1)
+
+CPU = 1
+_CUDA = 2
+_CUDA_PINNED = 3
+_CUDA_MANAGED = 13
+# The device type under which each back end's memory is exported.
+DEVICE_TYPES = {"host": CPU, "cuda": _CUDA}
+
+_READ_ONLY_FLAG = 1
+_COPIED_FLAG = 2
+
+_NAMES_BY_CODE = {
+    0: ("int8", "int16", "int32", "int64"),
+    1: ("uint8", "uint16", "uint32", "uint64"),
+    2: ("float16", "float32", "float64"),
+    4: ("bfloat16",),
+    5: ("complex64", "complex128"),
+    6: ("bool",),
+    7: ("float8_e3m4",),
+    8: ("float8_e4m3",),
+    9: ("float8_e4m3b11fnuz",),
+    10: ("float8_e4m3fn",),
+    11: ("float8_e4m3fnuz",),
+    12: ("float8_e5m2",),
+    13: ("float8_e5m2fnuz",),
+    14: ("float8_e8m0fnu",),
+}
+TYPE_CODES: dict[DType, int] = {
+    numpy.dtype(name): code for code, names in _NAMES_BY_CODE.items() for name in names
+}
+_DTYPES = {(code, 8 * dtype.itemsize, 1): dtype for dtype, code in TYPE_CODES.items()}
+
+
+def device_named(device_type: int, index: int) -> Device:
+    if device_type in (CPU, _CUDA_PINNED):
+        return HOST
+    if device_type in (_CUDA, _CUDA_MANAGED):
+        return cuda_device(index)
+    raise error_for(
+        ErrorCode.wrong_device,
+        f"no back end takes memory of DLPack device type {device_type}; move the array to the host",
+    )
+
+
+def _stream_to_name(device: Device, given: Given) -> Stream | None:
+    """The stream that the producer must order its work before."""
+    if device is HOST:
+        return None
+    if isinstance(given, Stream):
+        return given if given._device is device else borrowed(device, 0)
+    return borrowed(device, given or 0)
+
+
+def _capsule_of(array: Any, stream: Stream | None) -> object:
+    handle = None if stream is None else stream._handle or LEGACY_HANDLE
+    try:
+        try:
+            return array.__dlpack__(stream=handle, max_version=VERSION, copy=False)
+        except TypeError:  # A producer from before these keywords, which never copies.
+            return array.__dlpack__(stream=handle)
+    except BufferError as error:
+        raise bad_value(f"the {type(array).__name__} cannot be shared: {error}") from error
+
+
+def read_dlpack(array: Any, given: Given, writing: bool) -> Operand:
+    device = device_named(*array.__dlpack_device__())
+    stream = _stream_to_name(device, given)
+    capsule = _capsule_of(array, stream)
+    address, type_fields, shape, strides, flags = _core.read_capsule(capsule)
+    if writing and flags & _READ_ONLY_FLAG:
+        raise read_only(array)
+    if writing and flags & _COPIED_FLAG:
+        raise bad_value(
+            f"the destination, a {type(array).__name__}, exported a copy of itself, so a write "
+            "would be lost; use an array that shares its memory"
+        )
+    dtype = _DTYPES.get(type_fields)
+    if dtype is None:
+        raise bad_type(
+            f"the DLPack type with (code, bits, lanes) {type_fields} is unknown; view it as integers"
+        )
+    strides = dense_strides(shape) if strides is None else strides
+    view = _core.view_at(address, element_of(dtype), shape, strides, dtype.itemsize, device._native)
+    return Operand(view, dtype, shape, device, (capsule, array), promised=stream)

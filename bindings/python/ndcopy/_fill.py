@@ -1,0 +1,78 @@
+"""`fill` and `fill_async`."""
+
+from functools import partial
+from typing import Any
+
+import numpy
+
+from ndcopy import _core
+from ndcopy._copy import copy_work
+from ndcopy._dtypes import NUMBERS, DType
+from ndcopy._errors import ErrorCode, bad_type, error_for
+from ndcopy._events import Event
+from ndcopy._operand import Operand
+from ndcopy._ordering import Work, run, run_async
+from ndcopy._readers import read
+from ndcopy._streams import Given, as_given
+
+_INTEGERS_OF_64_BITS = range(-(1 << 63), 1 << 64)
+
+
+def _integer_for(dtype: DType, value: int) -> float:
+    """As in NumPy, a Python integer has no width to wrap from, so it must fit."""
+    try:
+        if dtype.kind in "iu":
+            limits = numpy.iinfo(dtype)
+            if limits.min <= value <= limits.max:
+                return value
+        else:
+            return value if value in _INTEGERS_OF_64_BITS else float(value)
+    except OverflowError:
+        pass
+    raise error_for(
+        ErrorCode.overflow, f"the integer {value:#x} is out of range for {dtype}; use a wider type"
+    )
+
+
+def _number_for(dtype: DType, value: Any) -> complex:
+    if isinstance(value, numpy.generic | numpy.ndarray) and not value.ndim:
+        if value.dtype in NUMBERS:
+            number: complex = value.item()
+            return int(number) if isinstance(number, bool) else number
+    elif isinstance(value, int):
+        return _integer_for(dtype, int(value))
+    elif isinstance(value, float):
+        return float(value)
+    elif isinstance(value, complex):
+        return complex(value)
+    raise bad_type(f"a {type(value).__name__} is not one number; use `copy` to broadcast an array")
+
+
+def _record_for(dtype: DType, value: Any) -> object:
+    record = numpy.zeros((), dtype)
+    try:
+        record[()] = value
+    except (OverflowError, TypeError, ValueError) as error:
+        raise bad_type(f"{value!r} is not one element of {dtype}: {error}") from error
+    return record
+
+
+def _fill_work(dst: Any, value: Any, given: Given) -> tuple[Work, list[Operand]]:
+    target = read(dst, given, True)
+    if target.dtype in NUMBERS:
+        return partial(_core.fill, target.view, _number_for(target.dtype, value)), [target]
+    # The library fills with types whose size the compiler knows; a broadcast copy takes any.
+    source = read(_record_for(target.dtype, value), given, False)
+    return copy_work(target, source, False), [target, source]
+
+
+def fill(dst: Any, value: Any, *, stream: Any = None) -> None:
+    """Sets every element of `dst` to `value`, converted and ordered as by `copy`."""
+    given = as_given(stream)
+    run(*_fill_work(dst, value, given), given)
+
+
+def fill_async(dst: Any, value: Any, *, stream: Any = None) -> Event:
+    """Queues a `fill`, as `copy_async` does a `copy`. `value` is read during the call."""
+    given = as_given(stream)
+    return run_async(*_fill_work(dst, value, given), given)

@@ -1,0 +1,76 @@
+"""Plans, and what they say of their routes."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ndcopy import _core
+from ndcopy._dtypes import require_copyable
+from ndcopy._events import Event
+from ndcopy._operand import Operand
+from ndcopy._ordering import Work, run, run_async
+from ndcopy._readers import read
+from ndcopy._streams import Given, as_given
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How a blocking copy goes. The wording of `reason` and `layout` is not stable."""
+
+    route: str
+    reason: str
+    layout: str
+    chunks: int
+    driver_copies: int
+    kernel_launches: int
+    host_threads: int
+    pinned_scratch_bytes: int
+    device_scratch_bytes: int
+    pageable_scratch_bytes: int
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text.rstrip()
+
+
+class Plan:
+    """A copy that is checked once, to run on any arrays of the same layouts, types and devices.
+
+    A plan is immutable and holds no array; threads may share it.
+    """
+
+    __module__ = "ndcopy"
+    __slots__ = ("_conjugate", "_native")
+
+    def __init__(self, dst: Any, src: Any, *, conjugate: bool = False) -> None:
+        """Touches no element. Raises what `copy` would refuse."""
+        self._conjugate = bool(conjugate)
+        target, source = self._operands(dst, src, None)
+        self._native = _core.Plan(target.view, source.view, self._conjugate)
+
+    def _operands(self, dst: Any, src: Any, given: Given) -> tuple[Operand, Operand]:
+        target, source = read(dst, given, True), read(src, given, False)
+        require_copyable(target.dtype, source.dtype, self._conjugate)
+        return target, source
+
+    def _work(self, dst: Any, src: Any, stream: Any) -> tuple[Work, list[Operand], Given]:
+        given = as_given(stream)
+        target, source = self._operands(dst, src, given)
+        return partial(self._native.run, target.view, source.view), [target, source], given
+
+    def run(self, dst: Any, src: Any, *, stream: Any = None) -> None:
+        """As `copy`. Arrays that differ from the planned ones raise `plan_mismatch`."""
+        run(*self._work(dst, src, stream))
+
+    def run_async(self, dst: Any, src: Any, *, stream: Any = None) -> Event:
+        """As `copy_async`."""
+        return run_async(*self._work(dst, src, stream))
+
+    def explain(self) -> Explanation:
+        """The route for the arrays that the plan was made with."""
+        return Explanation(**self._native.explain())
+
+
+def explain(dst: Any, src: Any, *, conjugate: bool = False) -> Explanation:
+    """How `copy` would go. Touches no element, and raises what `copy` would refuse."""
+    return Plan(dst, src, conjugate=conjugate).explain()

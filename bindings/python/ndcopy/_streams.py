@@ -1,0 +1,119 @@
+"""Streams: ndcopy's own, and borrowed ones."""
+
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from ndcopy import _core
+from ndcopy._devices import HOST, Device, cuda_device
+from ndcopy._errors import bad_type, bad_value
+from ndcopy._events import Event, native_event
+
+# What CUDA, DLPack and the CUDA array interface call the two default streams.
+LEGACY_HANDLE = 1
+_PER_THREAD_HANDLE = 2
+
+
+class Stream:
+    """A queue of work that runs in order."""
+
+    __module__ = "ndcopy"
+    __slots__ = ("__weakref__", "_device", "_handle", "_native")
+
+    def __init__(self, device: Any) -> None:
+        """A new stream, which does not synchronise with the default one."""
+        self._device = Device(device)
+        self._native = _core.Stream.create(self._device._native)
+        self._handle = self._native.native()
+
+    @staticmethod
+    def borrow(device: Any, native: int) -> "Stream":
+        """Wraps the address of a `cudaStream_t`, which the caller keeps valid."""
+        return borrowed(Device(device), checked_handle(native))
+
+    @staticmethod
+    def default_of(device: Any) -> "Stream":
+        """CUDA's legacy default stream. The host's default stream works inside each call."""
+        return borrowed(Device(device), 0)
+
+    @staticmethod
+    def per_thread(device: Any) -> "Stream":
+        """CUDA's per-thread default stream: that of whichever thread makes a call."""
+        opened = Device(device)
+        return Stream._of(opened, _core.Stream.per_thread(opened._native))
+
+    @classmethod
+    def _of(cls, device: Device, native: _core.Stream) -> "Stream":
+        stream = object.__new__(cls)
+        stream._device = device
+        stream._native = native
+        stream._handle = native.native()
+        return stream
+
+    @property
+    def device(self) -> Device:
+        """Whose stream it is."""
+        return self._device
+
+    @property
+    def native(self) -> int:
+        """The address of the `cudaStream_t`; 0 for the default stream and on the host."""
+        return self._handle
+
+    def synchronize(self) -> None:
+        """Blocks until the work queued so far is done, and raises if any of it failed."""
+        self._native.synchronize()
+
+    def record(self, *, timing: bool = False) -> Event:
+        """Marks the end of the work queued so far."""
+        return Event._of(self._native.record(bool(timing)))
+
+    def wait(self, event: Event) -> None:
+        """Makes later work wait for `event`, without blocking the caller."""
+        self._native.wait(native_event(event))
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        if self._device._backend != "cuda":
+            raise bad_type(f"a stream of {self._device} is no CUDA stream; make one on 'cuda:0'")
+        return 0, self._handle
+
+    def __repr__(self) -> str:
+        return f"<ndcopy.Stream {self._handle:#x} of {self._device}>"
+
+
+# A `stream` argument. A bare CUDA handle does not say which device it belongs to.
+Given: TypeAlias = Stream | int | None
+
+
+@lru_cache(maxsize=256)
+def borrowed(device: Device, handle: int) -> Stream:
+    if device._backend == "cuda" and handle == LEGACY_HANDLE:
+        return borrowed(device, 0)
+    if device._backend == "cuda" and handle == _PER_THREAD_HANDLE:
+        return Stream.per_thread(device)
+    return Stream._of(device, _core.Stream.borrow(device._native, handle))
+
+
+HOST_STREAM = borrowed(HOST, 0)
+
+
+def checked_handle(handle: object) -> int:
+    if not isinstance(handle, int) or isinstance(handle, bool):
+        raise bad_type(
+            f"{handle!r} is not a stream; use an ndcopy, PyTorch or CuPy stream, or the address "
+            "of a CUDA stream"
+        )
+    if not 0 <= handle < 1 << 64:
+        raise bad_value(f"{handle} is not the address of a stream; use 0 for the default one")
+    return handle
+
+
+def as_given(stream: Any) -> Given:
+    if stream is None or isinstance(stream, Stream):
+        return stream
+    if hasattr(stream, "cuda_stream"):  # PyTorch's
+        return borrowed(cuda_device(stream.device.index), stream.cuda_stream)
+    if getattr(stream, "device_id", -1) >= 0 and hasattr(stream, "ptr"):  # CuPy's
+        return borrowed(cuda_device(stream.device_id), stream.ptr)
+    if hasattr(stream, "__cuda_stream__"):
+        return checked_handle(stream.__cuda_stream__()[1])
+    return checked_handle(getattr(stream, "ptr", stream))

@@ -1,0 +1,42 @@
+"""What the tests share."""
+
+import contextlib
+import math
+import time
+
+import numpy as np
+import pytest
+
+import ndcopy
+
+
+def counting(shape, dtype="float32", first=1):
+    count = math.prod(shape) if isinstance(shape, tuple) else shape
+    return np.arange(first, first + count).astype(dtype).reshape(shape)
+
+
+def on_host(array):
+    return np.asarray(ndcopy.to(array, "host"))
+
+
+@contextlib.contextmanager
+def refused(code, kind, match=None, untouched=None):
+    """Expects an `Error` with this code that is also of this kind, and that nothing was written."""
+    before = None if untouched is None else untouched.tobytes()
+    with pytest.raises(ndcopy.Error, match=match) as caught:
+        yield
+    assert caught.value.code == code
+    assert isinstance(caught.value, kind)
+    assert untouched is None or untouched.tobytes() == before
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 10
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.002)
+    return condition()
+
+
+def stays_pending(event):
+    time.sleep(0.05)
+    return not event.ready()

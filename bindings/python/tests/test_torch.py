@@ -1,0 +1,136 @@
+"""PyTorch, on the CPU and on a GPU."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from support import counting, on_host, refused
+
+import ndcopy
+
+# About 0.1 s of a GPU's clock.
+SLOW_CYCLES = 200_000_000
+TYPES = ["bool", "uint8", "int64", "float16", "bfloat16", "float8_e4m3fn", "float64", "complex64"]
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_views_of_each_type(torch, place, name):
+    values = counting((4, 5, 6), name, first=0)
+    parent = torch.zeros(8, 5, 7, dtype=getattr(torch, name), device=place)
+    ndcopy.copy(parent[1:7, :, 3:], values.T[::-1])
+    expected = np.zeros((8, 5, 7), name)
+    expected[1:7, :, 3:] = values.T[::-1]
+    assert parent.cpu().view(torch.uint8).numpy().tobytes() == expected.tobytes()
+    assert_array_equal(on_host(parent.permute(2, 0, 1)[::2]), expected.transpose(2, 0, 1)[::2])
+
+
+def test_conversion_and_broadcast(torch, place):
+    src = torch.randn(7, 1, 5, device=place, requires_grad=True).expand(7, 3, 5)
+    dst = torch.empty(2, 7, 3, 5, dtype=torch.bfloat16, device=place)
+    ndcopy.copy(dst, src)
+    assert torch.equal(dst, src.bfloat16().expand(2, -1, -1, -1))
+
+
+def test_lazy_conjugates_and_negatives(torch, place):
+    values = counting((3, 4), "c8") * np.complex64(1 + 2j)
+    tensor = torch.tensor(values, device=place)
+    assert tensor.conj().is_conj()
+    assert tensor.conj().imag.is_neg()
+    assert_array_equal(on_host(tensor.mH), values.conj().T)
+    assert_array_equal(on_host(tensor.conj().imag), -values.imag)
+    ndcopy.copy(tensor.conj(), 2 * values)
+    assert_array_equal(tensor.cpu(), 2 * values.conj())
+    ndcopy.copy(tensor.conj(), values, conjugate=True)
+    ndcopy.fill(tensor.conj().imag, 7)
+    assert_array_equal(tensor.cpu(), values.real - 7j)
+
+
+def test_autograd_is_not_deceived(torch, place):
+    weights = torch.nn.Parameter(torch.ones(3, device=place))
+    with refused("invalid_argument", ValueError, "detach"):
+        ndcopy.copy(weights, counting(3))
+    assert weights.tolist() == [1, 1, 1]
+    loss = (weights * weights).sum()
+    ndcopy.explain(weights.detach(), counting(3))
+    loss.backward(retain_graph=True)
+    ndcopy.copy(weights.detach(), counting(3))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        tensor = torch.zeros(3, device=place)
+    ndcopy.copy(tensor, counting(3))
+    assert tensor.tolist() == [1, 2, 3]
+
+
+def test_tensors_without_plain_memory(torch):
+    dst = counting(3)
+    with refused("invalid_argument", TypeError, "sparse", untouched=dst):
+        ndcopy.copy(dst, torch.ones(3).to_sparse())
+    with refused("wrong_device", ValueError, "meta", untouched=dst):
+        ndcopy.copy(dst, torch.ones(3, device="meta"))
+    with refused("invalid_argument", TypeError, "no memory", untouched=dst):
+        torch.vmap(lambda row: ndcopy.copy(dst, row))(torch.ones(2, 3))
+    with refused("destination_overlaps_itself", ValueError):
+        ndcopy.copy(torch.ones(1).expand(3), dst)
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_torch_shares_an_array(torch, place, name):
+    dtype = getattr(torch, name)
+    array = ndcopy.empty(torch.Size([3, 4]), dtype, torch.device(place), order="F")
+    tensor = torch.from_dlpack(array)
+    ndcopy.copy(array, counting((3, 4), name))
+    del array
+    assert (tensor.dtype, tensor.device, tensor.stride()) == (dtype, torch.device(place), (1, 3))
+    assert tensor.tolist() == counting((3, 4), name).tolist()
+
+
+def test_pinned_memory_both_ways(torch, gpu):
+    torch.cuda.init()
+    assert torch.from_dlpack(ndcopy.empty(8, "f4", pinned=True)).is_pinned()
+    pinned = torch.arange(1 << 22, dtype=torch.float32).pin_memory()
+    there = ndcopy.to(pinned, torch.device("cuda"))
+    assert ndcopy.explain(there, pinned).route == "dma"
+    assert torch.equal(torch.as_tensor(there, device="cuda").cpu(), pinned)
+
+
+@pytest.mark.parametrize("explicit", [False, True])
+@pytest.mark.parametrize("own", [False, True])
+def test_a_copy_follows_a_slow_kernel_on_a_side_stream(torch, gpu, explicit, own):
+    array = ndcopy.to(np.zeros((300, 200), "f4"), gpu)
+    tensor, side = torch.from_dlpack(array), torch.cuda.Stream()
+    values, dst = torch.tensor(counting((300, 200)), device="cuda"), np.zeros((300, 200))
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(SLOW_CYCLES)
+        tensor.copy_(values)
+    with torch.cuda.stream(None if explicit else side):
+        assert not side.query()
+        ndcopy.copy(dst, array if own else tensor, stream=side if explicit else None)
+    assert_array_equal(dst, counting((300, 200)))
+
+
+def test_later_kernels_follow_an_async_copy(torch, gpu):
+    tensor, side = torch.zeros(200, 300, device="cuda"), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        doubled = tensor.fill_(0) * 2  # Loads the kernels, which would wait for the stream.
+        torch.cuda._sleep(SLOW_CYCLES)
+        tensor.fill_(-1)
+        event = ndcopy.copy_async(tensor, counting((300, 200), "f8").T)
+        assert not event.ready()
+        doubled = tensor * 2
+        assert_array_equal(doubled.cpu(), 2 * counting((300, 200)).T)
+    assert event.ready()
+
+
+def test_a_graph_replays_a_copy(torch, gpu):
+    src, dst = torch.zeros(64, 48, device="cuda"), ndcopy.empty((48, 64), "f2", gpu)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        with refused("not_capturable", RuntimeError):
+            ndcopy.copy(dst, src.T)
+        assert ndcopy.copy_async(dst, src.T).ready()
+    for first in 1, -500:
+        ndcopy.copy(src, counting((64, 48), first=first))
+        graph.replay()
+        assert_array_equal(on_host(dst), counting((64, 48), "f2", first).T)
