@@ -29,7 +29,7 @@ def _device_of(view: _core.View, given: Given) -> Device:
 
 def _dtype_of(interface: dict[str, Any]) -> DType:
     dtype: DType = numpy.dtype(interface["typestr"])
-    fields = interface.get("descr") or ()
+    fields: Any = interface.get("descr") or ()
     if dtype.kind == "V" and any(field[0] for field in fields):
         dtype = descr_to_dtype(fields)  # type: ignore[no-untyped-call,unused-ignore]
     return dtype
@@ -49,7 +49,7 @@ def read_cuda_interface(
         )
     except (KeyError, TypeError, ValueError) as error:
         raise bad_value(
-            f"the CUDA array interface {interface!r} is malformed ({error!r}); see its specification"
+            f"the CUDA array interface {interface!r} is malformed ({error!r}); correct it"
         ) from error
     if writing and is_read_only:
         raise read_only(array)

@@ -91,7 +91,7 @@ def read_dlpack(array: Any, given: Given, writing: bool) -> Operand:
     dtype = _DTYPES.get(type_fields)
     if dtype is None:
         raise bad_type(
-            f"the DLPack type with (code, bits, lanes) {type_fields} is unknown; view it as integers"
+            f"the DLPack type (code, bits, lanes) {type_fields} is unknown; view it as integers"
         )
     strides = dense_strides(shape) if strides is None else strides
     view = _core.view_at(address, element_of(dtype), shape, strides, dtype.itemsize, device._native)

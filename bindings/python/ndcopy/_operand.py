@@ -35,7 +35,9 @@ Reader: TypeAlias = Callable[[Any, Given, bool], Operand]
 
 
 def read_only(array: object) -> Error:
-    return bad_value(f"the destination, a {type(array).__name__}, is read-only; use a writable array")
+    return bad_value(
+        f"the destination, a {type(array).__name__}, is read-only; use a writable array"
+    )
 
 
 def dense_strides(shape: tuple[int, ...], order: Literal["C", "F"] = "C") -> tuple[int, ...]:

@@ -24,7 +24,7 @@ def _read_by_protocol(array: Any, given: Given, writing: bool) -> Operand:
     return (read_dlpack if has_dlpack else read_buffer)(array, given, writing)
 
 
-def read(array: object, given: Given, writing: bool) -> Operand:
+def read(array: Any, given: Given, writing: bool) -> Operand:
     reader = READERS.get(type(array))
     if reader is None:
         if isinstance(array, numpy.ndarray):

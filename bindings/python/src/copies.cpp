@@ -90,7 +90,8 @@ nd::View broadcast(nd::View src, const nd::View& dst) {
   return src.broadcast(dst.extents());
 }
 
-/// The short way between two NumPy arrays. Returns false, having done nothing, if `dst` is read-only.
+/// The short way between two NumPy arrays. Returns false, having done nothing, if `dst` is
+/// read-only.
 bool copy_on_host(nb::handle dst, const Element& dst_element, nb::handle src,
                   const Element& src_element, bool conjugate) {
   const Export to{dst};

@@ -1,5 +1,5 @@
-// `ndcopy._core`: the C++ library's public interface, with little added. What an array is, and which
-// streams a copy must follow, is decided in Python.
+// `ndcopy._core`: the C++ library's public interface, with little added. What an array is, and
+// which streams a copy must follow, is decided in Python.
 #pragma once
 
 #include <nanobind/nanobind.h>

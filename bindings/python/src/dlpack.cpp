@@ -73,9 +73,9 @@ nb::tuple read_capsule(nb::handle capsule) {
   }
   const auto* const managed = contents_of<Versioned>(capsule.ptr());
   if (managed == nullptr) {
-    throw nd::Error{nd::ErrorCode::invalid_argument,
-                    std::string{"__dlpack__ returned "} + nb::repr(capsule).c_str() +
-                        "; it must return a new DLPack capsule"};
+    throw nd::Error{nd::ErrorCode::invalid_argument, std::string{"__dlpack__ returned "} +
+                                                         nb::repr(capsule).c_str() +
+                                                         "; it must return a new DLPack capsule"};
   }
   if (managed->major != major_version) {
     throw nd::Error{nd::ErrorCode::invalid_argument,

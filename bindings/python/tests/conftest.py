@@ -93,7 +93,7 @@ def place(request):
 
 @pytest.fixture(scope="session")
 def shut(cuda, tmp_path_factory):
-    """`with shut(stream):` holds up the stream's later work, and fails if the block waits for it."""
+    """`with shut(stream):` holds up its later work, and fails if the block waits for it."""
     built = tmp_path_factory.mktemp("shutter") / "shutter.so"
     command = ["c++", "-std=c++20", "-shared", "-fPIC", "-o", built, f"-I{ROOT}/include"]
     sources = [f"-I{ROOT}/tests", Path(__file__).with_name("shutter.cpp")]

@@ -8,9 +8,9 @@ import pytest
 from mocks import OldDLPackArray, address_of, inside
 from numpy.testing import assert_array_equal
 from reference import BFLOAT16, NUMBERS
-from support import counting, on_host, refused
 
 import ndcopy
+from support import counting, on_host, refused
 
 
 def test_devices_are_listed_and_opened_by_name():

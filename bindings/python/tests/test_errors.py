@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from numpy.lib.stride_tricks import as_strided
-from support import counting, refused
 
 import ndcopy
+from support import counting, refused
 
 CALLS = [ndcopy.copy, ndcopy.copy_async, ndcopy.Plan, ndcopy.explain]
 

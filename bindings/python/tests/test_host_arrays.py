@@ -11,9 +11,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import counting, refused
 
 import ndcopy
+from support import counting, refused
 
 
 def test_buffers_on_either_side():

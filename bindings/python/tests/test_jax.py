@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import counting, on_host, refused
 
 import ndcopy
+from support import counting, on_host, refused
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from mocks import CudaArray, DLPackArray, fake_cupy, fake_torch
 from numpy.testing import assert_array_equal
-from support import counting, eventually, on_host, refused, stays_pending
 
 import ndcopy
+from support import counting, eventually, on_host, refused, stays_pending
 
 VALUES = counting(64)
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mocks import CudaArray
 from reference import BFLOAT16, NUMBERS
-from support import on_host
 
 import ndcopy
+from support import on_host
 
 GUARD = 64
 RECORDS = [
@@ -29,7 +29,9 @@ class Layout:
 
     @property
     def end(self):
-        reach = sum(max(s, 0) * max(n - 1, 0) for n, s in zip(self.shape, self.strides, strict=True))
+        reach = sum(
+            max(s, 0) * max(n - 1, 0) for n, s in zip(self.shape, self.strides, strict=True)
+        )
         return self.offset + reach + self.dtype.itemsize
 
     def within(self, arena):
@@ -79,7 +81,9 @@ def copies(draw):
     shape = src_shape = draw(shapes)
     if draw(st.integers(0, 3)) == 3:
         kept = shape[draw(st.integers(0, len(shape))) :]
-        src_shape = (1,) * draw(st.integers(0, 2)) + tuple(draw(st.sampled_from([n, 1])) for n in kept)
+        src_shape = (1,) * draw(st.integers(0, 2)) + tuple(
+            draw(st.sampled_from([n, 1])) for n in kept
+        )
     return draw(layouts(shape, dst_type)), draw(layouts(src_shape, src_type))
 
 
@@ -157,7 +161,10 @@ def test_fill(device, data, types, shape, rng):
     assert_arena(on_host(arena), expected, dst, one, True)
 
 
-@given(dst_shape=st.lists(st.integers(0, 3), max_size=3), src_shape=st.lists(st.integers(0, 3), max_size=4))
+@given(
+    dst_shape=st.lists(st.integers(0, 3), max_size=3),
+    src_shape=st.lists(st.integers(0, 3), max_size=4),
+)
 def test_broadcasting_takes_what_copyto_takes(dst_shape, src_shape):
     src = np.arange(np.prod(src_shape, dtype=int)).reshape(src_shape)
     expected, dst = np.full(dst_shape, -1), np.full(dst_shape, -1)

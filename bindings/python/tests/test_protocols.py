@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from mocks import CudaArray, DLPackArray, OldDLPackArray
 from numpy.testing import assert_array_equal
-from support import counting, on_host, refused
 
 import ndcopy
+from support import counting, on_host, refused
 
 
 def test_dlpack_offset_and_strides(device):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import counting, on_host, refused
 
 import ndcopy
+from support import counting, on_host, refused
 
 # About 0.1 s of a GPU's clock.
 SLOW_CYCLES = 200_000_000

@@ -1,0 +1,127 @@
+"""What calling from Python costs: small copies against NumPy, large ones against C++.
+
+Needs the installed package, whose `ndcopy bench` gives the C++ times. Rows with a GPU side run if
+there is one, with whichever of PyTorch and CuPy are installed. Exits with 1 if a target is missed.
+"""
+
+import importlib.util
+import json
+import statistics
+import subprocess
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy
+from tables import Row, Side, read_rows
+
+import ndcopy
+
+MAX_TIMES_NUMPY = 3.0
+MIN_FRACTION_OF_CPP = 0.95
+# The two languages take turns, and each keeps its best median, so that drift hits both alike.
+ROUNDS = 3
+# As in `ndcopy bench`.
+MIN_RUNS, MAX_RUNS, SECONDS_PER_MEDIAN = 5, 200, 0.03
+
+WORKLOADS = Path(__file__).parents[1] / "workloads"
+ROWS = {
+    "host.tsv": ["dense", "transpose_f32"],
+    "device.tsv": ["dense", "stencil_interior", "transpose_f32", "nchw_to_nhwc_f16"],
+    "transfer.tsv": ["fortran_to_c_3d_up_pinned", "stencil_interior_down_pageable"],
+}
+TYPES = {"f16": "float16", "f32": "float32", "f64": "float64"}
+
+
+def small_copies() -> bool:
+    square = numpy.arange(64.0).reshape(8, 8)
+    met = True
+    for name, src in ("dense", square), ("transposed", square.T), ("f32", square.astype("f4")):
+        names = {"ndcopy": ndcopy, "numpy": numpy, "dst": numpy.empty((8, 8)), "src": src}
+        timers = [
+            timeit.Timer(f"{call}(dst, src)", globals=names)
+            for call in ("ndcopy.copy", "numpy.copyto")
+        ]
+        turns = [[timer.timeit(5000) / 5000 for timer in timers] for _ in range(30)]
+        ours, theirs = map(min, zip(*turns, strict=True))
+        print(
+            f"8x8 f64 from {name:<11} ndcopy {ours * 1e9:5.0f} ns   numpy.copyto "
+            f"{theirs * 1e9:5.0f} ns   {ours / theirs:.2f} times"
+        )
+        met &= ours <= MAX_TIMES_NUMPY * theirs
+    return met
+
+
+def array_for(side: Side, framework: str) -> Any:  # noqa: ANN401
+    """In memory from the allocator that the C++ side uses, holding values other than zero."""
+    device = "host" if side.space == "host" else ndcopy.best_device()
+    flat = ndcopy.empty(side.length, TYPES[side.dtype], device, pinned=side.space == "pinned")
+    ndcopy.fill(flat, 1.2345)
+    size = flat.dtype.itemsize
+    strides = [stride * size for stride in side.strides]
+    if side.space != "device":
+        memory = numpy.asarray(flat)
+        return numpy.ndarray(side.shape, flat.dtype, memory, side.offset * size, strides)
+    module = importlib.import_module(framework)
+    shared = module.from_dlpack(flat)
+    if framework == "torch":
+        return shared.as_strided(side.shape, side.strides, side.offset)
+    return module.ndarray(side.shape, flat.dtype, shared.data + side.offset * size, strides)
+
+
+def median_seconds(call: Callable[[Any, Any], None], dst: object, src: object) -> float:
+    call(dst, src)
+    times: list[float] = []
+    while len(times) < MIN_RUNS or (sum(times) < SECONDS_PER_MEDIAN and len(times) < MAX_RUNS):
+        start = time.perf_counter()
+        call(dst, src)
+        times.append(time.perf_counter() - start)
+    return statistics.median_high(times)
+
+
+def cpp_seconds(table: str) -> dict[str, float]:
+    command = [sys.executable, "-m", "ndcopy", "bench", str(WORKLOADS / table), "--json"]
+    command += [f"--row={name}" for name in ROWS[table]]
+    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
+    return {result["name"]: result["seconds"] for result in map(json.loads, lines)}
+
+
+def python_seconds(row: Row, framework: str) -> float:
+    return median_seconds(ndcopy.copy, array_for(row.dst, framework), array_for(row.src, framework))
+
+
+def large_copies(table: str, frameworks: list[str]) -> bool:
+    rows = [row for row in read_rows(WORKLOADS / table) if row.name in ROWS[table]]
+    cases = [(row, framework) for row in rows for framework in frameworks]
+    turns = [
+        (cpp_seconds(table), {case: python_seconds(*case) for case in cases}) for _ in range(ROUNDS)
+    ]
+    met = True
+    for row, framework in cases:
+        cpp = min(turn[0][row.name] for turn in turns)
+        python = min(turn[1][row, framework] for turn in turns)
+        print(
+            f"{table:<13} {row.name:<31} {framework:<6} C++ {cpp * 1e6:8.1f} us   "
+            f"Python {python * 1e6:8.1f} us   {cpp / python:.3f} of the speed"
+        )
+        met &= cpp >= MIN_FRACTION_OF_CPP * python
+    return met
+
+
+def main() -> int:
+    for device in ndcopy.devices():
+        print(f"{device}: {device.description}")
+    met = [small_copies(), large_copies("host.tsv", ["numpy"])]
+    frameworks = [name for name in ("torch", "cupy") if importlib.util.find_spec(name)]
+    if frameworks and not ndcopy.best_device().is_host:
+        met += [large_copies(table, frameworks) for table in ("device.tsv", "transfer.tsv")]
+    else:
+        print("Not timing the GPU's rows, which need a GPU and PyTorch or CuPy.")
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
