@@ -23,7 +23,7 @@ import ndcopy
 MAX_TIMES_NUMPY = 3.0
 MIN_FRACTION_OF_CPP = 0.95
 # The two languages take turns, and each keeps its best median, so that drift hits both alike.
-ROUNDS = 3
+ROUNDS = 7
 # As in `ndcopy bench`.
 MIN_RUNS, MAX_RUNS, SECONDS_PER_MEDIAN = 5, 200, 0.03
 

@@ -28,12 +28,12 @@ def copy(dst: Any, src: Any, *, conjugate: bool = False, stream: Any = None) -> 
     """
     if type(dst) is ndarray and type(src) is ndarray and stream is None:
         # Nothing needs ordering here, and a small copy would spend most of its time on that.
-        to, source = NUMBERS.get(dst.dtype), NUMBERS.get(src.dtype)
-        if to and source and _core.copy_on_host(dst, to, src, source, bool(conjugate)):
+        new, old = NUMBERS.get(dst.dtype), NUMBERS.get(src.dtype)
+        if new and old and _core.copy_on_host(dst, new, src, old, bool(conjugate)):
             return
-    given = as_given(stream)
-    operands = read(dst, given, True), read(src, given, False)
-    run(copy_work(*operands, conjugate), operands, given)
+    given = None if stream is None else as_given(stream)
+    target, source = read(dst, given, True), read(src, given, False)
+    run(copy_work(target, source, conjugate), (target, source), given)
 
 
 def copy_async(dst: Any, src: Any, *, conjugate: bool = False, stream: Any = None) -> Event:
@@ -44,5 +44,5 @@ def copy_async(dst: Any, src: Any, *, conjugate: bool = False, stream: Any = Non
     copy within the host is then done before the call returns.
     """
     given = as_given(stream)
-    operands = read(dst, given, True), read(src, given, False)
-    return run_async(copy_work(*operands, conjugate), operands, given)
+    target, source = read(dst, given, True), read(src, given, False)
+    return run_async(copy_work(target, source, conjugate), (target, source), given)

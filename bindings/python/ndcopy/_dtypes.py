@@ -29,11 +29,12 @@ _NUMBER_NAMES: dict[Any, str] = {
     numpy.complex128: "c128",
 }
 
-# The types that convert, in both byte orders. Any other is a record.
+# The types that convert, in both byte orders. Any other is a record. The native ones are the very
+# objects that arrays have, since comparing two dtypes takes longer than a small copy.
 NUMBERS: dict[DType, _core.Element] = {
-    numpy.dtype(scalar).newbyteorder(order): _core.Element(name, order == "S")
+    dtype: _core.Element(name, not dtype.isnative)
     for scalar, name in _NUMBER_NAMES.items()
-    for order in ("S", "=")
+    for dtype in (numpy.dtype(scalar), numpy.dtype(scalar).newbyteorder())
 }
 
 

@@ -18,11 +18,10 @@ from ndcopy._operand import Operand, Reader
 from ndcopy._streams import Given, Stream, borrowed
 
 
-def _torch_stream(torch: Any, device: Device) -> Stream:
-    # The public call builds a stream object, which takes several microseconds.
+def _torch_streams(torch: Any) -> Callable[[int], int]:
+    """Gives a device's current stream. The public call takes microseconds to build an object."""
     raw: Callable[[int], int] | None = getattr(torch._C, "_cuda_getCurrentRawStream", None)
-    index = device._index
-    return borrowed(device, raw(index) if raw else torch.cuda.current_stream(index).cuda_stream)
+    return raw or (lambda index: torch.cuda.current_stream(index).cuda_stream)
 
 
 def _cupy_stream(cupy: Any, device: Device) -> Stream:
@@ -34,63 +33,64 @@ def current_streams(device: Device) -> tuple[Stream, ...]:
     streams = []
     if device._backend == "cuda":
         if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-            streams.append(_torch_stream(torch, device))
+            streams.append(borrowed(device, _torch_streams(torch)(device._index)))
         if cupy := sys.modules.get("cupy"):
             streams.append(_cupy_stream(cupy, device))
     return tuple(streams) or (borrowed(device, 0),)
 
 
 @cache
-def _torch_type(torch_dtype: Any) -> tuple[DType, _core.Element]:
+def _torch_type(torch_dtype: Any) -> tuple[DType, _core.Element, int, bool]:
     dtype = as_dtype(torch_dtype)
-    return dtype, element_of(dtype)
+    return dtype, element_of(dtype), dtype.itemsize, dtype.kind == "c"
 
 
-def _torch_device(tensor: Any) -> Device:
-    if tensor.is_cuda:
-        return cuda_device(tensor.get_device())
-    if tensor.is_cpu:
-        return HOST
-    raise error_for(
-        ErrorCode.wrong_device,
-        f"no back end takes a tensor on {tensor.device}; move it to the CPU or a CUDA device",
-    )
+def _torch_reader(torch: Any) -> Reader:
+    """Looks up what it can once, since each microsecond here is 1.5 MB of a copy on an H100."""
+    current_stream = _torch_streams(torch)
+    # So that autograd notices if it had saved the old values.
+    on_write = torch.autograd.graph.increment_version
+
+    def read(tensor: Any, _given: Given, writing: bool) -> Operand:
+        if writing and tensor.requires_grad:
+            raise bad_value(
+                "the destination requires grad, and autograd cannot follow this copy; pass "
+                "`tensor.detach()`"
+            )
+        current: tuple[Stream, ...]
+        if tensor.is_cuda:
+            index = tensor.get_device()
+            device = cuda_device(index)
+            current = (borrowed(device, current_stream(index)),)
+        elif tensor.is_cpu:
+            device, current = HOST, ()
+        else:
+            raise error_for(
+                ErrorCode.wrong_device,
+                f"no back end takes a tensor on {tensor.device}; move it to the CPU or to CUDA",
+            )
+        try:
+            address, shape, strides = tensor.data_ptr(), tensor.shape, tensor.stride()
+        except RuntimeError as error:
+            raise bad_type(
+                "the tensor is sparse or nested, or has no memory of its own; pass a plain one"
+            ) from error
+        dtype, element, size, is_complex = _torch_type(tensor.dtype)
+        view = _core.view_at(address, element, shape, strides, size, device._native)
+        if is_complex and tensor.is_conj():
+            view = view.conjugated()
+        if tensor.is_neg():
+            view = view.negated()
+        return Operand(view, dtype, shape, device, tensor, current, on_write)
+
+    return read
 
 
-def _read_torch(tensor: Any, given: Given, writing: bool) -> Operand:
-    torch = sys.modules["torch"]
-    if tensor.layout is not torch.strided or tensor.is_nested:
-        raise bad_type("a sparse or nested tensor has no strides; make it dense first")
-    if writing and tensor.requires_grad:
-        raise bad_value(
-            "the destination requires grad, and autograd cannot follow this copy; pass "
-            "`tensor.detach()`"
-        )
-    device = _torch_device(tensor)
-    dtype, element = _torch_type(tensor.dtype)
-    shape = tensor.shape
-    try:
-        address = tensor.data_ptr()
-    except RuntimeError as error:
-        raise bad_type(f"the tensor has no memory of its own: {error}") from error
-    view = _core.view_at(address, element, shape, tensor.stride(), dtype.itemsize, device._native)
-    if tensor.is_conj():
-        view = view.conjugated()
-    if tensor.is_neg():
-        view = view.negated()
-    current = () if device is HOST or given is not None else (_torch_stream(torch, device),)
-    operand = Operand(view, dtype, shape, device, tensor, current)
-    if writing:
-        # So that autograd notices if it had saved the old values.
-        operand.on_write = torch.autograd.graph.increment_version
-    return operand
-
-
-def _read_cupy(array: Any, given: Given, _writing: bool) -> Operand:
+def _read_cupy(array: Any, _given: Given, _writing: bool) -> Operand:
     device = cuda_device(array.device.id)
     dtype, shape = array.dtype, array.shape
     view = _core.view_at(array.data.ptr, element_of(dtype), shape, array.strides, 1, device._native)
-    current = () if given is not None else (_cupy_stream(sys.modules["cupy"], device),)
+    current = (_cupy_stream(sys.modules["cupy"], device),)
     return Operand(view, dtype, shape, device, array, current)
 
 
@@ -107,12 +107,13 @@ def _read_jax(array: Any, given: Given, writing: bool) -> Operand:
     return read_dlpack(array, given, writing)
 
 
+def _is_instance(array: object, package: str, name: str) -> bool:
+    return isinstance(array, getattr(sys.modules.get(package), name, ()))
+
+
 def framework_reader(array: object) -> Reader | None:
-    for package, name, reader in (
-        ("torch", "Tensor", _read_torch),
-        ("cupy", "ndarray", _read_cupy),
-        ("jax", "Array", _read_jax),
-    ):
-        if isinstance(array, getattr(sys.modules.get(package), name, ())):
-            return reader
-    return None
+    if _is_instance(array, "torch", "Tensor"):
+        return _torch_reader(sys.modules["torch"])
+    if _is_instance(array, "cupy", "ndarray"):
+        return _read_cupy
+    return _read_jax if _is_instance(array, "jax", "Array") else None

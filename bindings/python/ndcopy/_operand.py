@@ -22,12 +22,12 @@ class Operand:
     owner: object
     # The current streams of the frameworks that use the array. A given stream replaces them.
     current: tuple[Stream, ...] = ()
+    # For a destination: called with the owner once the write is under way.
+    on_write: Callable[[Any], object] | None = None
     # The stream that a protocol names, which every copy must follow and then hold up.
     promised: Stream | None = None
     # For an `Array`: its own list of the copies that may still be using it.
     in_flight: list[Event] | None = None
-    # Called with the owner once a write is under way.
-    on_write: Callable[[Any], object] | None = None
 
 
 # Takes an array, the stream that the caller gave, and whether the array is a destination.

@@ -4,6 +4,7 @@ Each array may bring streams of its own. The work runs on the given stream, or e
 those. It waits for the others, and if the call does not block, they then wait for it.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -17,30 +18,33 @@ from ndcopy._streams import HOST_STREAM, Given, Stream, borrowed
 Work: TypeAlias = Callable[[_core.Stream, bool], None]
 
 
-def _streams_of(operands: Sequence[Operand], given: Given) -> list[Stream]:
-    """Each once, and the one to run on first."""
-    if isinstance(given, int):
-        device = next((each.device for each in operands if each.device is not HOST), None)
-        given = borrowed(device or cuda_device(0), given)
-    streams = [] if given is None else [given]
+def _stream_at(handle: int, operands: Sequence[Operand]) -> Stream:
+    device = next((each.device for each in operands if each.device is not HOST), None)
+    return borrowed(device or cuda_device(0), handle)
+
+
+def _to_follow(operands: Sequence[Operand], given: Given) -> tuple[list[Stream], list[Event]]:
+    """Each stream comes once, and the one to run on first."""
+    streams: list[Stream] = []
+    events: list[Event] = []
+    if given is not None:
+        streams.append(given if isinstance(given, Stream) else _stream_at(given, operands))
     for operand in operands:
-        for stream in operand.current if given is None else ():
-            if stream not in streams:
-                streams.append(stream)
-    for operand in operands:
+        if given is None:
+            for stream in operand.current:
+                if stream not in streams:
+                    streams.append(stream)
+            if operand.in_flight:
+                events += operand.in_flight
         if operand.promised is not None and operand.promised not in streams:
             streams.append(operand.promised)
-    return streams or [HOST_STREAM]
+    return streams or [HOST_STREAM], events
 
 
-def _follow(operands: Sequence[Operand], streams: list[Stream], given: Given) -> None:
+def _follow(streams: list[Stream], events: list[Event]) -> None:
     stream, *others = streams
-    for other in others:
-        stream._native.wait(other._native.record(False))
-    if given is None:
-        for operand in operands:
-            for event in tuple(operand.in_flight or ()):
-                stream.wait(event)
+    for event in [*events, *(other.record() for other in others)]:
+        stream.wait(event)
 
 
 def _capturing(streams: list[Stream]) -> Stream | None:
@@ -53,37 +57,36 @@ def _note_write(dst: Operand) -> None:
         dst.on_write(dst.owner)
 
 
-def _note_in_flight(events: list[Event], event: Event) -> None:
-    events.append(event)
-    # From the front only, so that a long queue is not asked about again for each copy.
-    while (first := events[:1]) and first[0].ready():
-        try:
-            events.remove(first[0])
-        except ValueError:  # Another thread was faster.
-            return
+def _note_in_flight(in_flight: list[Event], event: Event, followed: list[Event]) -> None:
+    """Adds `event`, which stands for those that it followed, and drops some that have passed."""
+    in_flight.append(event)
+    for earlier in [*followed, *(each for each in in_flight[:2] if each.ready())]:
+        with contextlib.suppress(ValueError):
+            in_flight.remove(earlier)
 
 
 def run(work: Work, operands: Sequence[Operand], given: Given) -> None:
     """Returns when the work is done. The first operand is the destination."""
-    streams = _streams_of(operands, given)
-    if len(streams) > 1 or any(operand.in_flight for operand in operands):
+    streams, events = _to_follow(operands, given)
+    stream = streams[0]
+    if events or len(streams) > 1:
         if capturing := _capturing(streams):
-            streams = [capturing]  # The library refuses it.
+            stream = capturing  # The library refuses it.
         else:
-            _follow(operands, streams, given)
-    work(streams[0]._native, True)
+            _follow(streams, events)
+    work(stream._native, True)
     _note_write(operands[0])
 
 
 def run_async(work: Work, operands: Sequence[Operand], given: Given) -> Event:
     """Queues the work, and keeps the operands alive until the returned event has passed."""
-    streams = _streams_of(operands, given)
+    streams, events = _to_follow(operands, given)
     if capturing := _capturing(streams):
         work(capturing._native, False)
         _note_write(operands[0])
         return Event()
     stream, *others = streams
-    _follow(operands, streams, given)
+    _follow(streams, events)
     work(stream._native, False)
     event = stream.record()
     keep_until(event, (stream, [operand.owner for operand in operands]))
@@ -91,6 +94,6 @@ def run_async(work: Work, operands: Sequence[Operand], given: Given) -> Event:
         other.wait(event)
     for operand in operands:
         if operand.in_flight is not None:
-            _note_in_flight(operand.in_flight, event)
+            _note_in_flight(operand.in_flight, event, events)
     _note_write(operands[0])
     return event

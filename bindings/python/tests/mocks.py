@@ -112,8 +112,6 @@ def fake_torch(stream):
             address = address_of(memory)
             super().__init__(
                 memory=memory,
-                layout="strided",
-                is_nested=False,
                 requires_grad=requires_grad,
                 is_cuda=True,
                 get_device=lambda: 0,
@@ -128,7 +126,6 @@ def fake_torch(stream):
     current = SimpleNamespace(cuda_stream=stream.native)
     return SimpleNamespace(
         Tensor=Tensor,
-        strided="strided",
         _C=None,
         cuda=SimpleNamespace(is_initialized=lambda: True, current_stream=lambda _index: current),
         autograd=SimpleNamespace(graph=SimpleNamespace(increment_version=lambda _tensor: None)),

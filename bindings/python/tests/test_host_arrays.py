@@ -35,6 +35,12 @@ def test_subclasses_and_scalars(tmp_path):
     assert_array_equal(np.fromfile(tmp_path / "file", ">f8"), [1, 2, 3, 9.5, 5, 9.5])
 
 
+def test_big_endian_bfloat16():
+    dst = np.zeros(2, "f4")
+    ndcopy.copy(dst, np.frombuffer(b"\x3f\xc0\xc0\x20", np.dtype("bfloat16").newbyteorder(">")))
+    assert dst.tolist() == [1.5, -2.5]
+
+
 def test_a_field_leaves_its_neighbours_alone():
     particles = np.array([(1, 2, 3), (4, 5, 6)], "u1,>f8,i2")
     ndcopy.copy(particles["f1"], np.array([7, 8], ml_dtypes.bfloat16))

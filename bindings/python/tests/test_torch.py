@@ -61,10 +61,13 @@ def test_autograd_is_not_deceived(torch, place):
     assert tensor.tolist() == [1, 2, 3]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_tensors_without_plain_memory(torch):
     dst = counting(3)
-    with refused("invalid_argument", TypeError, "sparse", untouched=dst):
-        ndcopy.copy(dst, torch.ones(3).to_sparse())
+    rows = torch.ones(1, 3)
+    for src in rows.to_sparse(), rows.to_sparse_csr(), torch.nested.as_nested_tensor(list(rows)):
+        with refused("invalid_argument", TypeError, "sparse or nested", untouched=dst):
+            ndcopy.copy(dst, src)
     with refused("wrong_device", ValueError, "meta", untouched=dst):
         ndcopy.copy(dst, torch.ones(3, device="meta"))
     with refused("invalid_argument", TypeError, "no memory", untouched=dst):
