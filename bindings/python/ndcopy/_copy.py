@@ -9,7 +9,7 @@ from ndcopy import _core
 from ndcopy._dtypes import NUMBERS, require_copyable
 from ndcopy._events import Event
 from ndcopy._operand import Operand
-from ndcopy._ordering import Work, run, run_async
+from ndcopy._ordering import Work, note_write, run, run_async, sole_stream
 from ndcopy._readers import read
 from ndcopy._streams import as_given
 
@@ -33,7 +33,13 @@ def copy(dst: Any, src: Any, *, conjugate: bool = False, stream: Any = None) -> 
             return
     given = None if stream is None else as_given(stream)
     target, source = read(dst, given, True), read(src, given, False)
-    run(copy_work(target, source, conjugate), (target, source), given)
+    if given is None and (sole := sole_stream(target, source)):
+        # The usual case, in fewer steps: the GPU idles until this call.
+        require_copyable(target.dtype, source.dtype, conjugate)
+        _core.copy(target.view, source.view, bool(conjugate), sole._native, True)
+        note_write(target)
+    else:
+        run(copy_work(target, source, conjugate), (target, source), given)
 
 
 def copy_async(dst: Any, src: Any, *, conjugate: bool = False, stream: Any = None) -> Event:

@@ -41,6 +41,16 @@ def _to_follow(operands: Sequence[Operand], given: Given) -> tuple[list[Stream],
     return streams or [HOST_STREAM], events
 
 
+def sole_stream(dst: Operand, src: Operand) -> Stream | None:
+    """The stream for a copy that is given none, if there is nothing else to follow."""
+    if dst.promised or src.promised or dst.in_flight or src.in_flight:
+        return None
+    streams = dst.current if dst.current == src.current else dst.current + src.current
+    if not streams:
+        return HOST_STREAM
+    return streams[0] if len(streams) == 1 else None
+
+
 def _follow(streams: list[Stream], events: list[Event]) -> None:
     stream, *others = streams
     for event in [*events, *(other.record() for other in others)]:
@@ -52,7 +62,7 @@ def _capturing(streams: list[Stream]) -> Stream | None:
     return next((each for each in streams if each._handle and each._native.is_capturing()), None)
 
 
-def _note_write(dst: Operand) -> None:
+def note_write(dst: Operand) -> None:
     if dst.on_write is not None:
         dst.on_write(dst.owner)
 
@@ -75,7 +85,7 @@ def run(work: Work, operands: Sequence[Operand], given: Given) -> None:
         else:
             _follow(streams, events)
     work(stream._native, True)
-    _note_write(operands[0])
+    note_write(operands[0])
 
 
 def run_async(work: Work, operands: Sequence[Operand], given: Given) -> Event:
@@ -83,7 +93,7 @@ def run_async(work: Work, operands: Sequence[Operand], given: Given) -> Event:
     streams, events = _to_follow(operands, given)
     if capturing := _capturing(streams):
         work(capturing._native, False)
-        _note_write(operands[0])
+        note_write(operands[0])
         return Event()
     stream, *others = streams
     _follow(streams, events)
@@ -95,5 +105,5 @@ def run_async(work: Work, operands: Sequence[Operand], given: Given) -> Event:
     for operand in operands:
         if operand.in_flight is not None:
             _note_in_flight(operand.in_flight, event, events)
-    _note_write(operands[0])
+    note_write(operands[0])
     return event

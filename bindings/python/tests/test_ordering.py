@@ -58,6 +58,20 @@ def test_a_copy_follows_the_stream_of_its_source(shut, side, zeros, pretend, kin
 
 
 @pytest.mark.parametrize("held", ["dst", "src"])
+@pytest.mark.parametrize("kinds", [("torch", "cupy"), ("interface", "torch")], ids="-".join)
+def test_a_blocking_copy_follows_both_streams(shut, cuda, zeros, pretend, kinds, held):
+    streams = {"dst": ndcopy.Stream(cuda), "src": ndcopy.Stream(cuda)}
+    dst = pretend(kinds[0], streams["dst"])(zeros[0])
+    src = pretend(kinds[1], streams["src"])(zeros[1])
+    with ThreadPoolExecutor() as pool, shut(streams[held]):
+        ndcopy.copy_async(zeros[1], VALUES, stream=streams["src"])
+        blocking = pool.submit(ndcopy.copy, dst, src)
+        assert stays_pending(SimpleNamespace(ready=blocking.done))
+    blocking.result()
+    assert_array_equal(on_host(dst), VALUES)
+
+
+@pytest.mark.parametrize("held", ["dst", "src"])
 @pytest.mark.parametrize("kinds", [("torch", "cupy"), ("cupy", "interface")], ids="-".join)
 def test_two_streams_are_followed_and_then_held_up(shut, cuda, zeros, pretend, kinds, held):
     streams = {"dst": ndcopy.Stream(cuda), "src": ndcopy.Stream(cuda)}
@@ -167,7 +181,13 @@ def test_the_interface_of_an_array_names_a_stream_that_follows_its_copies(shut, 
     named.synchronize()
 
 
-@pytest.mark.parametrize("share", [np.asarray, np.from_dlpack, on_host])
+def copied(array):
+    result = np.zeros_like(VALUES)
+    ndcopy.copy(result, array)
+    return result
+
+
+@pytest.mark.parametrize("share", [np.asarray, np.from_dlpack, on_host, copied])
 def test_numpy_waits_for_a_copy_into_an_array(shut, side, share):
     array = ndcopy.to(np.zeros_like(VALUES), "host")
     with ThreadPoolExecutor() as pool, shut(side):
