@@ -2,6 +2,9 @@
 
 Needs the installed package, whose `ndcopy bench` gives the C++ times. Rows with a GPU side run if
 there is one, with whichever of PyTorch and CuPy are installed. Exits with 1 if a target is missed.
+
+Host threads run at a different speed in each process and on each allocation. So the last column
+compares with the C++ function called in this process on the same arrays, with no Python around it.
 """
 
 import importlib.util
@@ -12,6 +15,7 @@ import sys
 import time
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +23,7 @@ import numpy
 from tables import Row, Side, read_rows
 
 import ndcopy
+from ndcopy import _core, _readers
 
 MAX_TIMES_NUMPY = 3.0
 MIN_FRACTION_OF_CPP = 0.95
@@ -72,14 +77,20 @@ def array_for(side: Side, framework: str) -> Any:  # noqa: ANN401
     return module.ndarray(side.shape, flat.dtype, shared.data + side.offset * size, strides)
 
 
-def median_seconds(call: Callable[[Any, Any], None], dst: object, src: object) -> float:
-    call(dst, src)
-    times: list[float] = []
-    while len(times) < MIN_RUNS or (sum(times) < SECONDS_PER_MEDIAN and len(times) < MAX_RUNS):
-        start = time.perf_counter()
-        call(dst, src)
-        times.append(time.perf_counter() - start)
-    return statistics.median_high(times)
+def median_seconds(*calls: Callable[[], object]) -> list[float]:
+    """Each call's, with the calls taking turns."""
+    for call in calls:
+        call()
+    turns: list[list[float]] = []
+    spent = 0.0
+    while len(turns) < MIN_RUNS or (spent < SECONDS_PER_MEDIAN and len(turns) < MAX_RUNS):
+        turns.append([])
+        for call in calls:
+            start = time.perf_counter()
+            call()
+            turns[-1].append(time.perf_counter() - start)
+        spent += turns[-1][0]
+    return [statistics.median_high(times) for times in zip(*turns, strict=True)]
 
 
 def cpp_seconds(table: str) -> dict[str, float]:
@@ -89,8 +100,13 @@ def cpp_seconds(table: str) -> dict[str, float]:
     return {result["name"]: result["seconds"] for result in map(json.loads, lines)}
 
 
-def python_seconds(row: Row, framework: str) -> float:
-    return median_seconds(ndcopy.copy, array_for(row.dst, framework), array_for(row.src, framework))
+def python_seconds(row: Row, framework: str) -> list[float]:
+    """Of `ndcopy.copy`, and of the bare C++ function."""
+    dst, src = array_for(row.dst, framework), array_for(row.src, framework)
+    target, source = _readers.read(dst, None, True), _readers.read(src, None, False)
+    stream = ndcopy.Stream.default_of(source.device if target.device.is_host else target.device)
+    bare = partial(_core.copy, target.view, source.view, False, stream._native, True)
+    return median_seconds(partial(ndcopy.copy, dst, src), bare)
 
 
 def large_copies(table: str, frameworks: list[str]) -> bool:
@@ -102,10 +118,13 @@ def large_copies(table: str, frameworks: list[str]) -> bool:
     met = True
     for row, framework in cases:
         cpp = min(turn[0][row.name] for turn in turns)
-        python = min(turn[1][row, framework] for turn in turns)
+        pairs = [turn[1][row, framework] for turn in turns]
+        python = min(whole for whole, _ in pairs)
+        in_process = statistics.median(bare / whole for whole, bare in pairs)
         print(
             f"{table:<13} {row.name:<31} {framework:<6} C++ {cpp * 1e6:8.1f} us   "
-            f"Python {python * 1e6:8.1f} us   {cpp / python:.3f} of the speed"
+            f"Python {python * 1e6:8.1f} us   {cpp / python:.3f} of the speed   "
+            f"{in_process:.3f} in one process"
         )
         met &= cpp >= MIN_FRACTION_OF_CPP * python
     return met
