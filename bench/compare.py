@@ -1,6 +1,6 @@
 """Times ndcopy and its peers on one table, and prints one JSON object a row.
 
-The objects are those of `ndcopy bench --json`, with `peers` added: each peer's fraction of the same
+The objects are those of `ndcopy bench --json`, with `peers` added: each peer's fraction of the
 ceiling. Needs a GPU, PyTorch, CuPy, JAX and NumPy.
 """
 
@@ -37,11 +37,27 @@ def median_seconds(call: Call) -> float:
     return statistics.median(times) / (call.calls if isinstance(call, Queued) else 1)
 
 
-def peer_seconds(row: Row) -> dict[str, float]:
-    """The time of each peer that can do the row."""
+def link_ceiling(row: Row, payload: int) -> Call | None:
+    """The dense copy of pinned memory, if the row crosses the link."""
+    if (row.dst.space == "device") == (row.src.space == "device"):
+        return None
+    pinned = torch.ones(payload, dtype=torch.uint8, pin_memory=True)
+    on_device = torch.ones(payload, dtype=torch.uint8, device="cuda")
+    dst, src = (on_device, pinned) if row.dst.space == "device" else (pinned, on_device)
+    return lambda: dst.copy_(src)
+
+
+def peer_fractions(row: Row, payload: int, ceiling_seconds: float) -> dict[str, float]:
+    """Of each peer that can do the row. The link's speed drifts, so it is timed again after each."""
     dst, src = allocate(row.dst), allocate(row.src)
-    calls = {name: build(row, dst, src) for name, build in PEERS.items()}
-    return {name: median_seconds(call) for name, call in calls.items() if call is not None}
+    link = link_ceiling(row, payload)
+    fractions = {}
+    for name, build in PEERS.items():
+        if (call := build(row, dst, src)) is not None:
+            seconds = median_seconds(call)
+            ceiling = ceiling_seconds if link is None else median_seconds(link)
+            fractions[name] = round(ceiling / seconds, 3)
+    return fractions
 
 
 def main() -> None:
@@ -60,10 +76,7 @@ def main() -> None:
     results = {result["name"]: result for result in map(json.loads, output.splitlines())}
     for row in read_rows(arguments.table):
         result = results[row.name]
-        result["peers"] = {
-            name: round(result["ceiling_seconds"] / seconds, 3)
-            for name, seconds in peer_seconds(row).items()
-        }
+        result["peers"] = peer_fractions(row, result["bytes"], result["ceiling_seconds"])
         print(json.dumps(result), flush=True)
 
 

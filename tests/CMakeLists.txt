@@ -5,11 +5,13 @@ set(workloads "${PROJECT_SOURCE_DIR}/workloads")
 ndcopy_add_module(emulator emulator/kernels.cpp emulator/module.cpp ../src/run/host_queue.cpp)
 target_include_directories(ndcopy_emulator PRIVATE .)
 # Kernel bodies read memory as whichever width suits them.
-target_compile_options(ndcopy_emulator PRIVATE -fno-strict-aliasing)
+target_compile_options(ndcopy_emulator PRIVATE -fno-strict-aliasing -O1)
 
 function(add_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ndcopy_workload GTest::gmock GTest::gtest_main)
+  # The work is in the libraries, and GoogleTest's templates take long to optimise.
+  target_compile_options(${name} PRIVATE -O0)
   add_dependencies(${name} ndcopy_emulator)
   # Tests ask for impossible amounts of memory, and expect an error.
   set(common NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
@@ -55,6 +57,10 @@ function(add_device_tests name label program)
   add_command_test(${name}/host ${label} ${program} host)
   add_command_test(${name}/emulator ${label} ${program} emulator)
   add_gpu_test(${name}/cuda ${label} ${program} cuda)
+  foreach(backend ${other_backends})
+    add_backend_test(${name} ${backend} ${program} ${backend})
+    set_property(TEST ${name}/${backend} APPEND PROPERTY LABELS ${label})
+  endforeach()
 endfunction()
 
 set(verify ndcopy_cli verify "${workloads}/applications.tsv" "${workloads}/edges.tsv" --device)
@@ -72,13 +78,14 @@ function(add_backend_test name backend)
                        ENVIRONMENT "POCL_DEVICES=pthread pthread")
   if(NOT "$ENV{NDCOPY_TEST_NEEDS}" MATCHES ${backend})
     set_tests_properties(${name}/${backend} PROPERTIES
-                         SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;^ndcopy: ${backend}: ")
+                         SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;^ndcopy: ${backend}: ;${backend}: no platform")
   endif()
 endfunction()
 
 function(add_conformance_tests backend)
   add_backend_test(Conformance ${backend} api_tests --gtest_filter=*/${backend})
   add_backend_test(Tables.Verify ${backend} ${verify} ${backend})
+  set(other_backends ${other_backends} ${backend} PARENT_SCOPE)
 endfunction()
 
 if(NDCOPY_HAS_OPENCL)

@@ -55,9 +55,12 @@ installed_fortran() {
   run_consumer Fortran field_levels.f90 -DCMAKE_PREFIX_PATH="$work/prefix"
 }
 
-# The second and third builds compile nothing of the library again.
+# Fetches a copy of the source that lies around the build directory as the checkout does, so that
+# ccache sees the same paths. The second and third builds compile nothing of the library again.
 fetched() {
-  run_consumer CXX field_levels.cpp -DFETCH_FROM="$source" -DNDCOPY_CUDA=OFF "$@"
+  cp -r "$source"/{CMakeLists.txt,LICENSE,bindings,cmake,include,src,workloads} .
+  export CCACHE_BASEDIR=$work
+  run_consumer CXX field_levels.cpp -DFETCH_FROM="$work" -DNDCOPY_{CUDA,OPENCL}=OFF "$@"
   run_consumer C field_levels.c
   if [[ -n ${FC:-} ]]; then run_consumer Fortran field_levels.f90; fi
 }

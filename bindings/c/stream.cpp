@@ -1,4 +1,6 @@
 // Streams, events and timers.
+#include <algorithm>
+
 #include "boundary.hpp"
 #include "handles.hpp"
 
@@ -24,6 +26,13 @@ ndcopy_status make_stream(ndcopy_stream** stream, const ndcopy_device* device, c
 
 ndcopy_status ndcopy_stream_create(ndcopy_stream** stream, const ndcopy_device* device) {
   return make_stream(stream, device, [](nd::Device owner) { return nd::Stream{owner}; });
+}
+
+ndcopy_status ndcopy_stream_create_with_priority(ndcopy_stream** stream,
+                                                 const ndcopy_device* device, int priority) {
+  return make_stream(stream, device, [&](nd::Device owner) {
+    return nd::Stream{owner, static_cast<nd::Priority>(std::clamp(priority, -1, 1))};
+  });
 }
 
 ndcopy_status ndcopy_stream_borrow(ndcopy_stream** stream, const ndcopy_device* device,

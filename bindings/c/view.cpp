@@ -7,6 +7,7 @@
 #include "boundary.hpp"
 #include "handles.hpp"
 #include "ndcopy/buffer.hpp"
+#include "ndcopy/pinned.hpp"
 
 namespace nd = ndcopy;
 using nd::c::dtype_from;
@@ -16,6 +17,10 @@ using nd::c::required;
 struct ndcopy_buffer {
   nd::Buffer<std::byte> bytes;
   const ndcopy_device* device;
+};
+
+struct ndcopy_pin {
+  nd::Pin pin;
 };
 
 static_assert(NDCOPY_MAX_RANK == nd::max_rank);
@@ -188,6 +193,23 @@ ndcopy_status ndcopy_buffer_create(ndcopy_buffer** buffer, const ndcopy_device* 
   });
 }
 
+ndcopy_status ndcopy_buffer_borrow(ndcopy_buffer** buffer, const ndcopy_device* device,
+                                   void* native, size_t bytes) {
+  return guarded([&] {
+    auto& result = required(buffer, "buffer");
+    result = new ndcopy_buffer{
+        nd::Buffer<std::byte>::borrow(required(device, "device").device, native, bytes), device};
+  });
+}
+
+ndcopy_status ndcopy_buffer_resize(ndcopy_buffer* buffer, size_t bytes) {
+  return guarded([&] { required(buffer, "buffer").bytes.resize(bytes); });
+}
+
+void* ndcopy_buffer_native(const ndcopy_buffer* buffer) {
+  return buffer != nullptr ? buffer->bytes.native() : nullptr;
+}
+
 void ndcopy_buffer_destroy(ndcopy_buffer* buffer) { delete buffer; }
 
 void* ndcopy_buffer_data(const ndcopy_buffer* buffer) {
@@ -220,5 +242,23 @@ ndcopy_status ndcopy_buffer_view_sized(ndcopy_view* view, size_t struct_size,
                           std::to_string(bytes.size()) + "; allocate more or view less"};
     }
     write_view(view, struct_size, dense, buffer->device);
+  });
+}
+
+ndcopy_status ndcopy_pin_create(ndcopy_pin** pin, const ndcopy_device* device,
+                                const ndcopy_view* array) {
+  return guarded([&] {
+    auto& result = required(pin, "pin");
+    result = new ndcopy_pin{{required(device, "device").device, nd::c::view_from(array, "array")}};
+  });
+}
+
+void ndcopy_pin_destroy(ndcopy_pin* pin) { delete pin; }
+
+ndcopy_status ndcopy_is_pinned(bool* pinned, const ndcopy_device* device,
+                               const ndcopy_view* array) {
+  return guarded([&] {
+    auto& result = required(pinned, "pinned");
+    result = nd::is_pinned(required(device, "device").device, nd::c::view_from(array, "array"));
   });
 }

@@ -62,9 +62,11 @@ NDCOPY_API const char* ndcopy_error_message(void);
 /// have equal pointers.
 typedef struct ndcopy_device ndcopy_device;
 
-/// Opens "host", "cuda:0" or "cuda" (the same), in the device's primary context.
+/// Opens "host", "cuda:0" or "cuda" (the same), "opencl:1" or "sycl:0", in the device's primary
+/// context.
 NDCOPY_API ndcopy_status ndcopy_device_open(const ndcopy_device** device, const char* name);
-/// The device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda".
+/// The device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda", a
+/// `cl_context` for "opencl" or a `sycl::context*` for "sycl".
 NDCOPY_API ndcopy_status ndcopy_device_from_context(const ndcopy_device** device,
                                                     const char* backend, void* context);
 /// The first GPU of the first back end that has one, or else the host.
@@ -215,10 +217,18 @@ typedef struct ndcopy_buffer ndcopy_buffer;
 /// all three are pageable.
 NDCOPY_API ndcopy_status ndcopy_buffer_create(ndcopy_buffer** buffer, const ndcopy_device* device,
                                               size_t bytes, ndcopy_memory memory);
+/// The first bytes of memory of `device` that the caller owns: a `cl_mem` on OpenCL, which is
+/// retained and checked against `bytes`, and a pointer elsewhere.
+NDCOPY_API ndcopy_status ndcopy_buffer_borrow(ndcopy_buffer** buffer, const ndcopy_device* device,
+                                              void* native, size_t bytes);
+/// Sets the size and keeps the contents. The memory only ever grows, by a blocking copy.
+NDCOPY_API ndcopy_status ndcopy_buffer_resize(ndcopy_buffer* buffer, size_t bytes);
 /// Freeing pinned or device memory may synchronise the device.
 NDCOPY_API void ndcopy_buffer_destroy(ndcopy_buffer* buffer);
 
-/// These four give NULL or 0 for a NULL buffer. The device of pinned memory is the host.
+/// These five give NULL or 0 for a NULL buffer. The device of pinned memory is the host. On OpenCL,
+/// the address of the data means something only to ndcopy, which accepts it with any offset.
+NDCOPY_API void* ndcopy_buffer_native(const ndcopy_buffer* buffer);
 NDCOPY_API void* ndcopy_buffer_data(const ndcopy_buffer* buffer);
 NDCOPY_API size_t ndcopy_buffer_size(const ndcopy_buffer* buffer);
 NDCOPY_API ndcopy_memory ndcopy_buffer_memory(const ndcopy_buffer* buffer);
@@ -236,6 +246,17 @@ static inline ndcopy_status ndcopy_buffer_view(ndcopy_view* view, const ndcopy_b
   return ndcopy_buffer_view_sized(view, sizeof *view, buffer, dtype, rank, extents, order);
 }
 
+/// Keeps existing host memory pinned. Let its copies land before destroying it.
+typedef struct ndcopy_pin ndcopy_pin;
+
+/// Pins from the array's lowest byte to its highest, unless all of that is pinned already.
+NDCOPY_API ndcopy_status ndcopy_pin_create(ndcopy_pin** pin, const ndcopy_device* device,
+                                           const ndcopy_view* array);
+NDCOPY_API void ndcopy_pin_destroy(ndcopy_pin* pin);
+/// Whether one buffer or pin of the device's back end covers the whole array.
+NDCOPY_API ndcopy_status ndcopy_is_pinned(bool* pinned, const ndcopy_device* device,
+                                          const ndcopy_view* array);
+
 // Streams, events and timers ----------------------------------------------------------------------
 
 /// A queue of work that runs in order.
@@ -247,8 +268,12 @@ typedef struct ndcopy_timer ndcopy_timer;
 
 /// Creates a stream that does not synchronise with the default one.
 NDCOPY_API ndcopy_status ndcopy_stream_create(ndcopy_stream** stream, const ndcopy_device* device);
-/// Wraps a native stream (a `cudaStream_t` or `CUstream`) of `device`. The library uses it only
-/// during calls that are given it, and never destroys it.
+/// As above. `priority` is a hint: positive for urgent work, negative for work that can wait.
+NDCOPY_API ndcopy_status ndcopy_stream_create_with_priority(ndcopy_stream** stream,
+                                                            const ndcopy_device* device,
+                                                            int priority);
+/// Wraps a `cudaStream_t`, or an in-order `cl_command_queue` or `sycl::queue*`, of `device`. The
+/// library uses it only during calls that are given it, and never destroys it.
 NDCOPY_API ndcopy_status ndcopy_stream_borrow(ndcopy_stream** stream, const ndcopy_device* device,
                                               void* native);
 /// CUDA's legacy default stream. The host's default stream does its work inside each call.
@@ -257,7 +282,7 @@ NDCOPY_API ndcopy_status ndcopy_stream_default_of(ndcopy_stream** stream,
 /// CUDA's per-thread default stream: that of whichever thread makes a call.
 NDCOPY_API ndcopy_status ndcopy_stream_per_thread(ndcopy_stream** stream,
                                                   const ndcopy_device* device);
-/// For a handle from any of the four above. Waits for a host stream's work, but not for a GPU's.
+/// For a handle from any of the five above. Waits for a host stream's work, but not for a GPU's.
 NDCOPY_API void ndcopy_stream_destroy(ndcopy_stream* stream);
 
 /// These two give NULL for a NULL stream.

@@ -282,6 +282,44 @@ static void a_context_gives_the_same_device(const char* backend) {
   CHECK(strncmp(ndcopy_device_name(same), backend, strlen(backend)) == 0);
 }
 
+static void a_borrowed_buffer_shares_the_memory_of_a_resized_one(void) {
+  const int32_t values[] = {3, 5, 7};
+  int32_t seen[] = {0, 0, 0};
+  const ndcopy_view from = flat(values, NDCOPY_I32, 3);
+  const ndcopy_view to = flat(seen, NDCOPY_I32, 3);
+  ndcopy_buffer* owner = NULL;
+  ndcopy_buffer* borrowed = NULL;
+  ndcopy_stream* stream = NULL;
+  ndcopy_view view;
+  CHECK_OK(ndcopy_stream_create_with_priority(&stream, device, 9));
+  CHECK_OK(ndcopy_buffer_create(&owner, device, sizeof values, NDCOPY_MEMORY_DEVICE));
+  CHECK_OK(ndcopy_buffer_view(&view, owner, NDCOPY_I32, 1, (int64_t[]){3}, NDCOPY_ROW_MAJOR));
+  CHECK_OK(ndcopy_copy(&view, &from, stream, NULL));
+  CHECK_OK(ndcopy_buffer_resize(owner, 4096));
+  CHECK(ndcopy_buffer_size(owner) == 4096);
+  CHECK_OK(ndcopy_buffer_borrow(&borrowed, device, ndcopy_buffer_native(owner), sizeof values));
+  CHECK_REFUSED(NDCOPY_INVALID_ARGUMENT, "borrowed", ndcopy_buffer_resize(borrowed, 99));
+  CHECK_OK(ndcopy_buffer_view(&view, borrowed, NDCOPY_I32, 1, (int64_t[]){3}, NDCOPY_ROW_MAJOR));
+  CHECK_OK(ndcopy_copy(&to, &view, stream, NULL));
+  CHECK(memcmp(seen, values, sizeof values) == 0);
+  ndcopy_buffer_destroy(borrowed);
+  ndcopy_buffer_destroy(owner);
+  ndcopy_stream_destroy(stream);
+}
+
+static void memory_is_pinned_while_its_pin_lives(void) {
+  static float values[count];
+  const ndcopy_view view = flat(values, NDCOPY_F32, count);
+  ndcopy_pin* pin = NULL;
+  bool pinned = false;
+  CHECK_OK(ndcopy_pin_create(&pin, device, &view));
+  CHECK_OK(ndcopy_is_pinned(&pinned, device, &view));
+  CHECK(pinned);
+  ndcopy_pin_destroy(pin);
+  CHECK_OK(ndcopy_is_pinned(&pinned, device, &view));
+  CHECK(!pinned);
+}
+
 int main(int argc, char** argv) {
   CHECK(argc == 2);
   const ndcopy_status status = ndcopy_device_open(&device, argv[1]);
@@ -299,7 +337,9 @@ int main(int argc, char** argv) {
   an_async_copy_reads_in_the_order_of_a_borrowed_stream();
   events_and_timers_measure_a_copy();
   a_plan_runs_on_other_memory_and_explains_itself();
+  a_borrowed_buffer_shares_the_memory_of_a_resized_one();
   if (device != host) {
+    memory_is_pinned_while_its_pin_lives();
     scratch_can_be_capped_supplied_and_released();
     a_context_gives_the_same_device(argv[1]);
   }

@@ -17,7 +17,9 @@ def test_devices_are_listed_and_opened_by_name():
     host, *gpus = ndcopy.devices()
     assert host is ndcopy.Device("cpu") is ndcopy.Device(host)
     assert (host.name, host.is_host) == ("host", True)
-    assert ndcopy.best_device() is (gpus[0] if gpus else host)
+    # OpenCL and SYCL list CPUs too, which are never the best.
+    cuda = [device for device in gpus if device.name.startswith("cuda")]
+    assert ndcopy.best_device() in (cuda[:1] or [host, *gpus])
     for device in host, *gpus:
         assert ndcopy.Device(device.name) is pickle.loads(pickle.dumps(device)) is device
         assert device.description

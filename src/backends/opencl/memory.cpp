@@ -96,7 +96,7 @@ Located locate(std::uint64_t address) {
   if (range == nullptr || range->value.sort != Sort::device) {
     throw Failure{Result::invalid_argument, "an address is in no buffer; keep buffers alive"};
   }
-  return {range->value.buffer, range->begin};
+  return {range->value.buffer, range->begin, range->end};
 }
 
 void classify(const Context* context, const void* pointer, PointerInfo* info) {

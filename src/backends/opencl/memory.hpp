@@ -10,10 +10,11 @@ namespace ndcopy::detail::opencl {
 
 class Context;
 
-/// A buffer, and the address of its first byte, which is a multiple of the page size.
+/// A buffer, and its addresses, which start on a multiple of the page size.
 struct Located {
   cl_mem buffer;
   std::uint64_t base;
+  std::uint64_t end;
 };
 
 Located locate(std::uint64_t address);

@@ -86,7 +86,30 @@ void copy_rectangle(cl_command_queue queue, bool upload, const Box& box) {
          : check(call(clEnqueueReadBufferRect), "clEnqueueReadBufferRect");
 }
 
+/// NVIDIA's driver wants the buffer to hold the gap after a rectangle's last row or plane too.
+bool overhangs(const Box& box, const BoxSide& side) {
+  const std::int64_t bytes =
+      box.planes > 1 ? box.planes * side.plane_pitch : box.rows * side.row_pitch;
+  return side.address + bytes > locate(side.address).end;
+}
+
+/// The box without its last plane or else row, and that one.
+std::array<Box, 2> split_last(const Box& box) {
+  const auto extent = box.planes > 1 ? &Box::planes : &Box::rows;
+  const auto pitch = box.planes > 1 ? &BoxSide::plane_pitch : &BoxSide::row_pitch;
+  std::array parts{box, box};
+  const std::int64_t before = --(parts[0].*extent);
+  parts[1].*extent = 1;
+  parts[1].dst.address += before * (box.dst.*pitch);
+  parts[1].src.address += before * (box.src.*pitch);
+  return parts;
+}
+
 void copy_box(Context& context, StreamHandle stream, Direction direction, const Box* box) {
+  if (box->rows > 1 && overhangs(*box, direction == Direction::to_device ? box->dst : box->src)) {
+    for (const Box& part : split_last(*box)) copy_box(context, stream, direction, &part);
+    return;
+  }
   cl_command_queue queue = context.queue(stream);
   const std::uint64_t dst = box->dst.address;
   const std::uint64_t src = box->src.address;

@@ -73,11 +73,21 @@ INLINE ulong convert_float_bits(int to, int from, ulong bits) {
   return sign | (ulong)(2 * top_exponent(to) + (low != 0)) << (fraction_bits(to) - 1);
 }
 
+// The commonest narrowing, in 32 bits. Floats in [0.5, 1) are spaced as binary16 subnormals are.
+INLINE uint half_from_float(uint bits) {
+  const uint magnitude = bits & 0x7fffffff;
+  uint result = (magnitude - (112U << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+  if (magnitude < 113U << 23) result = as_uint(as_float(magnitude) + 0.5F) - 0x3f000000;
+  if (magnitude >= 143U << 23) result = magnitude > 0x7f800000 ? 0x7e00 : 0x7c00;
+  return (bits >> 16 & 0x8000) | result;
+}
+
 // Between kinds that are not complex. The result may have stray bits above its width.
 INLINE ulong convert_bits(int to, int from, ulong bits) {
   if (to == from) return bits;
   if (to == F32 && from == U8) return as_uint((float)(uint)bits);
   if (to == F32 && from == BF16) return bits << 16;
+  if (to == F16 && from == F32) return half_from_float((uint)bits);
   if (to == BF16 && from == F32) {
     const uint x = (uint)bits;
     return ((x & 0x7fffffff) > 0x7f800000 ? x | 0x400000 : x + 0x7fff + (x >> 16 & 1)) >> 16;
