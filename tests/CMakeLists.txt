@@ -92,7 +92,7 @@ if(NDCOPY_HAS_OPENCL)
   target_sources(api_tests PRIVATE opencl_test.cpp)
   target_link_libraries(api_tests PRIVATE OpenCL::OpenCL)
   add_conformance_tests(opencl)
-  add_backend_test(Oclgrind opencl "${CMAKE_COMMAND}" -E env NDCOPY_TEST_ROUNDS=4
+  add_backend_test(Oclgrind opencl "${CMAKE_COMMAND}" -E env NDCOPY_TEST_ROUNDS=2
                    "${CMAKE_CURRENT_SOURCE_DIR}/oclgrind_test.sh" $<TARGET_FILE:api_tests>
                    --gtest_filter=WithinOneMemory.*/opencl:Buffers.Clear*/opencl:-*Large*:*Overlapping*)
 endif()

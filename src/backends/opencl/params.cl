@@ -144,8 +144,9 @@ INLINE uint4 read_clipped(global const uchar* buffer, ulong offset, ulong begin,
   if (offset >= begin && offset + 16 <= end) return *(global const uint4*)(buffer + offset);
   uint4 result = 0;
   NO_UNROLL for (ulong at = offset; at < offset + 16; ++at) {
-    const uint byte = at >= begin && at < end ? buffer[at] : 0;
-    result = result >> 8 | (uint4)(result.yzw, byte) << 24;
+    const uchar byte = at >= begin && at < end ? buffer[at] : 0;
+    result = as_uint4((uchar16)(as_uchar16(result).s12345678, as_uchar16(result).s9abc,
+                                as_uchar16(result).sdef, byte));
   }
   return result;
 }
