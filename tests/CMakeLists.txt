@@ -66,6 +66,7 @@ add_command_test(Command.AnswersAsDocumented core
                  "${CMAKE_CURRENT_SOURCE_DIR}/command_test.sh" $<TARGET_FILE:ndcopy_cli> "${workloads}")
 
 add_subdirectory(../examples examples)
+add_subdirectory(in_kernel)
 
 function(add_guide_tests name language example)
   add_command_test(${name}.ExampleRuns ${language} field_levels_${language})

@@ -11,7 +11,7 @@ struct Tile {
   using Element = T;
   using StaticExtents = Shape;
   static constexpr int rank = Shape::rank;
-  static constexpr bool has_static_strides = false;
+  static constexpr detail::Known known = detail::Known::nothing;
   static constexpr bool is_clipped = true;
   static constexpr bool is_padded = Padded;
 

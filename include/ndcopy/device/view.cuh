@@ -5,15 +5,22 @@
 #include "ndcopy/device/number.cuh"
 
 namespace ndcopy::device {
+namespace detail {
+
+/// What a view's type says beyond its extents: that its strides are constants, or also that it may
+/// be an array in registers.
+enum class Known { nothing, strides, registers };
+
+}  // namespace detail
 
 /// A strided array in global, shared or local memory that someone else owns. `view` makes one, on
-/// the host or in a kernel. `StaticStrides` says that the compiler knows the strides.
-template <class T, class Shape, bool StaticStrides = false>
+/// the host or in a kernel.
+template <class T, class Shape, detail::Known What = detail::Known::nothing>
 struct View {
   using Element = T;
   using StaticExtents = Shape;
   static constexpr int rank = Shape::rank;
-  static constexpr bool has_static_strides = StaticStrides;
+  static constexpr detail::Known known = What;
   static constexpr bool is_clipped = false;
   static constexpr bool is_padded = false;
 
@@ -33,8 +40,7 @@ struct View {
   [[nodiscard]] NDCOPY_HOST_DEVICE auto permute() const {
     static_assert(sizeof...(Axes) == rank && ((1LL << Axes) | ... | 0) == (1LL << rank) - 1,
                   "ndcopy: permute takes each axis once; list all of 0 to rank - 1");
-    return View<T, Extents<Shape::at(Axes)...>, StaticStrides>{
-        data, {extents[Axes]...}, {strides[Axes]...}, is_conjugated};
+    return permuted<What>(detail::AxisList<Axes...>{});
   }
 
   /// Reverses the order of the axes.
@@ -49,7 +55,19 @@ struct View {
     return result;
   }
 
+  /// Lets the compiler keep a local array in registers when `this_thread()` copies it. The view of
+  /// a whole built-in array needs no such hint. On other memory it may only narrow the accesses.
+  [[nodiscard]] NDCOPY_HOST_DEVICE auto in_registers() const {
+    return permuted<detail::Known::registers>(detail::AxesOf<rank>{});
+  }
+
  private:
+  template <detail::Known Hint, int... Axes>
+  [[nodiscard]] NDCOPY_HOST_DEVICE auto permuted(detail::AxisList<Axes...> /*axes*/) const {
+    return View<T, Extents<Shape::at(Axes)...>, Hint>{
+        data, {extents[Axes]...}, {strides[Axes]...}, is_conjugated};
+  }
+
   template <int... Axes>
   [[nodiscard]] NDCOPY_HOST_DEVICE auto reversed(detail::AxisList<Axes...> /*axes*/) const {
     return permute<(rank - 1 - Axes)...>();
@@ -83,15 +101,16 @@ NDCOPY_HOST_DEVICE void assign(I64 (&to)[Rank], const Integer (&from)[Rank]) {
 
 template <class T>
 inline constexpr bool is_view = false;
-template <class T, class Shape, bool StaticStrides>
-inline constexpr bool is_view<View<T, Shape, StaticStrides>> = true;
+template <class T, class Shape, Known What>
+inline constexpr bool is_view<View<T, Shape, What>> = true;
 
 /// A built-in array's element and extents.
 template <class T, I64... Sizes>
 struct BuiltIn {
   static constexpr bool is_array = sizeof...(Sizes) > 0;
   static NDCOPY_HOST_DEVICE auto view(T& first) {
-    return with_row_major_strides(View<T, Extents<Sizes...>, true>{&first, {Sizes...}, {}, false});
+    return with_row_major_strides(
+        View<T, Extents<Sizes...>, Known::registers>{&first, {Sizes...}, {}, false});
   }
 };
 template <class T, decltype(sizeof(0)) Size, I64... Sizes>
@@ -125,7 +144,8 @@ NDCOPY_HOST_DEVICE auto view_of_mdspan(const Span& span, AxisList<Axes...> /*axe
   // A strided mapping need not put the first element at offset 0.
   const bool empty = ((span.extent(Axes) == 0) || ...);
   const Index first = empty ? Index{0} : span.mapping()(Index{Axes * 0}...);
-  return View<typename Span::element_type, Shape, Shape::is_static && Span::is_always_exhaustive()>{
+  constexpr bool dense = Shape::is_static && Span::is_always_exhaustive();
+  return View<typename Span::element_type, Shape, dense ? Known::strides : Known::nothing>{
       span.data_handle() + first,
       {static_cast<I64>(span.extent(Axes))...},
       {static_cast<I64>(span.stride(Axes))...},
@@ -179,15 +199,17 @@ NDCOPY_HOST_DEVICE View<T, DynamicExtents<Rank>> view(T* data,
 
 /// One element, with rank 0: `view(pointer, {})`.
 template <class T>
-NDCOPY_HOST_DEVICE View<T, Extents<>, true> view(T* data, detail::NoAxes /*extents*/) {
+NDCOPY_HOST_DEVICE View<T, Extents<>, detail::Known::strides> view(T* data,
+                                                                   detail::NoAxes /*extents*/) {
   return {data, {}, {}, false};
 }
 
 /// A dense row-major array with static extents: `view<32, 64>(pointer)`.
 template <long long First, long long... Rest, class T>
-NDCOPY_HOST_DEVICE View<T, detail::Static<First, Rest...>, true> view(T* data) {
+NDCOPY_HOST_DEVICE auto view(T* data) {
   return detail::with_row_major_strides(
-      View<T, detail::Static<First, Rest...>, true>{data, {First, Rest...}, {}, false});
+      View<T, detail::Static<First, Rest...>, detail::Known::strides>{
+          data, {First, Rest...}, {}, false});
 }
 
 /// Static extents, and strides in elements: `view<32, 64>(pointer, {pitch, 1})`.

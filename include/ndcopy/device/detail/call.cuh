@@ -57,7 +57,7 @@ template <class Group, class Dst, class Value>
 NDCOPY_DEVICE void call_fill(const Group& group, const Dst& dst, const Value& value) {
   if constexpr (!is_same<Dst, Refused>) {
     using T = Mutable<typename Dst::Element>;
-    View<const T, typename Dst::StaticExtents, true> everywhere{};
+    View<const T, typename Dst::StaticExtents, Known::strides> everywhere{};
     NDCOPY_UNROLL
     for (int axis = 0; axis < Dst::rank; ++axis)
       everywhere.extents[axis] = box_of(dst).extent(axis);

@@ -8,8 +8,8 @@
 
 namespace ndcopy::device::detail {
 
-template <class T, class Shape, bool StaticStrides>
-NDCOPY_DEVICE const View<T, Shape, StaticStrides>& box_of(const View<T, Shape, StaticStrides>& v) {
+template <class T, class Shape, Known What>
+NDCOPY_DEVICE const View<T, Shape, What>& box_of(const View<T, Shape, What>& v) {
   return v;
 }
 
@@ -91,11 +91,11 @@ NDCOPY_DEVICE void merge_axes(Layout<Index, Rank>& layout) {
   }
 }
 
-/// Says which packs of one side a single access can move.
+/// Says which packs of one side a single access can move: by default, none.
 struct Alignment {
   /// The low bits of the address of any row.
-  U32 bits;
-  bool dense_rows;
+  U32 bits = 1;
+  bool dense_rows = false;
 
   template <class T, int Count>
   [[nodiscard]] NDCOPY_DEVICE bool allows() const {
@@ -106,8 +106,6 @@ struct Alignment {
 
 template <bool Source, class T, class Index, int Rank>
 NDCOPY_DEVICE Alignment alignment_of(const T* data, const Layout<Index, Rank>& layout) {
-  // Looking at the address of a local array would force it out of the registers.
-  if (is_local(data)) return {1, false};
   U32 bits = low_bits(data);
   bool dense_rows = false;
   NDCOPY_UNROLL

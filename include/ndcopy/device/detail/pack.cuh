@@ -13,37 +13,23 @@ NDCOPY_HOST_DEVICE constexpr bool is_access_size(U64 bytes) {
 }
 
 #if defined(__CUDACC__)
-// The compiler splits a wide store written in C++ if it can then share code with a narrow one.
-// These return false for local memory, which must stay visible to it to end up in registers.
+/// The compiler splits a vector store written in C++ if it can then
+/// share code with a narrow one.
 
-NDCOPY_DEVICE bool store_wide(void* to, U32 a, U32 b) {
+NDCOPY_DEVICE void store_whole(uint4* to, const uint4& v) {
   if (is_shared(to)) {
     const auto address = static_cast<U32>(__cvta_generic_to_shared(to));
-    asm volatile("st.shared.v2.u32 [%0], {%1, %2};" ::"r"(address), "r"(a), "r"(b) : "memory");
-  } else if (is_global(to)) {
-    asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(__cvta_generic_to_global(to)), "r"(a),
-                 "r"(b)
-                 : "memory");
-  } else {
-    return false;
-  }
-  return true;
-}
-
-NDCOPY_DEVICE bool store_wide(void* to, U32 a, U32 b, U32 c, U32 d) {
-  if (is_shared(to)) {
-    const auto address = static_cast<U32>(__cvta_generic_to_shared(to));
-    asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(a), "r"(b), "r"(c),
-                 "r"(d)
+    asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(v.x), "r"(v.y),
+                 "r"(v.z), "r"(v.w)
                  : "memory");
   } else if (is_global(to)) {
-    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(to)),
-                 "r"(a), "r"(b), "r"(c), "r"(d)
+    const auto address = static_cast<U64>(__cvta_generic_to_global(to));
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(v.x), "r"(v.y),
+                 "r"(v.z), "r"(v.w)
                  : "memory");
   } else {
-    return false;
+    *to = v;
   }
-  return true;
 }
 #endif
 
@@ -54,7 +40,7 @@ struct alignas(Alignment) Words {
   static constexpr int count = Bytes / sizeof(Word);
   Word words[count];
 
-  // Only CUDA's vector types stay whole: the compiler splits any other struct into its members.
+  // A struct of our own would be loaded member by member.
   static NDCOPY_DEVICE Words load(const void* from) {
 #if defined(__CUDACC__)
     Words result;
@@ -65,8 +51,8 @@ struct alignas(Alignment) Words {
         const uint4 v = static_cast<const uint4*>(from)[i];
         to[0] = v.x, to[1] = v.y, to[2] = v.z, to[3] = v.w;
       } else if constexpr (Alignment == 8) {
-        const uint2 v = static_cast<const uint2*>(from)[i];
-        to[0] = v.x, to[1] = v.y;
+        const U64 v = static_cast<const U64*>(from)[i];
+        to[0] = static_cast<U32>(v), to[1] = static_cast<U32>(v >> 32);
       } else {
         to[0] = static_cast<const Word*>(from)[i];
       }
@@ -80,18 +66,19 @@ struct alignas(Alignment) Words {
 #endif
   }
 
+  /// With `MayBeLocal` it asks nothing about `to`, which would keep an array out of the registers.
+  template <bool MayBeLocal>
   NDCOPY_DEVICE void store(void* to) const {
 #if defined(__CUDACC__)
     NDCOPY_UNROLL
     for (int i = 0; i < Bytes / Alignment; ++i) {
       const Word* const from = words + i * (Alignment / sizeof(Word));
-      if constexpr (Alignment == 16) {
-        uint4* const v = static_cast<uint4*>(to) + i;
-        if (!store_wide(v, from[0], from[1], from[2], from[3]))
-          *v = {from[0], from[1], from[2], from[3]};
+      if constexpr (Alignment == 16 && MayBeLocal) {
+        static_cast<uint4*>(to)[i] = {from[0], from[1], from[2], from[3]};
+      } else if constexpr (Alignment == 16) {
+        store_whole(static_cast<uint4*>(to) + i, {from[0], from[1], from[2], from[3]});
       } else if constexpr (Alignment == 8) {
-        uint2* const v = static_cast<uint2*>(to) + i;
-        if (!store_wide(v, from[0], from[1])) *v = {from[0], from[1]};
+        static_cast<U64*>(to)[i] = U64{from[1]} << 32 | from[0];
       } else {
         static_cast<Word*>(to)[i] = from[0];
       }
@@ -143,7 +130,7 @@ class Pack {
     return pack;
   }
 
-  /// `at_once` promises that the elements are adjacent, and aligned to their total size.
+  /// `at_once` promises that the elements are adjacent, aligned to their total size, and not local.
   static NDCOPY_DEVICE Pack load(const T* first, I64 stride, bool at_once) {
     Pack pack{};
     if (is_one_access || at_once) {
@@ -159,11 +146,11 @@ class Pack {
 
   NDCOPY_DEVICE void store(T* first, I64 stride, bool at_once) const {
     if (is_one_access || at_once) {
-      whole_.store(first);
+      whole_.template store<is_one_access>(first);
     } else {
       NDCOPY_UNROLL
       for (int i = 0; i < Count; ++i) {
-        scalar::bit_cast<Single>(get(i)).store(first + i * stride);
+        scalar::bit_cast<Single>(get(i)).template store<true>(first + i * stride);
       }
     }
   }

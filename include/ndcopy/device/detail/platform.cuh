@@ -89,6 +89,7 @@ NDCOPY_DEVICE const void* disguised(const void* pointer) {
 }
 
 // The compiler answers these itself wherever it can see where a pointer comes from.
+
 NDCOPY_DEVICE bool is_global(const void* pointer) { return __isGlobal(disguised(pointer)) != 0; }
 NDCOPY_DEVICE bool is_shared(const void* pointer) { return __isShared(disguised(pointer)) != 0; }
 NDCOPY_DEVICE bool is_local(const void* pointer) { return __isLocal(disguised(pointer)) != 0; }

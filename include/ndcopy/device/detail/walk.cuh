@@ -31,11 +31,10 @@ NDCOPY_HOST_DEVICE constexpr I64 max_leftover(int count) {
   for (int axis = 0; axis < Shape::rank; ++axis) {
     const I64 extent = Shape::at(axis);
     if (extent >= count) most = larger(most, Shape::size / extent * (extent % count));
+    // Short rows may have been merged, and less than half of any row that holds a pack is left.
+    if (extent > 1 && extent < count) most = larger(most, Shape::size / 2);
   }
-  // Rows that are too short for a pack may have been merged into longer ones.
-  for (int axis = 0; axis < Shape::rank; ++axis) {
-    if (Shape::at(axis) > 1 && Shape::at(axis) < count) most = larger(most, Shape::size / 2);
-  }
+
   return most;
 }
 
@@ -64,6 +63,12 @@ class Walk {
           ? 1
           : widest_access / larger<int>(sizeof(D), sizeof(S));
 
+  /// A lone thread's built-in array is taken to be local. Any question about its address would keep
+  /// it out of the registers, and the compiler widens the accesses itself if it is elsewhere.
+  template <class Array>
+  static constexpr bool in_registers =
+      Threads::static_size == 1 && Array::known == Known::registers && !Op::is_async;
+
   [[nodiscard]] NDCOPY_DEVICE const Axis<Index>& row() const { return layout_.axes[rank - 1]; }
 
   /// Returns whether there is anything to do. Traps where the host's `copy` would refuse.
@@ -89,22 +94,24 @@ class Walk {
   NDCOPY_DEVICE void arrange() {
     const D* const to = box_of(dst_).data;
     const S* const from = box_of(src_).data;
-    const bool dst_local = is_local(to);
-    const bool src_local = Op::reads_source && is_local(from);
+    const bool dst_local = in_registers<Dst> || is_local(to);
+    const bool src_local = in_registers<Src> || (Op::reads_source && is_local(from));
     source_leads_ =
         Op::reads_source && !src_local && (dst_local || (is_shared(to) && !is_shared(from)));
 
     // A static shape must not be rearranged by what is known only at run time, or its extents would
     // stop being constants. For the same reason a lone thread follows the array in its registers.
-    const bool follows_registers = is_static && Threads::static_size == 1 && dst_local != src_local;
-    sort_axes<is_static ? 1 : rank - 1>(layout_, follows_registers ? src_local : source_leads_);
-    constexpr bool static_strides = Dst::has_static_strides && Src::has_static_strides;
+    constexpr bool follows_registers = in_registers<Dst> || in_registers<Src>;
+    sort_axes<is_static ? 1 : rank - 1>(layout_,
+                                        follows_registers ? in_registers<Src> : source_leads_);
+    constexpr bool static_strides = Dst::known != Known::nothing && Src::known != Known::nothing;
     if constexpr (!Dst::is_clipped && !Src::is_clipped && (!is_static || static_strides)) {
       merge_axes(layout_);
     }
 
-    dst_alignment_ = alignment_of<false>(to, layout_);
-    src_alignment_ = alignment_of<true>(from, layout_);
+    // Local memory interleaves the threads' words, so wide accesses gain nothing there.
+    if (!dst_local) dst_alignment_ = alignment_of<false>(to, layout_);
+    if (Op::reads_source && !src_local) src_alignment_ = alignment_of<true>(from, layout_);
   }
 
   /// `cp.async` cannot gather, so both sides of an asynchronous copy must allow a pack.
@@ -150,8 +157,8 @@ class Walk {
           op_,
           row().dst.stride,
           row().src.stride,
-          (Count > 1 && dst_limits()) || dst_alignment_.allows<D, Count>(),
-          (Count > 1 && src_limits()) || src_alignment_.allows<S, Count>()};
+          (Count > 1 && dst_limits() && !in_registers<Dst>) || dst_alignment_.allows<D, Count>(),
+          (Count > 1 && src_limits() && !in_registers<Src>) || src_alignment_.allows<S, Count>()};
       Cursor<Count, Index, rank> cursor{layout_, first, packs, team_.rank, team_.size};
 
       constexpr int threads = Threads::static_size;

@@ -1,0 +1,56 @@
+option(NDCOPY_IN_KERNEL_MATRIX "Build the in-kernel copies' GPU test, which takes minutes" OFF)
+set(headers "${PROJECT_SOURCE_DIR}/include")
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+
+# The index code on the CPU. Optimising its many instantiations would take longer than the run.
+add_executable(in_kernel_cpu_test cpu_test.cpp)
+target_include_directories(in_kernel_cpu_test PRIVATE "${headers}")
+target_compile_options(in_kernel_cpu_test PRIVATE -O0)
+add_command_test(InKernel.Copies/host in_kernel in_kernel_cpu_test)
+
+add_command_test(InKernel.HeaderIncludesNothing in_kernel "${here}/light_header_test.sh"
+                 "${CMAKE_CXX_COMPILER}" "${headers}")
+set(misuse "${here}/misuse_test.sh" "${here}/misuse.cu")
+add_command_test(InKernel.ExplainsMisuse/host in_kernel ${misuse}
+                 "${CMAKE_CXX_COMPILER}" -std=c++17 -fsyntax-only "-I${headers}" -x c++)
+add_command_test(InKernel.GuideShowsTheExample in_kernel "${here}/../guide_test.sh"
+                 "${PROJECT_SOURCE_DIR}/docs/in-kernel.md" cuda
+                 "${PROJECT_SOURCE_DIR}/examples/in_kernel/stencil.cuh")
+
+if(NOT NDCOPY_HAS_CUDA OR NDCOPY_SANITIZE)
+  return()
+endif()
+
+list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE toolkit_headers)
+list(APPEND toolkit_headers ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(in_kernel_cpu_test SYSTEM PRIVATE ${toolkit_headers})
+target_compile_definitions(in_kernel_cpu_test PRIVATE NDCOPY_TEST_MDSPAN)
+
+add_command_test(InKernel.ExplainsMisuse/nvcc in_kernel ${misuse}
+                 "${CMAKE_CUDA_COMPILER}" -std=c++17 -ptx -o misuse.ptx "-I${headers}")
+
+if(TARGET CUDA::nvrtc)
+  add_executable(in_kernel_nvrtc_test nvrtc_test.cpp)
+  target_link_libraries(in_kernel_nvrtc_test PRIVATE CUDA::nvrtc)
+  add_command_test(InKernel.NvrtcMakesStraightLineCode in_kernel in_kernel_nvrtc_test "${headers}")
+endif()
+
+# One architecture, with PTX from which the driver makes code for any later one.
+function(add_in_kernel_program name)
+  add_executable(${name} ${ARGN})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/include")
+  set_target_properties(${name} PROPERTIES CUDA_ARCHITECTURES 80)
+endfunction()
+
+add_in_kernel_program(in_kernel_examples ../../examples/in_kernel/main.cu)
+# Nothing of the examples may leave the registers.
+target_compile_options(in_kernel_examples PRIVATE -Xptxas=--warn-on-local-memory-usage)
+add_gpu_test(InKernel.ExamplesRun/cuda in_kernel in_kernel_examples)
+
+add_in_kernel_program(in_kernel_bench EXCLUDE_FROM_ALL ../../bench/in_kernel.cu)
+
+if(NDCOPY_IN_KERNEL_MATRIX)
+  add_in_kernel_program(in_kernel_gpu_test gpu_test.cu)
+  target_compile_options(in_kernel_gpu_test PRIVATE --extended-lambda)
+  add_gpu_test(InKernel.Copies/cuda in_kernel in_kernel_gpu_test)
+endif()
