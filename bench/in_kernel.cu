@@ -37,7 +37,7 @@ __device__ auto block_of() {
 
 template <class T, int Side, Style Chosen>
 __global__ void __launch_bounds__(threads) tiled_copy(T* out, const T* in, int n) {
-  __shared__ alignas(16) T staged[Side][Side];
+  alignas(16) __shared__ T staged[Side][Side];
   const auto block = block_of<Chosen>();
   const unsigned y = blockIdx.y * Side;
   const unsigned x = blockIdx.x * Side;
@@ -58,7 +58,7 @@ template <class T, int Side, Style Chosen>
 __global__ void __launch_bounds__(threads) tiled_transpose(T* out, const T* in, int n) {
   // One more word in each row spreads a column over the banks.
   constexpr int pitch = Side + 4 / sizeof(T);
-  __shared__ alignas(16) T memory[Side * pitch];
+  alignas(16) __shared__ T memory[Side * pitch];
   const auto staged = ndk::view<Side, Side>(memory, {pitch, 1});
   const auto block = block_of<Chosen>();
   const unsigned y = blockIdx.x * Side;

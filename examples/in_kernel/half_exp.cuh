@@ -13,7 +13,7 @@ static __global__ void shifted_exp(__half* out, const __half* in, int count) {
   const auto source = ndk::view(in, {count});
   const auto result = ndk::view(out, {count});
   const int step = static_cast<int>(gridDim.x) * 1024;
-  __shared__ alignas(16) __half tiles[2][1024];
+  alignas(16) __shared__ __half tiles[2][1024];
 
   auto pipeline = cuda::make_pipeline();
   const auto load = [&](int stage, int x) {

@@ -115,8 +115,8 @@ int main() try {
   int devices = 0;
   if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) {
     std::puts("No GPU.");
-    return std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr ? 1
-                                                           : 77;  // NOLINT(concurrency-mt-unsafe)
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    return std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr ? 1 : 77;
   }
   int failures = 0;
   for (const auto works : {slice_works, row_sum_works, exp_works, stencil_works}) {

@@ -9,7 +9,7 @@ static __global__ void sum_rows(float* sums, const float* matrix, int rows, int 
   const auto block = ndk::this_block<128>();
   const auto whole = ndk::view(matrix, {rows, columns});
   const int y = static_cast<int>(blockIdx.x) * 8;
-  __shared__ alignas(16) float partial[8][64];
+  alignas(16) __shared__ float partial[8][64];
   __shared__ float totals[8];
 
   ndk::fill(block, partial, 0);

@@ -26,8 +26,8 @@ int main(int argc, char** argv) try {
   int devices = 0;
   if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) {
     std::puts("No GPU.");
-    return std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr ? 1
-                                                           : 77;  // NOLINT(concurrency-mt-unsafe)
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    return std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr ? 1 : 77;
   }
   const std::string filter = argc > 1 ? argv[1] : "";
   if (argc > 2) random_rounds = std::stoi(argv[2]);

@@ -10,7 +10,7 @@ namespace ndcopy::device::detail {
 
 template <class T, class Shape, Known What>
 NDCOPY_DEVICE const View<T, Shape, What>& box_of(const View<T, Shape, What>& v) {
-  return v;
+  return v;  // NOLINT(bugprone-return-const-ref-from-parameter): never given a temporary
 }
 
 template <class T, class Shape, bool Padded>

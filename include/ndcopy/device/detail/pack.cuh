@@ -160,15 +160,15 @@ class Pack {
   using Bits = Unsigned<sizeof(T)>;
   using Single = Words<sizeof(T), smaller<int>(alignof(T), widest_access)>;
   static constexpr bool is_one_access = is_same<Whole, Single>;
-  static constexpr int per_word = sizeof(Word) / sizeof(T);
-  static constexpr int words_each = larger<int>(sizeof(T) / sizeof(Word), 1);
+  static constexpr int element_bytes = sizeof(T);
+  static constexpr int word_bytes = sizeof(Word);
+  static constexpr int per_word = word_bytes / element_bytes;
+  static constexpr int words_each = larger(element_bytes / word_bytes, 1);
   struct Own {
     Word words[words_each];
   };
 
-  static NDCOPY_DEVICE int shift(int index) {
-    return index % per_word * 8 * static_cast<int>(sizeof(T));
-  }
+  static NDCOPY_DEVICE int shift(int index) { return index % per_word * 8 * element_bytes; }
 
   Whole whole_;
 };

@@ -116,7 +116,7 @@ bool is_shared(const void* pointer);
 bool is_local(const void* pointer);
 void trap();
 /// Called before each load and store, with its width.
-void note_access(const void* address, int bytes);
+void note_access(const void* pointer, int bytes);
 #endif
 
 }  // namespace ndcopy::device::detail
