@@ -20,6 +20,8 @@ constexpr std::size_t gates_per_allocation = 2048;
 /// longer is polled between naps.
 constexpr std::chrono::microseconds spin_time{1000};
 constexpr std::chrono::microseconds nap_time{50};
+/// After this many steps of one stream, the others get their turn.
+constexpr std::uint32_t steps_per_turn = 16;
 
 }  // namespace
 
@@ -30,23 +32,34 @@ struct GatedWork::Job {
 
   [[nodiscard]] std::uint32_t last_signal() const { return steps.count + 1; }
 
+  void raise(std::uint32_t steps_done) const {
+    gate.counters->by_host.store(steps_done, std::memory_order_release);
+    if (const auto tell = pool.context().module().table->flags_changed) tell();
+  }
+
   Progress advance() {
     const std::scoped_lock lock{mutex};
     const std::uint32_t signalled = gate.counters->by_stream.load(std::memory_order_acquire);
     if (abandoned) return Progress::retired;
-    if (signalled == last_signal()) {
+    if (signalled == last_signal() && done == steps.count) {
       pool.give_back(gate);
       return Progress::retired;
     }
-    if (done == steps.count || signalled < 1 + done - std::min(done, steps.lead))
-      return Progress::none;
+    const std::uint32_t first = done;
+    const auto is_due = [&](int64_t step) {
+      return step < std::min(steps.count, first + steps_per_turn) &&
+             gate.counters->by_stream.load(std::memory_order_acquire) >=
+                 std::max<int64_t>(step + 1 - steps.lead, 1);
+    };
+    const auto report = [&](int64_t /*step*/) { raise(++done); };
+    if (!is_due(first)) return Progress::none;
     try {
-      if (!steps.attempt(done)) return Progress::none;
+      steps.attempt({first, is_due, report});
     } catch (...) {
       pool.note_failure(std::current_exception());
+      report(done);
     }
-    gate.counters->by_host.store(++done, std::memory_order_release);
-    return Progress::some;
+    return done == first ? Progress::none : Progress::some;
   }
 
   GatePool& pool;
@@ -160,7 +173,7 @@ GatedWork::~GatedWork() {
   if (finished_) return;
   const std::scoped_lock lock{job_->mutex};
   job_->abandoned = true;
-  job_->gate.counters->by_host.store(job_->steps.count);
+  job_->raise(job_->steps.count);
 }
 
 void GatedWork::signal(std::uint32_t value) const {
@@ -179,11 +192,19 @@ void GatedWork::finish() {
 }
 
 void hold_stream(GatePool& pool, StreamHandle stream, std::function<bool()> attempt) {
-  GatedWork work{pool, stream, {1, 0, [attempt = std::move(attempt)](std::uint32_t /*step*/) {
-                                  return attempt();
+  GatedWork work{pool, stream, {1, 0, [attempt = std::move(attempt)](const StepWindow& window) {
+                                  if (attempt()) window.report(0);
                                 }}};
   work.signal(1);
   work.await(1);
+  work.finish();
+}
+
+void notify_host(GatePool& pool, StreamHandle stream, std::function<void()> notify) {
+  GatedWork work{pool, stream, {1, 0, [notify = std::move(notify)](const StepWindow& window) {
+                                  notify();
+                                  window.report(0);
+                                }}};
   work.finish();
 }
 

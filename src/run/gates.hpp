@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "run/context.hpp"
+#include "run/conveyor.hpp"
 
 namespace ndcopy::detail {
 
@@ -53,8 +54,8 @@ struct HostSteps {
   std::uint32_t count;
   /// Step i is due once the stream has signalled max(1, i + 1 - lead).
   std::uint32_t lead;
-  /// Does a step, or returns false to be asked again later.
-  std::function<bool(std::uint32_t step)> attempt;
+  /// Does any number of the steps that are due, or none to be asked again later.
+  std::function<void(const StepWindow&)> attempt;
 };
 
 /// The stream's half of some host steps. They are handed over on construction, before anything in
@@ -72,7 +73,7 @@ class GatedWork {
   void signal(std::uint32_t value) const;
   /// Holds the stream until the host has done this many steps.
   void await(std::uint32_t steps) const;
-  /// Queues the last signal. The stream must have awaited all steps.
+  /// Queues the last signal, which makes all steps due.
   void finish();
 
  private:
@@ -83,5 +84,8 @@ class GatedWork {
 
 /// Holds the stream at this point until `attempt` has returned true.
 void hold_stream(GatePool& pool, StreamHandle stream, std::function<bool()> attempt);
+
+/// Calls `notify` once the stream is past this point, without holding the stream.
+void notify_host(GatePool& pool, StreamHandle stream, std::function<void()> notify);
 
 }  // namespace ndcopy::detail

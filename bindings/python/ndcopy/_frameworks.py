@@ -1,0 +1,119 @@
+"""Reads the arrays of PyTorch, CuPy and JAX, none of which is imported until the user has.
+
+The protocols do not tell enough here: PyTorch's hide the lazy negation and the current stream,
+CuPy's DLPack has garbled negative strides, and JAX's does not say that its arrays are immutable.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from ndcopy import _core
+from ndcopy._devices import HOST, Device, cuda_device
+from ndcopy._dlpack import read_dlpack
+from ndcopy._dtypes import DType, as_dtype, element_of
+from ndcopy._errors import ErrorCode, bad_type, bad_value, error_for
+from ndcopy._operand import Operand, Reader
+from ndcopy._streams import Given, Stream, borrowed
+
+
+def _torch_streams(torch: Any) -> Callable[[int], int]:
+    """Gives a device's current stream. The public call takes microseconds to build an object."""
+    raw: Callable[[int], int] | None = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+    return raw or (lambda index: torch.cuda.current_stream(index).cuda_stream)
+
+
+def _cupy_stream(cupy: Any, device: Device) -> Stream:
+    return borrowed(device, cupy.cuda.get_current_stream(device._index).ptr)
+
+
+def current_streams(device: Device) -> tuple[Stream, ...]:
+    """Where the work on an array that any framework may have imported is being queued."""
+    streams = []
+    if device._backend == "cuda":
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            streams.append(borrowed(device, _torch_streams(torch)(device._index)))
+        if cupy := sys.modules.get("cupy"):
+            streams.append(_cupy_stream(cupy, device))
+    return tuple(streams) or (borrowed(device, 0),)
+
+
+@cache
+def _torch_type(torch_dtype: Any) -> tuple[DType, _core.Element, int, bool]:
+    dtype = as_dtype(torch_dtype)
+    return dtype, element_of(dtype), dtype.itemsize, dtype.kind == "c"
+
+
+def _torch_reader(torch: Any) -> Reader:
+    """Looks up what it can once, since each microsecond here is 1.5 MB of a copy on an H100."""
+    current_stream = _torch_streams(torch)
+    # So that autograd notices if it had saved the old values.
+    on_write = torch.autograd.graph.increment_version
+
+    def read(tensor: Any, _given: Given, writing: bool) -> Operand:
+        if writing and tensor.requires_grad:
+            raise bad_value(
+                "the destination requires grad, and autograd cannot follow this copy; pass "
+                "`tensor.detach()`"
+            )
+        current: tuple[Stream, ...]
+        if tensor.is_cuda:
+            index = tensor.get_device()
+            device = cuda_device(index)
+            current = (borrowed(device, current_stream(index)),)
+        elif tensor.is_cpu:
+            device, current = HOST, ()
+        else:
+            raise error_for(
+                ErrorCode.wrong_device,
+                f"no back end takes a tensor on {tensor.device}; move it to the CPU or to CUDA",
+            )
+        try:
+            address, shape, strides = tensor.data_ptr(), tensor.shape, tensor.stride()
+        except RuntimeError as error:
+            raise bad_type(
+                "the tensor is sparse or nested, or has no memory of its own; pass a plain one"
+            ) from error
+        dtype, element, size, is_complex = _torch_type(tensor.dtype)
+        view = _core.view_at(address, element, shape, strides, size, device._native)
+        if is_complex and tensor.is_conj():
+            view = view.conjugated()
+        if tensor.is_neg():
+            view = view.negated()
+        return Operand(view, dtype, shape, device, tensor, current, on_write)
+
+    return read
+
+
+def _read_cupy(array: Any, _given: Given, _writing: bool) -> Operand:
+    device = cuda_device(array.device.id)
+    dtype, shape = array.dtype, array.shape
+    view = _core.view_at(array.data.ptr, element_of(dtype), shape, array.strides, 1, device._native)
+    current = (_cupy_stream(sys.modules["cupy"], device),)
+    return Operand(view, dtype, shape, device, array, current)
+
+
+def _read_jax(array: Any, given: Given, writing: bool) -> Operand:
+    if writing:
+        raise bad_value(
+            "the destination is a JAX array, which is read-only; use "
+            "`jax.dlpack.from_dlpack(ndcopy.to(source, device))`"
+        )
+    if isinstance(array, sys.modules["jax"].core.Tracer):
+        raise bad_type("a traced JAX array has no memory; copy it outside of `jit`")
+    if len(array.devices()) != 1:
+        raise bad_value("the JAX array is on several devices; copy each of its shards")
+    return read_dlpack(array, given, writing)
+
+
+def _is_instance(array: object, package: str, name: str) -> bool:
+    return isinstance(array, getattr(sys.modules.get(package), name, ()))
+
+
+def framework_reader(array: object) -> Reader | None:
+    if _is_instance(array, "torch", "Tensor"):
+        return _torch_reader(sys.modules["torch"])
+    if _is_instance(array, "cupy", "ndarray"):
+        return _read_cupy
+    return _read_jax if _is_instance(array, "jax", "Array") else None
