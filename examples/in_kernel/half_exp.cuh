@@ -7,7 +7,7 @@
 #include <ndcopy/device/copy.cuh>
 
 /// Any number of blocks of 128 threads.
-static __global__ void shifted_exp(__half* out, const __half* in, int count) {
+__global__ void shifted_exp(__half* out, const __half* in, int count) {
   namespace ndk = ndcopy::device;
   const auto block = ndk::this_block<128>();
   const auto source = ndk::view(in, {count});
@@ -28,7 +28,7 @@ static __global__ void shifted_exp(__half* out, const __half* in, int count) {
     pipeline.consumer_wait();  // This thread's part of the older tile has landed,
     block.sync();              // and so has every other thread's.
     ndk::transform(block, ndk::tile<1024>(result, {x}), tiles[stage],
-                   [](auto value) { return exp(value - 42); });
+                   [](float value) { return exp(value - 42); });
     block.sync();
     pipeline.consumer_release();
   }

@@ -4,7 +4,7 @@
 #include <ndcopy/device/copy.cuh>
 
 /// Each block of 128 threads sums 8 rows.
-static __global__ void sum_rows(float* sums, const float* matrix, int rows, int columns) {
+__global__ void sum_rows(float* sums, const float* matrix, int rows, int columns) {
   namespace ndk = ndcopy::device;
   const auto block = ndk::this_block<128>();
   const auto whole = ndk::view(matrix, {rows, columns});

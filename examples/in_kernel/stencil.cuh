@@ -4,7 +4,7 @@
 #include <ndcopy/device/copy.cuh>
 
 /// Each block of 8 x 16 threads computes 16 rows of 32 points, four points to a thread.
-static __global__ void laplacian(float* out, const float* in, int rows, int columns) {
+__global__ void laplacian(float* out, const float* in, int rows, int columns) {
   namespace ndk = ndcopy::device;
   const auto block = ndk::this_block<128>();
   const int y = static_cast<int>(blockIdx.y) * 16;

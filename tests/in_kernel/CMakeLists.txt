@@ -1,4 +1,9 @@
-option(NDCOPY_IN_KERNEL_MATRIX "Build the in-kernel copies' GPU test, which takes minutes" OFF)
+option(NDCOPY_IN_KERNEL_MATRIX
+       "Build the in-kernel copies' slow tests: those on a GPU, or under sanitisers" OFF)
+if(NDCOPY_SANITIZE AND NOT NDCOPY_IN_KERNEL_MATRIX)
+  return()
+endif()
+
 set(headers "${PROJECT_SOURCE_DIR}/include")
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 
@@ -32,17 +37,18 @@ add_command_test(InKernel.ExplainsMisuse/nvcc in_kernel ${misuse}
 if(TARGET CUDA::nvrtc)
   add_executable(in_kernel_nvrtc_test nvrtc_test.cpp)
   target_link_libraries(in_kernel_nvrtc_test PRIVATE CUDA::nvrtc)
-  add_command_test(InKernel.NvrtcMakesStraightLineCode in_kernel in_kernel_nvrtc_test "${headers}")
+  add_command_test(InKernel.NvrtcMakesStraightLineCode in_kernel in_kernel_nvrtc_test "${headers}"
+                   "${PROJECT_SOURCE_DIR}/examples/in_kernel" ${toolkit_headers})
 endif()
 
-# One architecture, with PTX from which the driver makes code for any later one.
 function(add_in_kernel_program name)
   add_executable(${name} ${ARGN})
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/include")
-  set_target_properties(${name} PROPERTIES CUDA_ARCHITECTURES 80)
 endfunction()
 
 add_in_kernel_program(in_kernel_examples ../../examples/in_kernel/main.cu)
+# One architecture, with PTX from which the driver makes code for any later one.
+set_target_properties(in_kernel_examples PROPERTIES CUDA_ARCHITECTURES 80)
 # Nothing of the examples may leave the registers.
 target_compile_options(in_kernel_examples PRIVATE -Xptxas=--warn-on-local-memory-usage)
 add_gpu_test(InKernel.ExamplesRun/cuda in_kernel in_kernel_examples)

@@ -1,14 +1,21 @@
 // NVRTC compiles kernels with nothing but the library's include path, and what it makes of static
 // shapes is straight-line code with wide accesses and no local memory. Needs no GPU.
-// Usage: in_kernel_nvrtc_test INCLUDE_DIRECTORY
+// It also compiles examples that use the toolkit's headers.
+// Usage: in_kernel_nvrtc_test LIBRARY_HEADERS EXAMPLES TOOLKIT_HEADERS...
 #include <nvrtc.h>
 
 #include <cstdio>
 #include <string>
+#include <vector>
 
 namespace {
 
-constexpr const char* source = R"(
+constexpr const char* examples = R"(
+#include <half_exp.cuh>
+#include <slice.cuh>
+)";
+
+constexpr const char* static_shapes = R"(
 #include <ndcopy/device/copy.cuh>
 namespace ndk = ndcopy::device;
 
@@ -30,19 +37,22 @@ extern "C" __global__ void scale(float* data, int pitch) {
 }
 )";
 
-/// Empty on failure.
-std::string compile(const std::string& include_directory) {
+/// The PTX, or nothing on failure.
+std::string compile(const char* source, const std::vector<std::string>& directories) {
   nvrtcProgram program = nullptr;
   if (nvrtcCreateProgram(&program, source, "kernels.cu", 0, nullptr, nullptr) != NVRTC_SUCCESS) {
     return {};
   }
-  const std::string include = "-I" + include_directory;
-  const char* const options[] = {"-std=c++17", "-arch=sm_80", include.c_str(),
-                                 "--ptxas-options=--warn-on-local-memory-usage",
-                                 "--ptxas-options=--warning-as-error"};
+  std::vector<const char*> options = {"-std=c++17", "-arch=sm_80",
+                                      "--ptxas-options=--warn-on-local-memory-usage",
+                                      "--ptxas-options=--warning-as-error"};
+  for (const std::string& directory : directories) {
+    options.insert(options.end(), {"-I", directory.c_str()});
+  }
   std::string text;
   std::size_t size = 0;
-  if (nvrtcCompileProgram(program, std::size(options), options) == NVRTC_SUCCESS &&
+  if (nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) ==
+          NVRTC_SUCCESS &&
       nvrtcGetPTXSize(program, &size) == NVRTC_SUCCESS) {
     text.resize(size);
     if (nvrtcGetPTX(program, text.data()) != NVRTC_SUCCESS) text.clear();
@@ -57,7 +67,8 @@ std::string compile(const std::string& include_directory) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::string ptx = argc == 2 ? compile(argv[1]) : "";
+  if (argc < 4) return 2;
+  const std::string ptx = compile(static_shapes, {argv[1]});
   int failures = 0;
   const auto expect = [&](bool holds, const char* what) {
     if (!holds) std::printf("FAILED %d: %s\n", ++failures, what);
@@ -70,5 +81,7 @@ int main(int argc, char** argv) {
   expect(!has("\tdiv.") && !has("\trem."), "no division");
   // A loop over run-time extents or threads carries this mark.
   expect(!has("nounroll"), "no loop");
+  const std::string more = compile(examples, {argv + 1, argv + argc});
+  expect(more.find("cp.async.cg.shared.global") != std::string::npos, "copy_async uses cp.async");
   return failures;
 }

@@ -116,7 +116,7 @@ inline void reduces_atomically() {
 inline void follows_the_rules_for_special_values() {
   const auto body = [] ON_DEVICE(AnyGroup /*group*/, void* dst, const void* src) {
     const float nan = *static_cast<const float*>(src);
-    const auto is_nan = [](float x) { return !(x <= 0 || x > 0); };
+    const auto is_nan = [](float x) { return std::isnan(x); };
     const bool holds[] = {
         is_nan(ndk::Min{}(nan, 1.0F)) && is_nan(ndk::Min{}(1.0F, nan)),
         is_nan(ndk::Max{}(nan, 1.0F)) && is_nan(ndk::Max{}(1.0F, nan)),
