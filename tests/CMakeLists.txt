@@ -98,6 +98,7 @@ if(NDCOPY_HAS_OPENCL)
 endif()
 
 add_subdirectory(../examples examples)
+add_subdirectory(in_kernel)
 
 function(add_guide_tests name language example)
   add_command_test(${name}.ExampleRuns ${language} field_levels_${language})
