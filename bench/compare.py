@@ -48,7 +48,7 @@ def link_ceiling(row: Row, payload: int) -> Call | None:
 
 
 def peer_fractions(row: Row, payload: int, ceiling_seconds: float) -> dict[str, float]:
-    """Of each peer that can do the row. The link's speed drifts, so it is timed again after each."""
+    """Of each peer that can do the row. The link drifts, so it is timed again after each."""
     dst, src = allocate(row.dst), allocate(row.src)
     link = link_ceiling(row, payload)
     fractions = {}

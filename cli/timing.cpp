@@ -25,12 +25,11 @@ double median_seconds(const std::function<void()>& call) {
   using Clock = std::chrono::steady_clock;
   call();
   std::vector<double> times;
-  for (double total = 0;
-       times.size() < min_runs || (total < time_per_median && times.size() < max_runs);
-       total += times.back()) {
+  double total = 0;
+  while (times.size() < min_runs || (total < time_per_median && times.size() < max_runs)) {
     const Clock::time_point start = Clock::now();
     call();
-    times.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    total += times.emplace_back(std::chrono::duration<double>(Clock::now() - start).count());
   }
   std::ranges::sort(times);
   return times[times.size() / 2];

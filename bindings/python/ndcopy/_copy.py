@@ -8,6 +8,7 @@ from numpy import ndarray
 from ndcopy import _core
 from ndcopy._dtypes import NUMBERS, require_copyable
 from ndcopy._events import Event
+from ndcopy._frameworks import SHORT_WAYS
 from ndcopy._operand import Operand
 from ndcopy._ordering import Work, note_write, run, run_async, sole_stream
 from ndcopy._readers import read
@@ -30,6 +31,10 @@ def copy(dst: Any, src: Any, *, conjugate: bool = False, stream: Any = None) -> 
         # Nothing needs ordering here, and a small copy would spend most of its time on that.
         new, old = NUMBERS.get(dst.dtype), NUMBERS.get(src.dtype)
         if new and old and _core.copy_on_host(dst, new, src, old, bool(conjugate)):
+            return
+    if type(dst) is type(src) and stream is None:
+        short_way = SHORT_WAYS.get(type(dst))
+        if short_way and short_way(dst, src):
             return
     given = None if stream is None else as_given(stream)
     target, source = read(dst, given, True), read(src, given, False)

@@ -60,6 +60,16 @@ def view_of(array: object, element: Element, /) -> View: ...
 def copy_on_host(
     dst: object, dst_element: Element, src: object, src_element: Element, conjugate: bool, /
 ) -> bool: ...
+def copy_at(
+    dst: int,
+    dst_strides: tuple[int, ...],
+    src: int,
+    src_strides: tuple[int, ...],
+    extents: tuple[int, ...],
+    element: Element,
+    stream: Stream,
+    /,
+) -> None: ...
 def copy(dst: View, src: View, conjugate: bool, stream: Stream, blocking: bool, /) -> None: ...
 def fill(dst: View, value: complex, stream: Stream, blocking: bool, /) -> None: ...
 def read_capsule(

@@ -15,7 +15,10 @@ from ndcopy._dlpack import read_dlpack
 from ndcopy._dtypes import DType, as_dtype, element_of
 from ndcopy._errors import ErrorCode, bad_type, bad_value, error_for
 from ndcopy._operand import Operand, Reader
-from ndcopy._streams import Given, Stream, borrowed
+from ndcopy._streams import HOST_STREAM, Given, Stream, borrowed
+
+# By exact type: does the commonest copy between two such arrays, or returns False untouched.
+SHORT_WAYS: dict[type, Callable[[Any, Any], bool]] = {}
 
 
 def _torch_streams(torch: Any) -> Callable[[int], int]:
@@ -86,6 +89,37 @@ def _torch_reader(torch: Any) -> Reader:
     return read
 
 
+def _torch_short_way(torch: Any) -> Callable[[Any, Any], bool]:
+    """For plain real tensors of one shape, type and device."""
+    current_stream = _torch_streams(torch)
+    on_write = torch.autograd.graph.increment_version
+
+    def copy(dst: Any, src: Any) -> bool:
+        dtype, device = dst.dtype, dst.device
+        if src.dtype is not dtype or src.device != device or dtype.is_complex:
+            return False
+        if dst.requires_grad or dst.is_neg() or src.is_neg():
+            return False
+        try:
+            shape = dst.shape
+            if src.shape != shape:
+                return False
+            places = dst.data_ptr(), dst.stride(), src.data_ptr(), src.stride()
+        except RuntimeError:
+            return False
+        if dst.is_cuda:
+            stream = borrowed(cuda_device(index := device.index), current_stream(index))
+        elif dst.is_cpu:
+            stream = HOST_STREAM
+        else:
+            return False
+        _core.copy_at(*places, shape, _torch_type(dtype)[1], stream._native)
+        on_write(dst)
+        return True
+
+    return copy
+
+
 def _read_cupy(array: Any, _given: Given, _writing: bool) -> Operand:
     device = cuda_device(array.device.id)
     dtype, shape = array.dtype, array.shape
@@ -113,6 +147,7 @@ def _is_instance(array: object, package: str, name: str) -> bool:
 
 def framework_reader(array: object) -> Reader | None:
     if _is_instance(array, "torch", "Tensor"):
+        SHORT_WAYS[type(array)] = _torch_short_way(sys.modules["torch"])
         return _torch_reader(sys.modules["torch"])
     if _is_instance(array, "cupy", "ndarray"):
         return _read_cupy

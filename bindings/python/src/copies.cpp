@@ -113,6 +113,18 @@ void copy(const nd::View& dst, const nd::View& src, bool conjugate, const Stream
            : nd::copy_async(dst, source, *stream, options);
 }
 
+/// The short way between two arrays of one type on the stream's device, with strides in elements.
+void copy_at(std::uintptr_t dst, const nb::tuple& dst_strides, std::uintptr_t src,
+             const nb::tuple& src_strides, const nb::tuple& extents, const Element& element,
+             const Stream& stream) {
+  const nd::Device device = (*stream).device();
+  const std::int64_t size = element.dtype.size();
+  const nd::View target = view_at(dst, element, extents, dst_strides, size, &device);
+  const nd::View source = view_at(src, element, extents, src_strides, size, &device);
+  const nb::gil_scoped_release release;
+  nd::copy(target, source, *stream);
+}
+
 template <class T>
 void fill(const nd::View& dst, T value, const Stream& stream, bool blocking) {
   blocking ? nd::fill(dst, value, *stream) : nd::fill_async(dst, value, *stream);
@@ -169,6 +181,7 @@ void bind_copies(nb::module_& module) {
              [](nb::handle array, const Element& element) { return Export{array}.view(element); });
 
   module.def("copy_on_host", &copy_on_host);
+  module.def("copy_at", &copy_at);
   module.def("copy", &copy, WithoutGil{});
   // Tried in this order, so that each Python number arrives without rounding.
   module.def("fill", &fill<std::int64_t>, WithoutGil{});

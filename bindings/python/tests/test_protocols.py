@@ -96,7 +96,7 @@ def test_cuda_interface_over_pinned_memory(cuda):
 
 
 def test_cuda_interface_on_each_gpu(cuda):
-    for device in ndcopy.devices()[1:]:
+    for device in (each for each in ndcopy.devices() if each.name.startswith("cuda")):
         memory = ndcopy.to(counting(4), device)
         assert_array_equal(on_host(CudaArray(memory, stream=1)), counting(4))
 

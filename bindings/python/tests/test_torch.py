@@ -30,6 +30,26 @@ def test_conversion_and_broadcast(torch, place):
     assert torch.equal(dst, src.bfloat16().expand(2, -1, -1, -1))
 
 
+def test_tensors_of_one_type_and_device(torch, place):
+    src = torch.arange(24.0, device=place).reshape(4, 6)
+    parent = torch.full((6, 9), -1.0, device=place)
+    for turn in range(2):  # The first call is the one that gets to know tensors.
+        version = parent._version
+        ndcopy.copy(parent[:, 1::2], src.add_(turn).T)
+        assert torch.equal(parent[:, 1::2], src.T)
+        assert (parent[:, ::2] == -1).all()
+        assert parent._version > version
+    negative = torch.complex(src, src).conj().imag
+    ndcopy.copy(parent[:4, :6], negative)
+    assert torch.equal(parent[:4, :6], -src)
+    with refused("invalid_argument", ValueError, "grad"):
+        ndcopy.copy(torch.zeros_like(src, requires_grad=True), src)
+    with refused("invalid_argument", TypeError, "sparse"):
+        ndcopy.copy(src, src.to_sparse())
+    with refused("destination_overlaps_itself", ValueError):
+        ndcopy.copy(src[:1].expand(4, 6), src)
+
+
 def test_lazy_conjugates_and_negatives(torch, place):
     values = counting((3, 4), "c8") * np.complex64(1 + 2j)
     tensor = torch.tensor(values, device=place)

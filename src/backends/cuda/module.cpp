@@ -275,7 +275,7 @@ void seconds_between(EventHandle start, EventHandle stop, double* seconds) {
 /// The fields that the 2-D and 3-D descriptions share.
 template <class Description>
 Description describe_rows(Direction direction, const Box& box) {
-  Description d{};
+  Description d{};  // NOLINT(bugprone-invalid-enum-default-initialization): set next
   d.dstMemoryType = direction == Direction::to_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
   d.srcMemoryType = direction == Direction::to_device ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
   d.dstDevice = box.dst.address;

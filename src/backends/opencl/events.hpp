@@ -7,7 +7,7 @@ namespace ndcopy::detail::opencl {
 
 void create_event(Context& context, bool timed, EventHandle* event);
 void destroy_event(Context& context, EventHandle event);
-void record_event(Context& context, StreamHandle stream, EventHandle event);
+void record_event(Context& context, StreamHandle stream, EventHandle handle);
 void query_event(Context& context, EventHandle event, bool* passed);
 void wait_event(Context& context, EventHandle event);
 void follow_event(Context& context, StreamHandle stream, EventHandle event);
