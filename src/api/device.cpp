@@ -59,7 +59,10 @@ Device::Device(std::string_view name) {
 Device Device::from_context(std::string_view backend, void* context) {
   if (context == nullptr)
     fail(ErrorCode::invalid_argument, "the {} context is null; create it first", backend);
-  return Access::device(&Gpu::of_context(module_named(backend, backend), context));
+  const detail::Module& module = module_named(backend, backend);
+  if (module.table != nullptr && module.table->keep_context != nullptr)
+    module.check(module.table->keep_context(context, &context));
+  return Access::device(&Gpu::of_context(module, context));
 }
 
 std::string Device::name() const { return is_host() ? "host" : gpu_->name(); }

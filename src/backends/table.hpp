@@ -132,6 +132,9 @@ struct BackendTable {
   Result (*set_flag)(ContextHandle, StreamHandle, std::uint64_t address, std::uint32_t value);
   /// Says that the host has raised a flag. Must not call the driver. Null if the device watches.
   void (*flags_changed)();
+
+  /// The one lasting handle of a caller's context. Null where the caller's own handle is that.
+  Result (*keep_context)(ContextHandle native, ContextHandle* context);
 };
 
 /// Returns null if the module was built for another version.

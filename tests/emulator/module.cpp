@@ -298,6 +298,7 @@ const BackendTable table{
     .await_flag = guarded<await_flag>,
     .set_flag = guarded<set_flag>,
     .flags_changed = nullptr,
+    .keep_context = nullptr,
 };
 
 }  // namespace

@@ -163,6 +163,7 @@ const BackendTable table{
     .await_flag = in_context<await_flag>,
     .set_flag = in_context<set_flag>,
     .flags_changed = Flags::changed,
+    .keep_context = nullptr,
 };
 
 }  // namespace

@@ -1,0 +1,161 @@
+// The back-end table in terms of SYCL 2020's unified shared memory. A stream is a `sycl::queue*`.
+#include "backends/common/edge.hpp"
+#include "backends/common/flags.hpp"
+#include "backends/sycl/devices.hpp"
+#include "backends/sycl/events.hpp"
+#include "backends/sycl/gates.hpp"
+#include "backends/sycl/kernels.hpp"
+#include "backends/sycl/memory.hpp"
+
+namespace ndcopy::detail::sycl_module {
+namespace {
+
+void count_devices(int* count) { *count = static_cast<int>(all_devices().size()); }
+
+/// The platform's default context is that of every queue that was not given one.
+void open_primary(int index, ContextHandle* handle) {
+  const sycl::device& device = all_devices().at(index);
+  *handle = Context::of(device.get_platform().ext_oneapi_get_default_context(), device).handle();
+}
+
+void keep_context(Context& context, ContextHandle* handle) { *handle = context.handle(); }
+
+void inspect_context(Context& context, ContextInfo* info) {
+  *info = {.index = index_of(context.device),
+           .max_pitch = 0,  // SYCL copies only dense runs, so every box is one row.
+           .max_allocation = context.max_allocation,
+           .maps_host_memory = true,
+           .copies_device_boxes = false,
+           .knows_all_memory = false};
+}
+
+void load_kernels(Context& context) { load_all_kernels(context.native, context.device); }
+
+void classify_in(ContextHandle context, const void* pointer, PointerInfo* info) {
+  classify(context != nullptr ? &Context::of(context) : nullptr, pointer, info);
+}
+
+void allocate_in_stream(Context& context, StreamHandle /*stream*/, std::size_t bytes, void** data) {
+  allocate(context, false, bytes, data);
+}
+
+void release_in_stream(Context& context, StreamHandle stream, void* data) {
+  context.when_passed(context.queue(stream), [&context, data] { release(context, false, data); });
+}
+
+void create_stream(Context& context, int priority, StreamHandle* stream) {
+  *stream = context.create_queue(priority);
+}
+
+void check_stream(Context& context, StreamHandle stream) {
+  const auto refuse = [](const char* message) { throw Failure{Result::invalid_argument, message}; };
+  const sycl::queue& queue = context.queue(stream);
+  if (queue.get_context() != context.native) {
+    refuse("the queue is of another context; open that with Device::from_context");
+  }
+  if (queue.get_device() != context.device) {
+    refuse("the queue is of another device of the context; name that, or give it its own context");
+  }
+  if (!queue.is_in_order()) {
+    refuse("the queue is out of order; create one with sycl::property::queue::in_order");
+  }
+  if (queue.has_property<sycl::ext::oneapi::property::queue::discard_events>()) {
+    refuse("the queue discards its events; create one without discard_events");
+  }
+}
+
+void destroy_stream(Context& context, StreamHandle stream) {
+  context.destroy_queue(&context.queue(stream));
+}
+
+void inspect_stream(Context& context, StreamHandle stream, StreamInfo* info) {
+  const sycl::queue& queue = context.queue(stream);
+  if (queue.ext_oneapi_get_state() == sycl::ext::oneapi::experimental::queue_state::recording) {
+    throw Failure{Result::invalid_argument, "the queue is recording a graph; copy outside it"};
+  }
+  *info = {context.id_of(queue), false, 0};
+}
+
+void synchronize(Context& context, StreamHandle stream) {
+  context.queue(stream).wait();
+  context.tidy();
+  context.throw_failure();
+}
+
+void tie_to_graph(Context& /*context*/, StreamHandle /*stream*/, void (* /*done*/)(void*),
+                  void* /*data*/) {
+  throw Failure{Result::failure, "copies are not recorded in SYCL graphs"};
+}
+
+void copy_box(Context& context, StreamHandle stream, Direction /*direction*/, const Box* box) {
+  sycl::queue& queue = context.queue(stream);
+  queue.memcpy(reinterpret_cast<void*>(box->dst.address),
+               reinterpret_cast<const void*>(box->src.address),
+               static_cast<std::size_t>(box->row_bytes));
+  queue.ext_oneapi_prod();
+}
+
+void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
+  launch_kernel(context.queue(stream), *kernel);
+  context.queue(stream).ext_oneapi_prod();
+}
+
+template <auto Function, class... Args>
+Result anywhere(Args... args) {
+  return result_of([&] { Function(args...); });
+}
+
+template <auto Function, class... Args>
+Result in_context(ContextHandle context, Args... args) {
+  return result_of([&] { Function(Context::of(context), args...); });
+}
+
+const BackendTable table{
+    .version = backend_version,
+    .last_error = last_error,
+    .count_devices = anywhere<count_devices>,
+    .describe_device = anywhere<describe_device>,
+    .open_primary = anywhere<open_primary>,
+    .inspect_context = in_context<inspect_context>,
+    .load_kernels = in_context<load_kernels>,
+    .classify = anywhere<classify_in>,
+    .allocate = in_context<allocate>,
+    .release = in_context<release>,
+    .allocate_in_stream = in_context<allocate_in_stream>,
+    .release_in_stream = in_context<release_in_stream>,
+    .pin = in_context<pin>,
+    .unpin = in_context<unpin>,
+    .adopt = nullptr,
+    .native_of = nullptr,
+    .reach_peer = nullptr,
+    .per_thread_stream = nullptr,
+    .create_stream = in_context<create_stream>,
+    .check_stream = in_context<check_stream>,
+    .destroy_stream = in_context<destroy_stream>,
+    .inspect_stream = in_context<inspect_stream>,
+    .synchronize = in_context<synchronize>,
+    .tie_to_graph = in_context<tie_to_graph>,
+    .events_cross_contexts = false,
+    .create_event = in_context<create_event>,
+    .destroy_event = in_context<destroy_event>,
+    .record_event = in_context<record_event>,
+    .query_event = in_context<query_event>,
+    .wait_event = in_context<wait_event>,
+    .follow_event = in_context<follow_event>,
+    .seconds_between = in_context<seconds_between>,
+    .copy_box = in_context<copy_box>,
+    .launch = in_context<launch>,
+    .await_flag = in_context<await_flag>,
+    .set_flag = in_context<set_flag>,
+    .flags_changed = Flags::changed,
+    .keep_context = in_context<keep_context>,
+};
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] const BackendTable* ndcopy_backend_table(
+    std::uint32_t version) {
+  return version == backend_version ? &table : nullptr;
+}
+
+}  // namespace ndcopy::detail::sycl_module
