@@ -4,6 +4,7 @@ project(ndcopy VERSION 0.1.0 LANGUAGES CXX
 
 set(NDCOPY_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if there is a toolkit")
 set(NDCOPY_OPENCL AUTO CACHE STRING "Build the OpenCL module: ON, OFF, or AUTO if there are headers")
+set(NDCOPY_SYCL AUTO CACHE STRING "Build the SYCL module: ON, OFF, or AUTO if there is DPC++")
 set(NDCOPY_FORTRAN AUTO CACHE STRING
     "Build the Fortran module: ON, OFF, or AUTO if there is a compiler")
 option(NDCOPY_CLI "Build the ndcopy command" ${PROJECT_IS_TOP_LEVEL})
@@ -18,6 +19,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
 include(cmake/opencl.cmake)
+include(cmake/sycl.cmake)
 include(cmake/fortran.cmake)
 include(cmake/pkg-config.cmake)
 if(NDCOPY_TESTS)

@@ -90,6 +90,10 @@ if(NDCOPY_HAS_OPENCL)
                    --gtest_filter=WithinOneMemory.*/opencl:Buffers.Clear*/opencl:-*Large*:*Overlapping*)
 endif()
 
+if(NDCOPY_HAS_SYCL)
+  include(sycl.cmake)
+endif()
+
 add_subdirectory(../examples examples)
 
 function(add_guide_tests name language example)

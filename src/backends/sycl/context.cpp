@@ -6,6 +6,7 @@
 
 #include "backends/common/edge.hpp"
 #include "backends/sycl/kernels.hpp"
+#include "backends/sycl/opencl.hpp"
 
 namespace ndcopy::detail::sycl_module {
 namespace {
@@ -99,7 +100,7 @@ std::uint64_t Context::id_of(const sycl::queue& queue) {
 
 void Context::when_passed(sycl::queue& queue, std::function<void()> work) {
   Chore chore{launch_marker(queue), std::move(work)};
-  queue.ext_oneapi_prod();
+  flush(queue);
   const std::scoped_lock lock{mutex_};
   chores_.push_back(std::move(chore));
 }

@@ -2,6 +2,7 @@
 
 #include "backends/common/edge.hpp"
 #include "backends/sycl/kernels.hpp"
+#include "backends/sycl/opencl.hpp"
 
 namespace ndcopy::detail::sycl_module {
 namespace {
@@ -37,10 +38,10 @@ void record_event(Context& context, StreamHandle stream, EventHandle handle) {
   if (event.timed && !queue.has_property<sycl::property::queue::enable_profiling>()) {
     // The queue waits for the stamp, so that its later work falls wholly after that time.
     event.stamp = launch_marker(*context.clock_queue(), {event.marker});
-    context.clock_queue()->ext_oneapi_prod();
+    flush(*context.clock_queue());
     event.marker = launch_marker(queue, {event.stamp});
   }
-  queue.ext_oneapi_prod();
+  flush(queue);
 }
 
 void query_event(Context& /*context*/, EventHandle event, bool* passed) {

@@ -13,6 +13,10 @@ namespace ndcopy::detail::sycl_module {
 constexpr std::size_t max_argument_bytes = 2048 - 32;
 constexpr int max_grid_axes = (max_argument_bytes - offsetof(TileParams, grid)) / sizeof(GridAxis);
 
+/// A CPU's work-items run in turn, and each copies the arguments. More than one, so that a CPU
+/// still shows a missing barrier.
+constexpr U32 cpu_group_items = 4;
+
 /// A kernel's parameters. Those of tiles are too long, and lose the axes past `max_grid_axes`.
 template <class Params>
 struct Argument {
@@ -20,6 +24,7 @@ struct Argument {
   U64 words[std::min(sizeof(Params), max_argument_bytes) / sizeof(U64)];
 };
 
+/// Its work-items share out the threads of one block.
 struct WorkGroup {
   U32 index;
   U32 count;
@@ -28,7 +33,11 @@ struct WorkGroup {
 
   template <class Work>
   NDCOPY_HOST_DEVICE void each_thread(Work work) const {
-    work(static_cast<U32>(item.get_local_id(0)));
+    const auto step = static_cast<U32>(item.get_local_range(0));
+    for (auto thread = static_cast<U32>(item.get_local_id(0)); thread < block_threads;
+         thread += step) {
+      work(thread);
+    }
   }
   NDCOPY_HOST_DEVICE void barrier() const { sycl::group_barrier(item.get_group()); }
 };
@@ -38,12 +47,14 @@ struct CopyKernel {
   Argument<typename Kernel::Params> argument;
   sycl::local_accessor<Vector> shared;
 
-  [[sycl::reqd_work_group_size(block_threads)]] void operator()(sycl::nd_item<1> item) const {
+  void operator()([[maybe_unused]] sycl::nd_item<1> item) const {
+#if defined(__SYCL_DEVICE_ONLY__)  // The host would compile the body and never run it.
     const WorkGroup group{
         static_cast<U32>(item.get_group(0)), static_cast<U32>(item.get_group_range(0)),
         reinterpret_cast<U8*>(shared.template get_multi_ptr<sycl::access::decorated::no>().get()),
         item};
     Kernel::run(group, reinterpret_cast<const typename Kernel::Params&>(argument));
+#endif
   }
 };
 
@@ -77,13 +88,13 @@ struct FlagPollKernel {
 namespace {
 
 template <class Kernel>
-void submit(sycl::queue& queue, const KernelLaunch& launch) {
+void submit(sycl::queue& queue, const KernelLaunch& launch, std::size_t group_items) {
   queue.submit([&](sycl::handler& handler) {
     const std::size_t vectors = launch.shared_bytes / sizeof(Vector) + 1;
     CopyKernel<Kernel> kernel{{}, {vectors, handler}};
     std::memcpy(&kernel.argument, &launch.params, sizeof(kernel.argument));
     handler.parallel_for<CopyKernel<Kernel>>(
-        sycl::nd_range<1>{std::size_t{launch.blocks} * block_threads, block_threads}, kernel);
+        sycl::nd_range<1>{launch.blocks * group_items, group_items}, kernel);
   });
 }
 
@@ -91,13 +102,16 @@ void submit(sycl::queue& queue, const KernelLaunch& launch) {
 
 void launch_kernel(sycl::queue& queue, const KernelLaunch& launch) {
   if (launch.id.family == Family::tiles && launch.params.tiles.grid_rank > max_grid_axes) {
-    throw Failure{Result::failure,
-                  "tiles repeat along " + std::to_string(launch.params.tiles.grid_rank) +
-                      " axes, and a kernel's arguments hold " + std::to_string(max_grid_axes) +
-                      "; ask for Route::elements"};
+    throw Failure{Result::failure, "tiles repeat along " +
+                                       std::to_string(launch.params.tiles.grid_rank) +
+                                       " axes, and a kernel's arguments hold " +
+                                       std::to_string(max_grid_axes) + "; ask for Route::elements"};
   }
+  const std::size_t group_items = queue.get_device().is_cpu() ? cpu_group_items : block_threads;
   try {
-    visit_kernel(launch.id, [&](auto tag) { submit<typename decltype(tag)::Type>(queue, launch); });
+    visit_kernel(launch.id, [&](auto tag) {
+      submit<typename decltype(tag)::Type>(queue, launch, group_items);
+    });
   } catch (const sycl::exception& error) {
     if (error.code() != sycl::errc::kernel_not_supported ||
         queue.get_device().has(sycl::aspect::fp64)) {

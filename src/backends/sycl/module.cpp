@@ -6,6 +6,7 @@
 #include "backends/sycl/gates.hpp"
 #include "backends/sycl/kernels.hpp"
 #include "backends/sycl/memory.hpp"
+#include "backends/sycl/opencl.hpp"
 
 namespace ndcopy::detail::sycl_module {
 namespace {
@@ -92,12 +93,12 @@ void copy_box(Context& context, StreamHandle stream, Direction /*direction*/, co
   queue.memcpy(reinterpret_cast<void*>(box->dst.address),
                reinterpret_cast<const void*>(box->src.address),
                static_cast<std::size_t>(box->row_bytes));
-  queue.ext_oneapi_prod();
+  flush(queue);
 }
 
 void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
   launch_kernel(context.queue(stream), *kernel);
-  context.queue(stream).ext_oneapi_prod();
+  flush(context.queue(stream));
 }
 
 template <auto Function, class... Args>
