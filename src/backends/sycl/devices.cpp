@@ -43,7 +43,7 @@ std::string own_vendors_folder() {
 
 /// A process has one OpenCL loader, whichever came first, and each reads only its own folder.
 std::string why_none() {
-  const std::string missing = "no device has unified shared memory; install a driver";
+  std::string missing = "no device has unified shared memory; install a driver";
   const std::string folder = own_vendors_folder();
   if (folder.empty()) return missing;
   return missing + ". If the process also uses OpenCL, whose loader hides DPC++'s drivers, set " +
