@@ -76,9 +76,10 @@ function(add_backend_test name backend)
   add_command_test(${name}/${backend} ${backend} ${ARGN})
   set_tests_properties(${name}/${backend} PROPERTIES SKIP_RETURN_CODE 77
                        ENVIRONMENT "POCL_DEVICES=pthread pthread")
+  set_property(TEST ${name}/${backend} APPEND PROPERTY ENVIRONMENT ${${backend}_environment})
   if(NOT "$ENV{NDCOPY_TEST_NEEDS}" MATCHES ${backend})
     set_tests_properties(${name}/${backend} PROPERTIES
-                         SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;^ndcopy: ${backend}: ;${backend}: no platform")
+                         SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;^ndcopy: ${backend}: ;${backend}: no (platform|device has)")
   endif()
 endfunction()
 
