@@ -27,8 +27,10 @@ __global__ void shifted_exp(__half* out, const __half* in, int count) {
     load(stage ^ 1, x + step);
     pipeline.consumer_wait();  // This thread's part of the older tile has landed,
     block.sync();              // and so has every other thread's.
+    // NOLINTBEGIN(performance-type-promotion-in-math-fn): CUDA has an `exp` of floats
     ndk::transform(block, ndk::tile<1024>(result, {x}), tiles[stage],
                    [](float value) { return exp(value - 42); });
+    // NOLINTEND(performance-type-promotion-in-math-fn)
     block.sync();
     pipeline.consumer_release();
   }

@@ -43,9 +43,12 @@ std::vector<cl_device_id> find_devices() {
     std::vector<cl_device_id> found(count);
     if (count == 0) continue;
     NDCOPY_CL(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr);
-    std::ranges::copy_if(found, std::back_inserter(devices), is_usable);
+    for (cl_device_id device : found) {
+      if (!is_usable(device)) continue;
+      devices.insert(is_gpu(device) ? std::ranges::find_if_not(devices, is_gpu) : devices.end(),
+                     device);
+    }
   }
-  std::ranges::stable_partition(devices, is_gpu);
   return devices;
 }
 
