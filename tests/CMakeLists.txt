@@ -93,6 +93,13 @@ if(NDCOPY_HAS_OPENCL)
   target_sources(api_tests PRIVATE opencl_test.cpp)
   target_link_libraries(api_tests PRIVATE OpenCL::OpenCL)
   add_conformance_tests(opencl)
+  add_backend_test(Tables.SkipsRowsPastTheLargestBuffer opencl "${CMAKE_COMMAND}" -E env
+                   POCL_MEMORY_LIMIT=1 $<TARGET_FILE:ndcopy_cli> verify "${workloads}/edges.tsv"
+                   --device opencl --row few_elements_beyond_4gib)
+  set_tests_properties(Tables.SkipsRowsPastTheLargestBuffer/opencl PROPERTIES
+                       PASS_REGULAR_EXPRESSION "0 failed, [1-9][0-9]* skipped")
+  set_property(TEST Tables.SkipsRowsPastTheLargestBuffer/opencl APPEND PROPERTY
+               ENVIRONMENT OCL_ICD_VENDORS=pocl.icd)
   add_backend_test(Oclgrind opencl "${CMAKE_COMMAND}" -E env NDCOPY_TEST_ROUNDS=2
                    "${CMAKE_CURRENT_SOURCE_DIR}/oclgrind_test.sh" $<TARGET_FILE:api_tests>
                    --gtest_filter=WithinOneMemory.*/opencl:Buffers.Clear*/opencl:-*Large*:*Overlapping*)

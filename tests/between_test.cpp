@@ -165,6 +165,25 @@ TEST_P(Between, OnlyThePayloadMovesAndScratchIsBounded) {
   EXPECT_TRUE(contents(narrow) == std::vector<std::int16_t>(n, 70'000 - 65'536));
 }
 
+TEST_P(Between, FailedCopyOnAHostStreamLeavesNoWorkBehind) {
+  const nd::Device other{"emulator:1"};
+  constexpr int64_t n = 4 << 20;
+  nd::Buffer<int> src{device(), n};
+  nd::Buffer<int> dst{other, n};
+  nd::clear(src);
+  // The first download is queued before the upload finds no scratch.
+  nd::configure_scratch(other, {.max_pinned_bytes = 0, .max_device_bytes = 0});
+  for (const nd::Stream& stream : {nd::Stream{nd::Device{}}, nd::Stream::default_of({})}) {
+    EXPECT_REFUSED(out_of_memory, [&] {
+      nd::copy_async(dst.view().flip(0), src, stream, {.route = Route::relayed});
+      stream.synchronize();
+    }());
+    nd::release_scratch(device());
+    EXPECT_EQ(nd::scratch_usage(device()).pinned_bytes, 0);
+  }
+  nd::configure_scratch(other, {});
+}
+
 RUN_ON(Between, ALL_BUT_THE_HOST);
 
 TEST(Peers, DeviceThatReachesTheOtherNeedsNoHostMemory) {

@@ -127,6 +127,7 @@ TEST_P(Pins, MemoryIsPinnedForAsLongAsThePinLives) {
   EXPECT_EQ(contents(buffer), counting<int>(2 * n));
   EXPECT_EQ(std::vector(values.begin(), values.begin() + n), counting<int>(n, n));
   EXPECT_REFUSED(invalid_argument, nd::Pin(device(), buffer));
+  EXPECT_REFUSED(invalid_argument, nd::Pin(nd::Device{"emulator"}, nd::view(buffer.data(), {9})));
 }
 
 RUN_ON(Pins, ALL_BUT_THE_HOST);

@@ -73,7 +73,7 @@ class Buffer {
       : allocation_(device, memory, count, sizeof(T), alignof(T)) {}
 
   /// The first `count` elements of memory of `device` that the caller owns: a `cl_mem` on OpenCL,
-  /// which is retained and checked against `count`, and a pointer elsewhere.
+  /// whose memory is retained and checked against `count`, and a pointer elsewhere.
   static Buffer borrow(Device device, void* native, std::size_t count) {
     Buffer result;
     result.allocation_ = detail::Allocation::borrow(device, native, count, sizeof(T));

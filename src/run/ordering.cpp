@@ -33,24 +33,18 @@ void order_host_work(const Placement& placement, Timer* timer, std::function<voi
 
 void order_gpu_work(const Placement& placement, Timer* timer,
                     FunctionRef<bool(const Queue&)> enqueue) {
-  const bool host_stream = placement.stream != nullptr && placement.stream->device().is_host();
-  if (host_stream) placement.stream->synchronize();
+  const Stream* const stream = placement.stream;
+  if (stream != nullptr && stream->device().is_host()) stream->synchronize();
   Gpu* const far = placement.far_gpu();
-  if (far != nullptr && placement.stream == nullptr) far->synchronize(nullptr);
-  const Queue queue{*placement.gpu,
-                    placement.stream != nullptr ? placement.stream->native() : nullptr};
-  bool waited = false;
-  try {
+  if (far != nullptr && stream == nullptr) far->synchronize(nullptr);
+  const Queue queue{*placement.gpu, stream != nullptr ? stream->native() : nullptr};
+  const auto work = [&] {
+    bool waited = false;
     timed(timer, Access::stream(placement.gpu, queue.stream), [&] { waited = enqueue(queue); });
-  } catch (const Error&) {
-    // The caller of a blocking copy may free its memory as soon as the call ends.
-    if (placement.situation.blocking)
-      queue.gpu.context.attempt(&BackendTable::synchronize, queue.stream);
-    throw;
-  }
-  if ((!placement.situation.blocking && !host_stream) || waited) return;
-  queue.gpu.synchronize(queue.stream);
-  if (far != nullptr) far->gates.rethrow_failure();
+    return waited;
+  };
+  if (placement.situation.blocking) return queue.finish(work);
+  work();
 }
 
 bool is_deferred(const Placement& placement) {
@@ -63,7 +57,8 @@ void defer_gpu_work(const Placement& placement, Timer* timer,
   order_host_work(placement, timer, [gpu = placement.gpu, enqueue = std::move(enqueue)] {
     // A stream of its own, so that the work waits behind no other.
     const Stream own{Access::device(gpu)};
-    if (!enqueue(Queue{*gpu, own.native()})) own.synchronize();
+    const Queue queue{*gpu, own.native()};
+    queue.finish([&] { return enqueue(queue); });
   });
 }
 

@@ -20,6 +20,16 @@ std::span<std::byte> span_of(const ViewData& view) {
   return {view.data + low, view.data + high};
 }
 
+bool is_on_a_device(const ViewData& view) {
+  if (view.device) return !view.device->is_host();
+  for (const Module* module = modules_in_use(); module != nullptr; module = module->next) {
+    PointerInfo info{};
+    module->check(module->table->classify(nullptr, view.data, &info));
+    if (info.place == PointerInfo::Place::device) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void* allocate_pinned(Device device, std::size_t count, std::size_t element_size) {
@@ -57,7 +67,7 @@ bool is_pinned(Device device, const ViewData& view) {
 
 Pin::Pin(Device device, const detail::ViewData& view, int /*overload*/) : device_(device) {
   if (device.is_host() || view.count == 0 || detail::is_pinned(device, view)) return;
-  if (view.data == nullptr || (view.device && !view.device->is_host())) {
+  if (view.data == nullptr || detail::is_on_a_device(view)) {
     detail::fail(ErrorCode::invalid_argument,
                  "the array is null or on a device; only host memory can be pinned");
   }

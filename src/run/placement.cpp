@@ -124,7 +124,11 @@ void place_stream(const Stream& stream, const Options& options, Placement& place
   Situation& situation = placement.situation;
   placement.stream = &stream;
   Gpu* const gpu = Access::gpu(stream.device());
-  if (gpu == nullptr) return;
+  if (gpu == nullptr) {
+    // The host's default stream does its work inside each call.
+    situation.blocking |= Access::host_queue(stream) == nullptr;
+    return;
+  }
   if (placement.gpu != nullptr && placement.dst_gpu != gpu && placement.src_gpu != gpu) {
     fail(ErrorCode::wrong_device,
          "the stream belongs to {} but the memory to {}, in another context; use a stream of "

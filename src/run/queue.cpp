@@ -14,6 +14,16 @@ constexpr U32 max_link_blocks = 32;
 
 }  // namespace
 
+void Queue::finish(FunctionRef<bool()> work) const {
+  try {
+    if (work()) return;
+  } catch (...) {
+    gpu.context.attempt(&BackendTable::synchronize, stream);
+    throw;
+  }
+  gpu.synchronize(stream);
+}
+
 void Queue::copy_by_dma(Direction direction, const Layout& bytes, uintptr_t dst,
                         uintptr_t src) const {
   DmaPlan plan = plan_dma(bytes, gpu.limits.max_pitch);

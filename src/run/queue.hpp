@@ -2,6 +2,7 @@
 
 #include "layout/problem.hpp"
 #include "run/gpu.hpp"
+#include "support/function_ref.hpp"
 
 namespace ndcopy::detail {
 
@@ -19,6 +20,10 @@ struct Queue {
   void launch(const KernelLaunch& kernel) const {
     gpu.context.call(&BackendTable::launch, stream, &kernel);
   }
+
+  /// Calls `work`, and then waits for the stream unless that returns true to say it has. Waits also
+  /// if it throws: the caller may free its memory as soon as the call ends.
+  void finish(FunctionRef<bool()> work) const;
 
   /// Queues a move as driver copies.
   void copy_by_dma(Direction direction, const Layout& bytes, uintptr_t dst, uintptr_t src) const;

@@ -115,10 +115,16 @@ void run_relay(const Placement& placement, const TransferPlan& plan, const Optio
   const SideStreams::Lease side{far.side_streams,
                                 {&queue.gpu, queue.gpu.context.inspect(queue.stream).id}};
   const Queue other{far, side.stream()};
-  // The destination's stream follows the source's with each chunk anyway.
-  if (!from_here) join(other, queue);
-  Relay{placement.situation, plan, options, from_here ? queue : other, from_here ? other : queue}
-      .run();
+  const auto work = [&] {
+    // The destination's stream follows the source's with each chunk anyway.
+    if (!from_here) join(other, queue);
+    Relay{placement.situation, plan, options, from_here ? queue : other, from_here ? other : queue}
+        .run();
+    return false;
+  };
+  // Only a wait on the far device reports a failure there.
+  if (placement.situation.blocking) return other.finish(work);
+  work();
 }
 
 }  // namespace ndcopy::detail

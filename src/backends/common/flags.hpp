@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 #include <unordered_map>
+#include <utility>
 
 namespace ndcopy::detail {
 
@@ -34,12 +35,17 @@ class Flags {
     wake_.notify_one();
   }
 
-  /// Calls `work` once all that are watched now have been opened: at once, or on that thread.
+  /// Calls `work` once all that are watched now have been opened: at once, or on a second thread,
+  /// so that a driver that waits for the device in it cannot keep a later gate shut.
   void after_watched(std::function<void()> work) {
     std::unique_lock lock{mutex_};
-    if (!waits_.empty() || opening_) return waits_.push_back({0, 0, std::move(work)});
-    lock.unlock();
-    work();
+    if (waits_.empty() && !opening_) {
+      lock.unlock();
+      return work();
+    }
+    if (!cleaning_) std::thread{[this] { clean(); }}.detach();
+    cleaning_ = true;
+    waits_.push_back({0, 0, std::move(work)});
   }
 
   /// For `BackendTable::flags_changed`.
@@ -88,8 +94,11 @@ class Flags {
       std::list<Wait> due;
       for (auto next = waits_.begin(); next != waits_.end();) {
         const auto wait = next++;
-        if (wait->address == 0 ? wait == waits_.begin() : has_reached(wait->address, wait->value)) {
-          due.splice(due.end(), waits_, wait);
+        if (wait->address != 0) {
+          if (has_reached(wait->address, wait->value)) due.splice(due.end(), waits_, wait);
+        } else if (wait == waits_.begin() && due.empty()) {
+          chores_.splice(chores_.end(), waits_, wait);
+          has_chores_.notify_one();
         }
       }
       opening_ = !due.empty();
@@ -104,10 +113,23 @@ class Flags {
     }
   }
 
+  [[noreturn]] void clean() {
+    for (;;) {
+      std::unique_lock lock{mutex_};
+      has_chores_.wait(lock, [this] { return !chores_.empty(); });
+      const std::list<Wait> due = std::exchange(chores_, {});
+      lock.unlock();
+      for (const Wait& chore : due) chore.work();
+    }
+  }
+
   std::mutex mutex_;
   std::condition_variable wake_;
   bool started_ = false;
   bool opening_ = false;
+  bool cleaning_ = false;
+  std::condition_variable has_chores_;
+  std::list<Wait> chores_;
   std::list<Wait> waits_;
   std::uint64_t announced_ = 0;
   std::unordered_map<std::uint64_t, std::uint64_t> written_;
