@@ -52,8 +52,8 @@ std::string info_text(Query query, Object object, cl_uint name) {
   return info_list<char>(query, object, name).data();
 }
 
-/// Releases an object once the gates queued so far are open. OpenCL forbids it not while a queued
-/// command waits for a user event that is unset. Events themselves are exempt.
+/// Releases an object once the gates queued so far are open: OpenCL forbids it while a command
+/// waits for a user event that is unset. Events themselves are exempt.
 struct Release {
   void operator()(cl_event event) const noexcept { clReleaseEvent(event); }
   void operator()(cl_mem buffer) const noexcept;
