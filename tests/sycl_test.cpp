@@ -3,7 +3,6 @@
 
 #include <future>
 #include <memory>
-#include <optional>
 #include <sycl/sycl.hpp>
 
 #include "devices.hpp"
@@ -21,7 +20,8 @@ class OwnSyclContext : public OnDevice {
   void SetUp() override {
     OnDevice::SetUp();
     if (IsSkipped()) return;
-    hardware = static_cast<sycl::context*>(device().native_context())->get_devices().front();
+    hardware = std::make_unique<sycl::device>(
+        static_cast<sycl::context*>(device().native_context())->get_devices().front());
     context = std::make_unique<sycl::context>(*hardware);
     queue = std::make_unique<sycl::queue>(*context, *hardware, sycl::property::queue::in_order{});
     own = nd::Device::from_context("sycl", context.get());
@@ -42,7 +42,7 @@ class OwnSyclContext : public OnDevice {
     return values;
   }
 
-  std::optional<sycl::device> hardware;
+  std::unique_ptr<sycl::device> hardware;
   std::unique_ptr<sycl::context> context;
   std::unique_ptr<sycl::queue> queue;
   nd::Device own;
