@@ -3,6 +3,7 @@
 
 #include <future>
 #include <memory>
+#include <optional>
 #include <sycl/sycl.hpp>
 
 #include "devices.hpp"
