@@ -181,9 +181,13 @@ ViewData ViewData::permute(const Indices& axes) const {
 }
 
 ViewData ViewData::transpose() const {
-  Indices axes;
-  for (int axis = extents.size() - 1; axis >= 0; --axis) axes.push_back(axis);
-  return permute(axes);
+  ViewData result = *this;
+  const int last = extents.size() - 1;
+  for (int k = 0; k <= last; ++k) {
+    result.extents[k] = extents[last - k];
+    result.strides[k] = strides[last - k];
+  }
+  return result;
 }
 
 ViewData ViewData::flip(int axis) const {

@@ -52,6 +52,9 @@ void HostCopy::walk(const Layout& piece) const {
 
 void run_on_host(const Layout& layout, const ElementOp& op, const HostPlan& plan, std::byte* dst,
                  const std::byte* src) {
+  if (plan.threads == 1 && !plan.streaming && op.is_move() && plan.choice.route != Route::tiles) {
+    return walk_elements(layout, nullptr, dst, src);  // A small move needs nothing prepared.
+  }
   const HostCopy copy{layout, op, plan, dst, src};
   if (plan.threads == 1) return copy.run(0, 1);
   const int parts = plan.threads * parts_per_thread;
