@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "layout/view_span.hpp"
 #include "ndcopy/view.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
@@ -256,12 +257,10 @@ ViewData ViewData::reshape(const Indices& shape, Order order) const {
 
 void ViewData::require_within(const void* begin, std::size_t bytes) const {
   if (count == 0) return;
-  auto low = static_cast<int64_t>(address_of(data) - address_of(begin));
-  int64_t high = low + dtype.size();
-  for (int axis = 0; axis < extents.size(); ++axis) {
-    const int64_t reach = (extents[axis] - 1) * strides[axis];
-    (reach < 0 ? low : high) += reach;
-  }
+  const auto offset = static_cast<int64_t>(address_of(data) - address_of(begin));
+  const Interval span = span_of(*this);
+  const int64_t low = offset + span.begin;
+  const int64_t high = offset + span.end;
   if (low < 0 || static_cast<uint64_t>(high) > bytes) {
     fail(ErrorCode::out_of_bounds,
          "extents {} with byte strides {} reach bytes {} to {} of a buffer of {}; allocate more or "

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "layout/view_span.hpp"
 #include "run/access.hpp"
 #include "support/fail.hpp"
 
@@ -10,14 +11,9 @@ namespace ndcopy {
 namespace detail {
 namespace {
 
-std::span<std::byte> span_of(const ViewData& view) {
-  int64_t low = 0;
-  int64_t high = view.dtype.size();
-  for (int axis = 0; axis < view.extents.size(); ++axis) {
-    const int64_t reach = (view.extents[axis] - 1) * view.strides[axis];
-    (reach < 0 ? low : high) += reach;
-  }
-  return {view.data + low, view.data + high};
+std::span<std::byte> bytes_under(const ViewData& view) {
+  const Interval span = span_of(view);
+  return {view.data + span.begin, view.data + span.end};
 }
 
 bool is_on_a_device(const ViewData& view) {
@@ -56,7 +52,7 @@ void release_pinned(Device device, void* data) noexcept {
 
 bool is_pinned(Device device, const ViewData& view) {
   if (device.is_host() || view.count == 0 || view.data == nullptr) return false;
-  const std::span<std::byte> bytes = span_of(view);
+  const std::span<std::byte> bytes = bytes_under(view);
   PointerInfo info{};
   Access::gpu(device)->context.call(&BackendTable::classify, bytes.data(), &info);
   return info.place == PointerInfo::Place::pinned &&
@@ -71,7 +67,7 @@ Pin::Pin(Device device, const detail::ViewData& view, int /*overload*/) : device
     detail::fail(ErrorCode::invalid_argument,
                  "the array is null or on a device; only host memory can be pinned");
   }
-  const std::span<std::byte> bytes = detail::span_of(view);
+  const std::span<std::byte> bytes = detail::bytes_under(view);
   detail::Access::gpu(device)->context.call(&detail::BackendTable::pin, bytes.data(), bytes.size());
   data_ = bytes.data();
 }

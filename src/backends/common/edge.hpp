@@ -42,4 +42,10 @@ Result result_of(const Work& work) noexcept {
   }
 }
 
+/// Gives a function that needs no context the table's form.
+template <auto Function, class... Args>
+Result anywhere(Args... args) {
+  return result_of([&] { Function(args...); });
+}
+
 }  // namespace ndcopy::detail

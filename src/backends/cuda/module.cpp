@@ -332,11 +332,6 @@ Result in_context(ContextHandle context, Args... args) {
   });
 }
 
-template <auto Function, class... Args>
-Result anywhere(Args... args) {
-  return in_context<Function>(nullptr, args...);
-}
-
 const BackendTable table{
     .version = backend_version,
     .last_error = last_error,

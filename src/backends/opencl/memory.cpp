@@ -6,6 +6,7 @@
 
 #include "backends/common/ranges.hpp"
 #include "backends/opencl/context.hpp"
+#include "support/integers.hpp"
 
 namespace ndcopy::detail::opencl {
 namespace {
@@ -32,8 +33,6 @@ Registry& registry() {
   static Registry& all = *new Registry;
   return all;
 }
-
-std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
 
 /// Takes over one reference to a buffer that is no sub-buffer, and returns its base.
 std::uint64_t enter(const Context& context, Owned<cl_mem> buffer) {

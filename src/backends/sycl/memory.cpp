@@ -2,6 +2,7 @@
 
 #include "backends/common/edge.hpp"
 #include "backends/common/ranges.hpp"
+#include "support/integers.hpp"
 
 namespace ndcopy::detail::sycl_module {
 namespace {
@@ -27,8 +28,6 @@ Registry& registry() {
   static Registry& all = *new Registry;
   return all;
 }
-
-std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
 
 std::optional<Range> find_own(const void* pointer) {
   const std::scoped_lock lock{registry().mutex};

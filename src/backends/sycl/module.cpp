@@ -102,11 +102,6 @@ void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
 }
 
 template <auto Function, class... Args>
-Result anywhere(Args... args) {
-  return result_of([&] { Function(args...); });
-}
-
-template <auto Function, class... Args>
 Result in_context(ContextHandle context, Args... args) {
   return result_of([&] { Function(Context::of(context), args...); });
 }
