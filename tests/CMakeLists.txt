@@ -7,8 +7,13 @@ target_include_directories(ndcopy_emulator PRIVATE .)
 # Kernel bodies read memory as whichever width suits them.
 target_compile_options(ndcopy_emulator PRIVATE -fno-strict-aliasing -O1)
 
+# Takes sources, and LABEL for an area other than core.
 function(add_test_program name)
-  add_executable(${name} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 program "" LABEL "")
+  if(NOT program_LABEL)
+    set(program_LABEL core)
+  endif()
+  add_executable(${name} ${program_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE ndcopy_workload GTest::gmock GTest::gtest_main)
   # The work is in the libraries, and GoogleTest's templates take long to optimise.
   target_compile_options(${name} PRIVATE -O0)
@@ -16,12 +21,13 @@ function(add_test_program name)
   # Tests ask for impossible amounts of memory, and expect an error.
   set(common NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
              PROPERTIES TIMEOUT 600 ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
-  gtest_discover_tests(${name} TEST_FILTER "-*/cuda:*/opencl:*/sycl" ${common} LABELS core)
+  gtest_discover_tests(${name} TEST_FILTER "-*/cuda:*/opencl:*/sycl" ${common}
+                       LABELS ${program_LABEL})
   gtest_discover_tests(${name} TEST_FILTER "*/cuda" TEST_LIST ${name}_on_gpu ${common})
   # A list of labels does not survive gtest_discover_tests.
   set(script "${CMAKE_CURRENT_BINARY_DIR}/${name}_labels.cmake")
   file(WRITE "${script}" "if(${name}_on_gpu)
-    set_tests_properties(\${${name}_on_gpu} PROPERTIES LABELS \"core;gpu\")\nendif()\n")
+    set_tests_properties(\${${name}_on_gpu} PROPERTIES LABELS \"${program_LABEL};gpu\")\nendif()\n")
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
 endfunction()
 

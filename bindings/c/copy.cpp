@@ -30,7 +30,7 @@ nd::Options options_from(const ndcopy_options* options) {
           .dma_only = given.dma_only != 0,
           .threads = given.threads,
           .chunk_bytes = given.chunk_bytes,
-          .route = nd::c::enumerator(given.route, nd::Route::relayed, "the route",
+          .route = nd::c::enumerator(given.route, nd::Route::batched, "the route",
                                      "use one like NDCOPY_ROUTE_AUTOMATIC"),
           .timer = given.timer != nullptr ? &given.timer->timer : nullptr};
 }

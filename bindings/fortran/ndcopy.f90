@@ -32,7 +32,8 @@ module ndcopy
                                 ndcopy_backend_failure = 12, &
                                 ndcopy_not_capturable = 13, &
                                 ndcopy_route_unavailable = 14, &
-                                ndcopy_plan_mismatch = 15
+                                ndcopy_plan_mismatch = 15, &
+                                ndcopy_entries_conflict = 16
 
   !> Where memory lives. Pinned memory is host memory that a GPU can reach directly.
   integer, parameter, public :: ndcopy_memory_pageable = 0, ndcopy_memory_pinned = 1, &

@@ -21,6 +21,7 @@ NDCOPY_API void fill(const ViewData& dst, const void* value, DType dtype, Orderi
 NDCOPY_API void clear(const ViewData& dst, Ordering ordering, const Options& options);
 NDCOPY_API Status check(const ViewData& dst, const ViewData& src, const Stream* stream,
                         const Options& options);
+NDCOPY_API Device device_of(const ViewData& view);
 
 }  // namespace detail
 
@@ -99,6 +100,13 @@ template <Writable Dst, Viewable Src>
 [[nodiscard]] Status check(Dst&& dst, Src&& src, const Stream& stream,
                            const Options& options = {}) {
   return detail::check(detail::as_view(dst).raw(), detail::as_view(src).raw(), &stream, options);
+}
+
+/// Where a copy takes the array to be: on its stated device, or else on the one whose driver knows
+/// its address. Pinned memory is on the host, and so is an empty array that states no device.
+template <Viewable Array>
+[[nodiscard]] Device device_of(Array&& array) {
+  return detail::device_of(detail::as_view(array).raw());
 }
 
 }  // namespace ndcopy

@@ -27,6 +27,7 @@ enum class ErrorCode : int {
   not_capturable = 13,     ///< The stream is capturing a graph and the copy needs the CPU.
   route_unavailable = 14,  ///< `Options::route` names a route that cannot do this copy.
   plan_mismatch = 15,      ///< The views differ from those that the `Plan` was made for.
+  entries_conflict = 16,   ///< One entry of a batch writes bytes that another reads or writes.
 };
 
 /// The enumerator's name, such as "shape_mismatch".

@@ -1,11 +1,13 @@
 // ndcopy copies any N-dimensional strided array to any other, across host and GPU memory.
 #pragma once
 
+#include "ndcopy/batch.hpp"
 #include "ndcopy/buffer.hpp"
 #include "ndcopy/copy.hpp"
 #include "ndcopy/device.hpp"
 #include "ndcopy/dtype.hpp"
 #include "ndcopy/error.hpp"
+#include "ndcopy/gather.hpp"
 #include "ndcopy/indexing.hpp"
 #include "ndcopy/options.hpp"
 #include "ndcopy/pinned.hpp"

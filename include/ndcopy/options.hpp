@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <string_view>
 
@@ -23,6 +24,7 @@ enum class Route : unsigned char {
   packed,     ///< Host threads pack or unpack chunks in a pinned ring.
   buffered,   ///< Through a temporary array, because the views overlap.
   relayed,    ///< From one device to another in chunks, through pinned memory.
+  batched,    ///< Many copies, listed in a table that one kernel or the host's threads work through.
 };
 
 NDCOPY_API std::string_view to_string(Route route) noexcept;
@@ -31,8 +33,14 @@ NDCOPY_API std::string_view to_string(Route route) noexcept;
 struct Options {
   /// Conjugate complex values on the way.
   bool conjugate = false;
+  /// The copy makes `dst = alpha * src + beta * dst`; with a `beta` of 0 it does not read `dst`.
+  /// `docs/batches.md` says in which type, and how it rounds.
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
   /// Let no kernel touch host memory, so that a transfer occupies no SM while it waits on the link.
   bool dma_only = false;
+  /// The most SMs that each of the library's kernels may occupy; 0 lets the planner choose.
+  int max_sms = 0;
   /// The most host threads to use; 0 means `host_threads()`.
   int threads = 0;
   /// The most bytes in one chunk of a transfer; 0 lets the planner choose.

@@ -56,6 +56,7 @@ std::string_view to_string(ErrorCode code) noexcept {
     case ErrorCode::not_capturable: return "not_capturable";
     case ErrorCode::route_unavailable: return "route_unavailable";
     case ErrorCode::plan_mismatch: return "plan_mismatch";
+    case ErrorCode::entries_conflict: return "entries_conflict";
   }
   return "unknown";
 }
@@ -74,6 +75,7 @@ std::string_view to_string(Route route) noexcept {
     case Route::packed: return "packed";
     case Route::buffered: return "buffered";
     case Route::relayed: return "relayed";
+    case Route::batched: return "batched";
   }
   return "unknown";
 }

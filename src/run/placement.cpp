@@ -147,6 +147,11 @@ void place_stream(const Stream& stream, const Options& options, Placement& place
 
 }  // namespace
 
+Device device_of(const ViewData& view) {
+  if (view.device || view.count == 0) return view.device.value_or(Device{});
+  return Access::device(owner_of(view, modules_in_use()).gpu);
+}
+
 Placement place(const Problem& problem, const ViewData& dst, const ViewData& src, Ordering ordering,
                 const Options& options) {
   Placement placement;

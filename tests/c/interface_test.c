@@ -38,7 +38,8 @@ static void constants_have_the_numbers_of_their_names(void) {
   CHECK_STATUS(NDCOPY_NOT_CAPTURABLE);
   CHECK_STATUS(NDCOPY_ROUTE_UNAVAILABLE);
   CHECK_STATUS(NDCOPY_PLAN_MISMATCH);
-  CHECK(strcmp(ndcopy_status_name(NDCOPY_PLAN_MISMATCH + 1), "unknown") == 0);
+  CHECK_STATUS(NDCOPY_ENTRIES_CONFLICT);
+  CHECK(strcmp(ndcopy_status_name(NDCOPY_ENTRIES_CONFLICT + 1), "unknown") == 0);
   CHECK_ROUTE(NDCOPY_ROUTE_AUTOMATIC);
   CHECK_ROUTE(NDCOPY_ROUTE_NOTHING);
   CHECK_ROUTE(NDCOPY_ROUTE_DENSE);
@@ -51,7 +52,8 @@ static void constants_have_the_numbers_of_their_names(void) {
   CHECK_ROUTE(NDCOPY_ROUTE_PACKED);
   CHECK_ROUTE(NDCOPY_ROUTE_BUFFERED);
   CHECK_ROUTE(NDCOPY_ROUTE_RELAYED);
-  CHECK(strcmp(ndcopy_route_name(NDCOPY_ROUTE_RELAYED + 1), "unknown") == 0);
+  CHECK_ROUTE(NDCOPY_ROUTE_BATCHED);
+  CHECK(strcmp(ndcopy_route_name(NDCOPY_ROUTE_BATCHED + 1), "unknown") == 0);
   CHECK(strcmp(ndcopy_route_name(256), "unknown") == 0);
 
   const struct {

@@ -103,6 +103,7 @@ program errors_test
   call named(ndcopy_not_capturable, "not_capturable")
   call named(ndcopy_route_unavailable, "route_unavailable")
   call named(ndcopy_plan_mismatch, "plan_mismatch")
+  call named(ndcopy_entries_conflict, "entries_conflict")
 
 contains
 

@@ -21,6 +21,7 @@ class ErrorCode(StrEnum):
     not_capturable = auto()
     route_unavailable = auto()
     plan_mismatch = auto()
+    entries_conflict = auto()
 
 
 class Error(Exception):
