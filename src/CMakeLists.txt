@@ -1,46 +1,65 @@
 # For all code that uses the library's own headers.
 add_library(ndcopy_internal INTERFACE)
 target_include_directories(ndcopy_internal INTERFACE . "${PROJECT_SOURCE_DIR}/include")
+# Every back end rounds a product before it adds.
+target_compile_options(ndcopy_internal INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>")
 
 # Everything that needs no driver and keeps no state. Tests link it to reach the planner.
 add_library(ndcopy_planner OBJECT
   layout/chunks.cpp
+  layout/combination.cpp
+  layout/conflicts.cpp
+  layout/entries.cpp
+  layout/indexed.cpp
   layout/layout.cpp
   layout/names.cpp
   layout/overlap.cpp
   layout/problem.cpp
   layout/view_data.cpp
+  plan/batch_group.cpp
+  plan/batch_table.cpp
   plan/decision.cpp
   plan/dma_plan.cpp
   plan/explain.cpp
   plan/host_plan.cpp
+  plan/indexed_plan.cpp
   plan/kernel_plan.cpp
   plan/relay_plan.cpp
   plan/tile_launch.cpp
   plan/tile_shape.cpp
   plan/transfer_plan.cpp
   plan/tuned_op.cpp
+  plan/way.cpp
 )
 target_compile_options(ndcopy_planner PRIVATE -fno-semantic-interposition)
 target_link_libraries(ndcopy_planner PUBLIC ndcopy_internal fmt::fmt)
 
 add_library(ndcopy SHARED
+  api/batch.cpp
   api/copy.cpp
   api/device.cpp
+  api/gather.cpp
   backends/host/converter.cpp
   backends/host/gather.cpp
   backends/host/host_copy.cpp
+  backends/host/lists.cpp
   backends/host/simd.cpp
   backends/host/tiles.cpp
   backends/host/walk.cpp
+  run/batch.cpp
+  run/batch_state.cpp
   run/buffer.cpp
+  run/cargo.cpp
   run/conveyor.cpp
   run/execute.cpp
+  run/fault_board.cpp
   run/fill.cpp
   run/gates.cpp
   run/gpu.cpp
   run/handoff.cpp
   run/host_queue.cpp
+  run/indexed.cpp
+  run/indices.cpp
   run/modules.cpp
   run/ordering.cpp
   run/pinned.cpp
@@ -48,9 +67,11 @@ add_library(ndcopy SHARED
   run/placement.cpp
   run/queue.cpp
   run/relay.cpp
+  run/ring.cpp
   run/scratch_pool.cpp
   run/side_streams.cpp
   run/stream.cpp
+  run/temporary.cpp
   run/transfer.cpp
   support/workers.cpp
 )

@@ -28,7 +28,7 @@ Explanation planned(const Workload& w, Options options = {}, Situation situation
       w.view(w.src, reinterpret_cast<std::byte*>(uintptr_t{w.same_buffer ? 1U : 2U} << 40));
   situation.dst = {w.dst.memory, address_of(dst.data()), address_of(dst.data())};
   situation.src = {w.src.memory, address_of(src.data()), address_of(src.data())};
-  const Problem problem = make_problem(dst.raw(), src.raw(), w.conjugate);
+  const Problem problem = make_problem(dst.raw(), src.raw(), {.conjugate = w.conjugate});
   return explain(problem, situation, decide(problem, situation, options));
 }
 

@@ -51,14 +51,14 @@ void require_same_devices(const Placement& given, const Placement& planned) {
 }  // namespace
 
 void copy(const ViewData& dst, const ViewData& src, Ordering ordering, const Options& options) {
-  const Problem problem = make_problem(dst, src, options.conjugate);
+  const Problem problem = make_problem(dst, src, options);
   execute(problem, place(problem, dst, src, ordering, options), options);
 }
 
 Status check(const ViewData& dst, const ViewData& src, const Stream* stream,
              const Options& options) {
   try {
-    const Problem problem = make_problem(dst, src, options.conjugate);
+    const Problem problem = make_problem(dst, src, options);
     decide(problem, place(problem, dst, src, {stream, stream == nullptr}, options).situation,
            options);
     return {};
@@ -72,7 +72,7 @@ Status check(const ViewData& dst, const ViewData& src, const Stream* stream,
 std::shared_ptr<const detail::PlanState> Plan::make(const detail::ViewData& dst,
                                                     const detail::ViewData& src,
                                                     const Options& options) {
-  const detail::Problem problem = make_problem(dst, src, options.conjugate);
+  const detail::Problem problem = make_problem(dst, src, options);
   const detail::Placement placement = place(problem, dst, src, {nullptr, true}, options);
   decide(problem, placement.situation, options);
   return std::make_shared<const detail::PlanState>(

@@ -16,7 +16,7 @@
 namespace ndcopy::detail {
 
 /// Raise this with any change to this file or to the kernels' parameters.
-inline constexpr std::uint32_t backend_version = 3;
+inline constexpr std::uint32_t backend_version = 4;
 inline constexpr const char* backend_symbol = "ndcopy_backend_table";
 
 enum class Result : int { ok, no_device, out_of_memory, invalid_argument, failure };

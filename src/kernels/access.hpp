@@ -123,6 +123,31 @@ NDCOPY_HOST_DEVICE Vector read_clipped(U64 address, Readable readable) {
   return result;
 }
 
+template <int Bytes, U32 N>
+NDCOPY_HOST_DEVICE void move_units(const U64 (&dst)[N], const U64 (&src)[N],
+                                   const bool (&wanted)[N]) {
+  Bits<Bytes> values[N] = {};
+  NDCOPY_UNROLL
+  for (U32 u = 0; u < N; ++u) {
+    if (wanted[u]) values[u] = read<Bits<Bytes>>(global(src[u]));
+  }
+  NDCOPY_UNROLL
+  for (U32 u = 0; u < N; ++u) {
+    if (wanted[u]) write_global(dst[u], values[u]);
+  }
+}
+
+/// Moves aligned words of 1, 2, 4, 8 or 16 bytes, with all loads ahead of the stores.
+template <U32 N>
+NDCOPY_HOST_DEVICE void move_units(U32 width, const U64 (&dst)[N], const U64 (&src)[N],
+                                   const bool (&wanted)[N]) {
+  if (width == 16) return move_units<16>(dst, src, wanted);
+  if (width == 8) return move_units<8>(dst, src, wanted);
+  if (width == 4) return move_units<4>(dst, src, wanted);
+  if (width == 2) return move_units<2>(dst, src, wanted);
+  move_units<1>(dst, src, wanted);
+}
+
 /// Turns `N` flat indices into addresses together, so that each axis is fetched once.
 template <U32 N>
 NDCOPY_HOST_DEVICE void walk(const WalkAxis* axes, int rank, U32 (&index)[N], U64 (&dst)[N],

@@ -1,7 +1,9 @@
 // Every kernel there is, for the back ends that instantiate them.
 #pragma once
 
+#include "kernels/batch.hpp"
 #include "kernels/elements.hpp"
+#include "kernels/indexed.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/tiles.hpp"
 
@@ -10,8 +12,16 @@ namespace ndcopy::detail {
 /// Calls `visitor(Tag<Kernel>{})` if `id` names a kernel.
 template <class Visitor>
 void visit_kernel(KernelId id, Visitor visitor) {
-  if (id.family == Family::rows) return visitor(Tag<RowKernel>{});
-  if (id.family == Family::store) return visitor(Tag<StoreKernel>{});
+  switch (id.family) {
+    case Family::rows: return visitor(Tag<RowKernel>{});
+    case Family::batch_moves: return visitor(Tag<BatchKernel<BatchMover>>{});
+    case Family::batch_generic: return visitor(Tag<BatchKernel<BatchConverter>>{});
+    case Family::indexed_moves: return visitor(Tag<IndexedMoveKernel>{});
+    case Family::indexed_generic: return visitor(Tag<IndexedGenericKernel>{});
+    case Family::sort: return visitor(Tag<SortKernel>{});
+    case Family::store: return visitor(Tag<StoreKernel>{});
+    default: break;
+  }
   if (id.op == OpId::generic) return visitor(Tag<GenericKernel>{});
   visit_op(id.op, [&](auto tag) {
     using Op = typename decltype(tag)::Type;

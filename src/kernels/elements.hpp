@@ -5,6 +5,7 @@
 // separates two such phases. So the same body runs as CUDA threads or as loops on a CPU.
 #pragma once
 
+#include "kernels/generic.hpp"
 #include "kernels/ops.hpp"
 
 namespace ndcopy::detail {
@@ -41,9 +42,23 @@ struct ElementKernel {
     for (U32 u = 0; u < loads_per_thread; ++u) {
       if (first + u * block_threads < p.count) values[u] = read<typename Op::Src>(global(src[u]));
     }
-    NDCOPY_UNROLL
-    for (U32 u = 0; u < loads_per_thread; ++u) {
-      if (first + u * block_threads < p.count) write(global(dst[u]), Op::apply(values[u]));
+    if constexpr (is_combining<Op>) {
+      typename Op::Dst old[loads_per_thread] = {};
+      NDCOPY_UNROLL
+      for (U32 u = 0; u < loads_per_thread; ++u) {
+        if (first + u * block_threads < p.count && p.op.reads_dst())
+          old[u] = read<typename Op::Dst>(global(dst[u]));
+      }
+      NDCOPY_UNROLL
+      for (U32 u = 0; u < loads_per_thread; ++u) {
+        if (first + u * block_threads < p.count)
+          write_global(dst[u], Op::apply(p.op.combination, values[u], old[u]));
+      }
+    } else {
+      NDCOPY_UNROLL
+      for (U32 u = 0; u < loads_per_thread; ++u) {
+        if (first + u * block_threads < p.count) write(global(dst[u]), Op::apply(values[u]));
+      }
     }
   }
 };

@@ -1,7 +1,8 @@
-// The element operations that have kernels of their own, and the one that covers the rest.
+// The element operations that have kernels of their own.
 #pragma once
 
 #include "kernels/access.hpp"
+#include "kernels/arithmetic.hpp"
 
 namespace ndcopy::detail {
 
@@ -33,6 +34,26 @@ struct Convert {
   static NDCOPY_HOST_DEVICE Dst apply(Src value) { return convert<To>(value); }
 };
 
+/// Between equal types, worked out as `Wide`.
+template <class T, class Wide = T>
+struct Combine {
+  using Dst = T;
+  using Src = T;
+  static NDCOPY_HOST_DEVICE Dst apply(const Combination& how, Src value, Dst old) {
+    return convert<T>(combined(how, convert<Wide>(value), convert<Wide>(old)));
+  }
+};
+
+template <class Op>
+struct Vectorized;
+
+template <class Op>
+inline constexpr bool is_combining = false;
+template <class T, class Wide>
+inline constexpr bool is_combining<Combine<T, Wide>> = true;
+template <class Op>
+inline constexpr bool is_combining<Vectorized<Op>> = is_combining<Op>;
+
 /// `Op` on as many neighbouring elements as fill a vector.
 template <class Op>
 struct Vectorized {
@@ -43,6 +64,12 @@ struct Vectorized {
     Dst result;
     NDCOPY_UNROLL
     for (int i = 0; i < lanes; ++i) result.lane[i] = Op::apply(values.lane[i]);
+    return result;
+  }
+  static NDCOPY_HOST_DEVICE Dst apply(const Combination& how, const Src& values, const Dst& old) {
+    Dst result;
+    NDCOPY_UNROLL
+    for (int i = 0; i < lanes; ++i) result.lane[i] = Op::apply(how, values.lane[i], old.lane[i]);
     return result;
   }
 };
@@ -73,77 +100,14 @@ void visit_op(OpId id, Visitor visitor) {
     case OpId::i64_from_i32: return visitor(Tag<Convert<I64, int>>{});
     case OpId::c64_from_c128: return visitor(Tag<Convert<Complex<float>, Complex<double>>>{});
     case OpId::c128_from_c64: return visitor(Tag<Convert<Complex<double>, Complex<float>>>{});
+    case OpId::combine_f16: return visitor(Tag<Combine<Float16, float>>{});
+    case OpId::combine_bf16: return visitor(Tag<Combine<BFloat16, float>>{});
+    case OpId::combine_f32: return visitor(Tag<Combine<float>>{});
+    case OpId::combine_f64: return visitor(Tag<Combine<double>>{});
+    case OpId::combine_c64: return visitor(Tag<Combine<Complex<float>>>{});
+    case OpId::combine_c128: return visitor(Tag<Combine<Complex<double>>>{});
     case OpId::generic: return;
   }
-}
-
-template <class T>
-NDCOPY_HOST_DEVICE T read_unaligned(const U8* pointer) {
-  if (reinterpret_cast<U64>(pointer) % sizeof(T) == 0) return read<T>(pointer);
-  Lanes<U8, sizeof(T)> bytes;
-  NDCOPY_UNROLL
-  for (U32 i = 0; i < sizeof(T); ++i) bytes.lane[i] = pointer[i];
-  return bit_cast<T>(bytes);
-}
-
-template <class T>
-NDCOPY_HOST_DEVICE void write_unaligned(U8* pointer, const T& value) {
-  if (reinterpret_cast<U64>(pointer) % sizeof(T) == 0) return write(pointer, value);
-  const auto bytes = bit_cast<Lanes<U8, sizeof(T)>>(value);
-  NDCOPY_UNROLL
-  for (U32 i = 0; i < sizeof(T); ++i) pointer[i] = bytes.lane[i];
-}
-
-/// Any number without loss, so that 15 readers and 15 writers serve all pairs of types.
-struct AnyNumber {
-  enum class Form : U8 { signed_integer, unsigned_integer, floating };
-
-  template <class T>
-  static NDCOPY_HOST_DEVICE AnyNumber of(T value) {
-    if constexpr (is_complex<T> || is_half<T> || is_native_float<T>) {
-      return {Form::floating, 0, convert<Complex<double>>(value)};
-    } else {
-      return {
-          is_same<T, U64> ? Form::unsigned_integer : Form::signed_integer, convert<I64>(value), {}};
-    }
-  }
-
-  template <class T>
-  [[nodiscard]] NDCOPY_HOST_DEVICE T as() const {
-    if (form == Form::signed_integer) return convert<T>(integer);
-    if (form == Form::unsigned_integer) return convert<T>(static_cast<U64>(integer));
-    if constexpr (is_complex<T>) {
-      return convert<T>(floating);
-    } else {
-      return convert<T>(floating.re);
-    }
-  }
-
-  Form form;
-  I64 integer;
-  Complex<double> floating;
-};
-
-/// Any operation on one element at any alignment.
-NDCOPY_HOST_DEVICE void apply_generic(const ElementOp& op, U8* dst, const U8* src) {
-  const auto finish = [&](auto value) {
-    if (op.conjugate) value = conjugate(value);
-    if (op.negate_dst) value = negate(value);
-    write_unaligned(dst, op.swap_dst ? swap_bytes(value) : value);
-  };
-  AnyNumber number{};
-  visit_kind(op.src, [&](auto tag) {
-    auto value = read_unaligned<typename decltype(tag)::Type>(src);
-    if (op.swap_src) value = swap_bytes(value);
-    if (op.negate_src) value = negate(value);
-    if (op.dst == op.src) {
-      finish(value);  // Not through a double, which would change the bits of a NaN.
-    } else {
-      number = AnyNumber::of(value);
-    }
-  });
-  if (op.dst == op.src) return;
-  visit_kind(op.dst, [&](auto tag) { finish(number.as<typename decltype(tag)::Type>()); });
 }
 
 }  // namespace ndcopy::detail

@@ -2,8 +2,7 @@
 // backends/opencl/params.cl repeats these structs.
 #pragma once
 
-#include "kernels/element_op.hpp"
-#include "ndcopy/detail/divider.hpp"
+#include "kernels/list_params.hpp"
 
 namespace ndcopy::detail {
 
@@ -17,13 +16,22 @@ inline constexpr U32 row_slots_per_thread = 2;
 inline constexpr int vector_bytes = 16;
 /// What a GPU's cache reads and writes as a whole, in bytes.
 inline constexpr int sector_bytes = 32;
-/// Indices within one launch stay below 2^31, as `Divider` requires, padding included.
-inline constexpr I64 max_launch_elements = I64{1} << 30;
-inline constexpr int max_launch_axes = 30;
 /// A tile has at most 2^15 elements, and one of its axes may be split in two.
 inline constexpr int max_tile_axes = 16;
 
-enum class Family : U8 { elements, vectors, rows, tiles, store };
+/// Those from `rows` on have one kernel each, whatever the `OpId`.
+enum class Family : U8 {
+  elements,
+  vectors,
+  tiles,
+  rows,
+  batch_moves,
+  batch_generic,
+  indexed_moves,
+  indexed_generic,
+  sort,
+  store
+};
 
 /// Element operations with code of their own. `ops.hpp` defines them.
 enum class OpId : U8 {
@@ -49,18 +57,18 @@ enum class OpId : U8 {
   i64_from_i32,
   c64_from_c128,
   c128_from_c64,
+  combine_f16,
+  combine_bf16,
+  combine_f32,
+  combine_f64,
+  combine_c64,
+  combine_c128,
   generic
 };
 
 struct KernelId {
   Family family;
   OpId op;
-};
-
-struct WalkAxis {
-  Divider extent;
-  I64 dst;
-  I64 src;
 };
 
 /// Addresses [begin, end) that may be read.
@@ -74,7 +82,7 @@ struct ElementParams {
   U64 src;
   U32 count;
   int rank;      // At least 1.
-  ElementOp op;  // For OpId::generic.
+  ElementOp op;  // For OpId::generic, and those that combine.
   WalkAxis axes[max_launch_axes];
 };
 
@@ -89,12 +97,17 @@ struct RowParams {
   WalkAxis axes[max_launch_axes];
 };
 
+/// The most axes along which the last tile steps back over its neighbour. A *tally* counts the
+/// indices along each of them in 16 bits of one word.
+inline constexpr int max_overlapping_axes = 2;
+
 /// An axis within a tile. Index i lies `i * shared + (i / lanes) * skew` bytes into shared memory,
 /// where `lanes` elements make one stored word.
 struct TileAxis {
   Divider extent;
   short skew;
   int shared;
+  U32 tally;
   I64 global;
 };
 
@@ -103,6 +116,7 @@ struct GridAxis {
   Divider tiles;
   U32 step;
   U32 last_start;
+  U32 tally;
   I64 dst;
   I64 src;
 };
@@ -143,6 +157,7 @@ struct TileParams {
   int run_rank;    // those from there to here, and `phases`, count runs.
   int dst_rank;    // One more than that if the last repeats `phases`.
   int grid_rank;
+  Combination combination;
   PhaseAxis phases;
   TileAxis src_axes[max_tile_axes];
   TileAxis dst_axes[max_tile_axes];
@@ -162,14 +177,26 @@ struct KernelLaunch {
   KernelId id;
   U32 blocks;
   U32 shared_bytes;
+  /// Says that `blocks` is capped, so that a back end may give each block more threads.
+  bool crowded = false;
   union Params {
     Params() {}  // NOLINT(modernize-use-equals-default): the planner sets what the kernel reads
     ElementParams elements;
     RowParams rows;
     TileParams tiles;
+    BatchParams batch;
+    IndexedParams indexed;
+    SortParams sort;
     StoreParams store;
   } params;
 };
+
+constexpr bool combines(OpId op) { return op >= OpId::combine_f16 && op < OpId::generic; }
+
+/// What comes before a tile's elements in shared memory.
+NDCOPY_HOST_DEVICE U32 tile_table_bytes(const TileParams& p, bool with_tallies) {
+  return (p.src_runs * 8 + p.dst_runs * (with_tallies ? 12 : 8) + 15) / 16 * 16;
+}
 
 /// How many elements make the word that the tile kernel stores.
 constexpr int lanes_per_word(I64 element_bytes) {

@@ -8,9 +8,12 @@
 //          memory is congruent to its address modulo the word size, so whole words go in.
 //   store  A thread keeps one position in the destination run and visits many runs. It gathers the
 //          elements of one aligned word, converts them and writes the word.
+//
+// An operation that combines must not visit an element twice. It stores single elements, and skips
+// those whose tally shows that the tile before has had them.
 #pragma once
 
-#include "kernels/access.hpp"
+#include "kernels/ops.hpp"
 
 namespace ndcopy::detail {
 
@@ -22,7 +25,8 @@ struct TileKernel {
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
     auto* const src_runs = reinterpret_cast<Place*>(block.shared);
     Place* const dst_runs = src_runs + p.src_runs;
-    U8* const data = block.shared + ((p.src_runs + p.dst_runs) * sizeof(Place) + 15) / 16 * 16;
+    auto* const tallies = reinterpret_cast<U32*>(dst_runs + p.dst_runs);
+    U8* const data = block.shared + tile_table_bytes(p, is_combining<Op>);
 
     block.each_thread([&](U32 thread) {
       // The two tables start at opposite ends of the block, so that different warps fill them.
@@ -31,17 +35,22 @@ struct TileKernel {
       }
       for (U32 run = block_threads - 1 - thread; run < p.dst_runs; run += block_threads) {
         dst_runs[run] = locate_dst_run(p, run);
+        if constexpr (is_combining<Op>) tallies[run] = tally_of(p, p.inner_rank, p.run_rank, run);
       }
     });
     for (U32 tile = block.index; tile < p.tiles; tile += block.count) {
       U64 dst = p.dst;
       U64 src = p.src;
       U32 rest = tile;
+      U32 repeated = 0;  // The tally of the first indices that are this tile's own.
       NDCOPY_NO_UNROLL
       for (int k = 0; k < p.grid_rank; ++k) {
         const GridAxis& axis = p.grid[k];
         U32 start = axis.tiles.peel(rest) * axis.step;
-        if (start > axis.last_start) start = axis.last_start;
+        if (start > axis.last_start) {
+          repeated += (start - axis.last_start) * axis.tally;
+          start = axis.last_start;
+        }
         dst += start * static_cast<U64>(axis.dst);
         src += start * static_cast<U64>(axis.src);
       }
@@ -56,7 +65,13 @@ struct TileKernel {
         }
       });
       block.barrier();
-      block.each_thread([&](U32 thread) { store(p, dst_runs, dst, shared, thread); });
+      block.each_thread([&](U32 thread) {
+        if constexpr (is_combining<Op>) {
+          combine(p, dst_runs, tallies, repeated, dst, shared, thread);
+        } else {
+          store(p, dst_runs, dst, shared, thread);
+        }
+      });
     }
   }
 
@@ -180,6 +195,51 @@ struct TileKernel {
       for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
         const Place place = runs[run];
         write_global(to + place.global(), Op::apply(read<Src>(from + place.shared())));
+      }
+    }
+  }
+
+  static NDCOPY_HOST_DEVICE U32 tally_of(const Params& p, int begin, int end, U32 index) {
+    U32 tally = 0;
+    NDCOPY_NO_UNROLL
+    for (int k = begin; k < end; ++k)
+      tally += p.dst_axes[k].extent.peel(index) * p.dst_axes[k].tally;
+    return tally;
+  }
+
+  static NDCOPY_HOST_DEVICE void combine(const Params& p, const Place* runs, const U32* tallies,
+                                         U32 repeated, U64 dst, const U8* shared, U32 thread) {
+    constexpr U32 n = sizeof(Dst) < 8 ? 8 : 4;  // Loads in flight.
+    // Subtracting borrows one of these bits exactly where an index is among the repeated ones.
+    constexpr U32 guards = 0x80008000U;
+    const U32 tasks = p.slots_per_run.divisor * p.runs_per_pass;
+    NDCOPY_NO_UNROLL
+    for (U32 task = thread; task < tasks; task += block_threads) {
+      U32 first = task;
+      const U32 slot = p.slots_per_run.peel(first);
+      const Place own = locate(p.dst_axes, 0, p.inner_rank, slot, p.slot_origin);
+      const U32 bias = repeated == 0 ? 0 : guards + tally_of(p, 0, p.inner_rank, slot) - repeated;
+      const U8* const from = shared + own.shared();
+      const U64 to = dst + own.global();
+      NDCOPY_NO_UNROLL
+      for (; first < p.dst_runs; first += n * p.runs_per_pass) {
+        Dst old[n] = {};
+        bool wanted[n];
+        NDCOPY_UNROLL
+        for (U32 u = 0; u < n; ++u) {
+          const U32 run = first + u * p.runs_per_pass;
+          wanted[u] =
+              run < p.dst_runs && (repeated == 0 || ((bias + tallies[run]) & guards) == guards);
+          if (wanted[u] && p.combination.reads_dst)
+            old[u] = read<Dst>(global(to + runs[run].global()));
+        }
+        NDCOPY_UNROLL
+        for (U32 u = 0; u < n; ++u) {
+          if (!wanted[u]) continue;
+          const Place place = runs[first + u * p.runs_per_pass];
+          write_global(to + place.global(),
+                       Op::apply(p.combination, read<Src>(from + place.shared()), old[u]));
+        }
       }
     }
   }

@@ -135,6 +135,18 @@ Verdict sides_overlap(const Layout& layout, uintptr_t dst, uintptr_t src, int64_
   return sum.can_equal(target, work);
 }
 
+Verdict regions_overlap(const Region& a, const Region& b, int64_t& work) {
+  BoundedSum sum;
+  sum.add(1, Int128{a.run} + b.run - 2);
+  Int128 target = Int128{b.lowest} + b.run - 1 - a.lowest;
+  for (const Step& step : a.steps) sum.add(step.stride, step.extent - 1);
+  for (const Step& step : b.steps) {
+    sum.add(step.stride, step.extent - 1);
+    target += Int128{step.stride} * (step.extent - 1);
+  }
+  return sum.can_equal(target, work);
+}
+
 bool is_in_place(const Layout& layout, uintptr_t dst, uintptr_t src) {
   return dst + layout.dst_offset == src + layout.src_offset && layout.dst_size == layout.src_size &&
          std::ranges::all_of(layout.axes(), [](const Axis& a) { return a.dst == a.src; });

@@ -16,6 +16,21 @@ Verdict overlaps_itself(const Layout& layout, int64_t work = default_overlap_wor
 Verdict sides_overlap(const Layout& layout, uintptr_t dst, uintptr_t src,
                       int64_t work = default_overlap_work);
 
+struct Step {
+  int64_t extent;
+  int64_t stride;  // Positive.
+};
+
+/// Runs of bytes, the first of them at `lowest`.
+struct Region {
+  uintptr_t lowest;
+  int64_t run;
+  std::span<const Step> steps;
+};
+
+/// Whether two regions share a byte. Takes its steps of search from `work`.
+Verdict regions_overlap(const Region& a, const Region& b, int64_t& work);
+
 /// Whether every element is copied onto exactly its own bytes.
 bool is_in_place(const Layout& layout, uintptr_t dst, uintptr_t src);
 

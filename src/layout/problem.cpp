@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "layout/combination.hpp"
 #include "layout/overlap.hpp"
 #include "support/fail.hpp"
 
@@ -35,21 +36,20 @@ void require_convertible(DType dst, DType src) {
 }
 
 /// Flags that cancel or have no effect are cleared, so that equal work has an equal op.
-ElementOp make_op(const ViewData& dst, const ViewData& src, bool conjugate) {
+ElementOp make_op(const ViewData& dst, const ViewData& src, const Options& options) {
   require_flags_fit(dst);
   require_flags_fit(src);
-  ElementOp op{
-      .dst = dst.dtype.kind(),
-      .src = src.dtype.kind(),
-      .swap_src = src.byte_swapped && src.dtype.size() > 1,
-      .negate_src = src.negated,
-      .conjugate = src.dtype.is_complex() && conjugate != (src.conjugated != dst.conjugated),
-      .negate_dst = dst.negated,
-      .swap_dst = dst.byte_swapped && dst.dtype.size() > 1};
-  if (dst.dtype != src.dtype) {
-    require_convertible(dst.dtype, src.dtype);
-    return op;
-  }
+  if (dst.dtype != src.dtype) require_convertible(dst.dtype, src.dtype);
+  if (combines(options)) return combining_op(dst, src, options);
+  ElementOp op{.dst = dst.dtype.kind(),
+               .src = src.dtype.kind(),
+               .swap_src = src.byte_swapped && src.dtype.size() > 1,
+               .negate_src = src.negated,
+               .conjugate = src.dtype.is_complex() &&
+                            options.conjugate != (src.conjugated != dst.conjugated),
+               .negate_dst = dst.negated,
+               .swap_dst = dst.byte_swapped && dst.dtype.size() > 1};
+  if (dst.dtype != src.dtype) return op;
   op.negate_src = op.negate_src != op.negate_dst;
   op.negate_dst = false;
   if (op.negate_src || op.conjugate) return op;
@@ -77,15 +77,13 @@ void require_distinct_elements(const Layout& layout, const ViewData& dst) {
 
 }  // namespace
 
-Problem make_problem(const ViewData& dst, const ViewData& src, bool conjugate) {
+Problem make_problem(const ViewData& dst, const ViewData& src, const Options& options) {
   if (dst.extents != src.extents) {
     fail(ErrorCode::shape_mismatch,
          "the destination has extents {} and the source {}; slice, reshape or broadcast one side",
          dst.extents, src.extents);
   }
-  Problem problem;
-  problem.op = make_op(dst, src, conjugate);
-  problem.empty = dst.count == 0;
+  Problem problem{Layout{}, make_op(dst, src, options), dst.count == 0};
   if (problem.empty) return problem;
 
   Layout& layout = problem.layout;
@@ -105,6 +103,14 @@ Problem move_of(Layout layout, int64_t size) {
   simplify(layout);
   split_into_bytes(layout);
   return {layout, {}};
+}
+
+Problem run_of(int64_t bytes) { return move_of({}, bytes); }
+
+Problem step_of(Layout layout, const ElementOp& op, bool applies) {
+  if (!applies || op.is_move()) return move_of(layout, layout.dst_size);
+  simplify(layout);
+  return {layout, op};
 }
 
 }  // namespace ndcopy::detail

@@ -1,22 +1,29 @@
 #pragma once
 
 #include "layout/layout.hpp"
+#include "ndcopy/options.hpp"
 #include "ndcopy/view.hpp"
 
 namespace ndcopy::detail {
 
 /// A copy that is known to be valid, apart from where its memory is.
 struct Problem {
-  Layout layout;
-  ElementOp op;
+  Layout layout = {};
+  ElementOp op = {};
   bool empty = false;
 };
 
-/// Throws the refusals that depend only on extents, strides and types.
-Problem make_problem(const ViewData& dst, const ViewData& src, bool conjugate);
+/// Throws the refusals that depend only on extents, strides, types and factors.
+Problem make_problem(const ViewData& dst, const ViewData& src, const Options& options);
 
 /// The same elements moved bit for bit: `layout` gets `size` bytes an element on both sides.
 Problem move_of(Layout layout, int64_t size);
+
+/// A move of one run of bytes.
+Problem run_of(int64_t bytes);
+
+/// One of two steps that make a copy together: the one that applies `op`, or the one that moves.
+Problem step_of(Layout layout, const ElementOp& op, bool applies);
 
 /// Whether the copy is a move of one run of bytes.
 inline bool is_one_run(const Layout& layout, const ElementOp& op) {

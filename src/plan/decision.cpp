@@ -66,10 +66,10 @@ Choice decide_in_one_memory(const Problem& problem, const Situation& situation, 
 }  // namespace
 
 void require_runnable(const Situation& situation, const Options& options) {
-  if (options.threads < 0 || options.chunk_bytes < 0) {
+  if (options.threads < 0 || options.chunk_bytes < 0 || options.max_sms < 0) {
     fail(ErrorCode::invalid_argument,
-         "threads is {} and chunk_bytes {}; use 0 for the default or a positive number",
-         options.threads, options.chunk_bytes);
+         "threads is {}, chunk_bytes {} and max_sms {}; use 0 for the default or a positive number",
+         options.threads, options.chunk_bytes, options.max_sms);
   }
   if (situation.capturing && where_is(situation) == Where::host) {
     fail(ErrorCode::not_capturable,
@@ -100,11 +100,13 @@ Decision decide(const Problem& problem, const Situation& situation, const Option
 BufferedSteps buffered_steps(const Problem& problem) {
   Layout into = problem.layout;
   Layout out_of = problem.layout;
-  out_of.src_size = out_of.dst_size;
+  const bool converts_last = problem.op.reads_dst();
+  const int64_t size = problem.layout.size(converts_last ? Side::src : Side::dst);
+  into.dst_size = out_of.src_size = size;
   const int64_t bytes = make_dense(into, Side::dst, false);
   make_dense(out_of, Side::src, false);
-  simplify(into);
-  return {{into, problem.op}, move_of(out_of, out_of.dst_size), bytes};
+  return {step_of(into, problem.op, !converts_last), step_of(out_of, problem.op, converts_last),
+          bytes};
 }
 
 }  // namespace ndcopy::detail

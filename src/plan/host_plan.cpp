@@ -56,6 +56,16 @@ Choice choose(const Layout& layout, const ElementOp& op, int64_t count) {
 
 }  // namespace
 
+int useful_threads(int64_t bytes, int64_t job_bytes, int available) {
+  const int64_t shares =
+      job_bytes >= 4 * bytes_per_thread ? bytes / bytes_per_busy_thread : bytes / bytes_per_thread;
+  return static_cast<int>(std::clamp<int64_t>(shares, 1, available));
+}
+
+bool streams(int64_t written_bytes, const ElementOp& op) {
+  return written_bytes >= min_streaming_bytes && !op.reads_dst();
+}
+
 HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions& options) {
   const int64_t count = layout.count();
   Choice choice{options.wanted, forced_reason};
@@ -70,12 +80,8 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions&
   }
   const int64_t touched = count * std::max(layout.dst_size, layout.src_size);
   const int64_t written = options.job_bytes != 0 ? options.job_bytes : count * layout.dst_size;
-  return {choice,
-          static_cast<int>(std::clamp<int64_t>(options.job_bytes >= 4 * bytes_per_thread
-                                                   ? touched / bytes_per_busy_thread
-                                                   : touched / bytes_per_thread,
-                                               1, options.threads)),
-          written >= min_streaming_bytes};
+  return {choice, useful_threads(touched, options.job_bytes, options.threads),
+          streams(written, op)};
 }
 
 TileShape choose_host_tile(const Layout& layout, uintptr_t dst) {

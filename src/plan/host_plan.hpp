@@ -20,6 +20,12 @@ struct HostPlan {
   bool streaming;  // Whether to write past the cache.
 };
 
+/// For a step that touches `bytes`, in a job as in `HostOptions`.
+int useful_threads(int64_t bytes, int64_t job_bytes, int available);
+
+/// Whether a job should write past the cache.
+bool streams(int64_t written_bytes, const ElementOp& op);
+
 /// Of the routes, `rows` and `elements` may work in place. Throws `route_unavailable`.
 HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions& options);
 

@@ -57,14 +57,6 @@ bool is_aligned(const Layout& layout, int64_t lanes, uintptr_t dst, uintptr_t sr
   return layout.row_length() % lanes == 0 && side_is(Side::dst, dst) && side_is(Side::src, src);
 }
 
-int describe_walk(std::span<const Axis> axes, WalkAxis* out) {
-  out[0] = {Divider::of(1), 0, 0};
-  for (size_t k = 0; k < axes.size(); ++k) {
-    out[k] = {Divider::of(static_cast<U32>(axes[k].extent)), axes[k].dst, axes[k].src};
-  }
-  return std::max(static_cast<int>(axes.size()), 1);
-}
-
 void describe_elements(const Layout& layout, const ElementOp& op, KernelId id, uintptr_t dst,
                        uintptr_t src, KernelLaunch& launch) {
   ElementParams& p = launch.params.elements;
@@ -129,6 +121,15 @@ bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintpt
 
 }  // namespace
 
+int describe_walk(std::span<const Axis> axes, WalkAxis* out) {
+  out[0] = {Divider::of(1), 0, 0};
+  int rank = 0;
+  for (const Axis& a : axes) {
+    if (a.extent > 1) out[rank++] = {Divider::of(static_cast<U32>(a.extent)), a.dst, a.src};
+  }
+  return std::max(rank, 1);
+}
+
 bool has_row_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uintptr_t src) {
   return tuned_op(op, layout.src_size) != OpId::generic &&
          is_aligned(layout, lanes_per_vector(layout.dst_size, layout.src_size), dst, src);
@@ -172,6 +173,7 @@ Choice plan_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uin
   }
   if ((automatic || wanted == Route::tiles) &&
       try_tiles(scalars, id, !automatic, dst, src, launch)) {
+    launch.params.tiles.combination = op.combination;
     return choice(Route::tiles,
                   "shared rows are short or absent, so tiles pass through shared memory");
   }

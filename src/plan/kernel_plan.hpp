@@ -12,6 +12,9 @@ namespace ndcopy::detail {
 Choice plan_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uintptr_t src,
                    Route wanted, KernelLaunch& launch);
 
+/// Writes out the axes of at most `max_launch_elements`, and returns how many: at least one.
+int describe_walk(std::span<const Axis> axes, WalkAxis* out);
+
 /// Whether a conversion between these bases can take `Route::rows`.
 bool has_row_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uintptr_t src);
 

@@ -26,11 +26,7 @@ void plan_relay(const Problem& problem, const Situation& situation, const Option
                                      ? forced_reason
                                      : "the devices cannot reach each other, so chunks pass "
                                        "through pinned memory"};
-  plan.host_side = Side::src;
-  plan.in_host_order = layout;
-  simplify(plan.in_host_order, Side::src);
-  plan.op = problem.op;
-  plan.host_converts = layout.dst_size < layout.src_size;
+  plan.lay_wire(problem, Side::src, true);
   plan.crossing = Crossing::dma;
   plan.threads = situation.threads;
   const int64_t usual = std::max(layout.count() * plan.wire_size() / 8, min_chunk_bytes);
@@ -48,7 +44,7 @@ Situation leg_of(const Situation& situation, Side side, const Site& slot) {
 }
 
 Options leg_options(const Options& options) {
-  return {.dma_only = options.dma_only, .threads = options.threads};
+  return {.dma_only = options.dma_only, .max_sms = options.max_sms, .threads = options.threads};
 }
 
 }  // namespace ndcopy::detail

@@ -26,7 +26,15 @@ class TileDescriber {
   TileDescriber(const Layout& layout, const TileShape& shape, TileParams& params)
       : layout_(layout), shape_(shape), p_(params), lanes_(lanes_per_word(layout.dst_size)) {
     avoid_bank_conflicts();
+    for (int k = 0; k < layout.rank; ++k) {
+      tally_[k] = 0;
+      if (layout.axis[k].extent % shape.extent[k] == 0) continue;
+      if (overlapping_axes_ < max_overlapping_axes) tally_[k] = 1U << 16 * overlapping_axes_;
+      ++overlapping_axes_;
+    }
   }
+
+  [[nodiscard]] int overlapping_axes() const { return overlapping_axes_; }
 
   /// Returns the bytes of shared memory that the elements take.
   int64_t place_source(uintptr_t src) {
@@ -62,9 +70,9 @@ class TileDescriber {
     return used + 2 * word;
   }
 
-  void place_destination(uintptr_t dst) {
+  void place_destination(uintptr_t dst, bool combining) {
     p_.dst = dst + layout_.dst_offset;
-    p_.as_words = lanes_ > 1 && shape_.dst.bytes >= min_word_run * layout_.dst_size;
+    p_.as_words = !combining && lanes_ > 1 && shape_.dst.bytes >= min_word_run * layout_.dst_size;
     const int64_t room = block_threads * (p_.as_words ? lanes_ : 1);
 
     int64_t length = 1;
@@ -86,6 +94,7 @@ class TileDescriber {
       if (part > 1) {
         rest.shared = static_cast<int>(rest.shared * part + part / lanes_ * rest.skew);
         rest.skew = 0;
+        rest.tally *= static_cast<U32>(part);
       }
       p_.dst_axes[p_.dst_rank++] = rest;
     }
@@ -112,8 +121,12 @@ class TileDescriber {
       const Axis& a = layout_.axis[k];
       const int64_t tiles = ceil_div(a.extent, shape_.extent[k]);
       if (tiles == 1) continue;
-      p_.grid[p_.grid_rank++] = {divider(tiles), static_cast<U32>(shape_.extent[k]),
-                                 static_cast<U32>(a.extent - shape_.extent[k]), a.dst, a.src};
+      p_.grid[p_.grid_rank++] = {divider(tiles),
+                                 static_cast<U32>(shape_.extent[k]),
+                                 static_cast<U32>(a.extent - shape_.extent[k]),
+                                 tally_[k],
+                                 a.dst,
+                                 a.src};
       p_.tiles *= static_cast<U32>(tiles);
     }
     // Blocks that run together should be neighbours on both sides, in the destination first.
@@ -208,7 +221,7 @@ class TileDescriber {
   }
 
   [[nodiscard]] TileAxis tile_axis(int k, int64_t extent, int64_t stride) const {
-    return {divider(extent), in_shared_[k].skew, in_shared_[k].pitch, stride};
+    return {divider(extent), in_shared_[k].skew, in_shared_[k].pitch, tally_[k], stride};
   }
 
   /// What the start of every run of every tile is aligned to.
@@ -253,6 +266,8 @@ class TileDescriber {
   int64_t lanes_;
   int origin_ = 0;  // Bytes from the lowest byte of a source run to its first element.
   std::array<SharedStep, max_axes> in_shared_;
+  std::array<U32, max_axes> tally_;
+  int overlapping_axes_ = 0;
 };
 
 }  // namespace
@@ -265,8 +280,10 @@ bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst,
 
   TileParams& p = launch.params.tiles;
   TileDescriber describer{layout, shape, p};
+  const bool combining = combines(launch.id.op);
+  if (combining && describer.overlapping_axes() > max_overlapping_axes) return false;
   const int64_t data_bytes = describer.place_source(src);
-  describer.place_destination(dst);
+  describer.place_destination(dst, combining);
   describer.place_grid();
   p.readable = {src + from.begin, src + from.end};
   Layout tile = layout;
@@ -275,8 +292,7 @@ bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst,
   p.interior = {p.readable.begin + vector_bytes + (p.src - src - reach.begin),
                 p.readable.end - vector_bytes - (src + reach.end - p.src)};
   launch.blocks = p.tiles;
-  launch.shared_bytes =
-      static_cast<U32>(round_up(int64_t{8} * (p.src_runs + p.dst_runs), 16) + data_bytes);
+  launch.shared_bytes = static_cast<U32>(tile_table_bytes(p, combining) + data_bytes);
   return launch.shared_bytes <= max_shared_bytes;
 }
 

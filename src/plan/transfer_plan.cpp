@@ -27,7 +27,7 @@ constexpr int64_t staged_chunk_bytes = 32 * mib;
 constexpr int64_t packed_chunk_bytes = 4 * mib;
 constexpr int64_t min_packed_chunk_bytes = 256 * kib;
 /// A core packs 3 to 10 GB/s, so this many keep up with the link.
-constexpr int64_t max_packing_threads = 16;
+constexpr int max_packing_threads = 16;
 /// With fewer threads, packing takes longer than sending a wider type or ragged pieces as they are.
 constexpr int min_threads_to_outrun_link = 12;
 /// What the contract allows one copy, of each kind of scratch.
@@ -58,24 +58,14 @@ class TransferPlanner {
   void prepare_chunks(Route route) {
     const Layout& layout = problem_.layout;
     const bool packed = route == Route::packed;
-    plan_.in_host_order = layout;
-    simplify(plan_.in_host_order, plan_.host_side);
-    plan_.op = problem_.op;
-    plan_.host_converts =
-        packed && layout.size(other(plan_.host_side)) < layout.size(plan_.host_side);
-    plan_.threads = static_cast<int>(
-        options_.threads > 0 ? situation_.threads
-                             : std::min<int64_t>(situation_.threads, max_packing_threads));
+    plan_.lay_wire(problem_, plan_.host_side, packed);
+    plan_.threads = packing_threads(situation_.threads, options_);
     plan_.crossing = Crossing::dma_and_kernel;
 
-    // A mid-sized transfer still gets several chunks, so that packing and DMA overlap.
     const int64_t wire_bytes = layout.count() * plan_.wire_size();
-    const int64_t usual =
-        packed ? std::clamp<int64_t>(wire_bytes / 8, min_packed_chunk_bytes, packed_chunk_bytes)
-               : staged_chunk_bytes;
-    plan_.max_chunk_bytes =
-        std::clamp(options_.chunk_bytes > 0 ? options_.chunk_bytes : usual, plan_.wire_size(),
-                   max_scratch_bytes / (packed ? ring_slots : 1));
+    const int64_t staged = options_.chunk_bytes > 0 ? options_.chunk_bytes : staged_chunk_bytes;
+    plan_.max_chunk_bytes = std::clamp(packed ? slot_bytes_for(wire_bytes, options_) : staged,
+                                       plan_.wire_size(), max_scratch_bytes);
     if (!packed) return;
 
     const Stages first = plan_.stages(plan_.chunks(plan_.max_chunk_bytes)[0]);
@@ -120,7 +110,17 @@ class TransferPlanner {
     return !situation_.capturing && situation_.threads >= min_threads_to_outrun_link;
   }
 
+  [[nodiscard]] bool reads_host_dst() const {
+    return problem_.op.reads_dst() && !plan_.is_upload();
+  }
+
   [[nodiscard]] Choice for_pinned() {
+    if (reads_host_dst()) {
+      if (may_map() && (situation_.capturing || bytes_ <= max_small_bytes)) {
+        return {Route::mapped, "the copy is small or captured, and one kernel does it"};
+      }
+      return {Route::packed, "the destination is read, so the threads beside it combine"};
+    }
     if (bytes_ >= min_bytes_per_call && has_short_ragged_runs()) {
       constexpr const char* reason = "the pinned memory is in short pieces that split cache lines";
       if (plan_.is_upload() && may_map() && problem_.op.is_move()) return {Route::mapped, reason};
@@ -134,7 +134,7 @@ class TransferPlanner {
     }
     const Layout& layout = problem_.layout;
     if (layout.size(plan_.host_side) > layout.size(other(plan_.host_side)) &&
-        threads_outrun_link()) {
+        threads_outrun_link() && !problem_.op.reads_dst()) {
       return {Route::packed,
               "the host's type is the wider, so threads convert and fewer bytes cross"};
     }
@@ -159,6 +159,8 @@ class TransferPlanner {
     if (route < Route::dma || route > Route::packed)
       refuse_route(route, "the copy crosses between host and device");
     if (route == Route::dma && !problem_.op.is_move()) refuse_route(route, "DMA cannot convert");
+    if (route == Route::staged && reads_host_dst())
+      refuse_route(route, "DMA cannot add to host memory");
     if (route == Route::mapped && !may_map())
       refuse_route(route, "kernels may not touch host memory here");
     if (!pinned && route != Route::packed && !(route == Route::dma && driver_can_copy_pageable())) {
@@ -188,12 +190,30 @@ Stages TransferPlan::stages(const Layout& chunk) const {
   for (Axis& a : host.axes()) {
     if (a.dst == 0) a.extent = 1;
   }
-  const auto stage = [&](Layout& layout, bool converts) {
-    if (!converts || op.is_move()) return move_of(layout, wire_size());
-    simplify(layout);
-    return Problem{layout, op};
-  };
-  return {stage(host, host_converts), stage(device, !host_converts), wire_bytes};
+  return {step_of(host, op, host_converts), step_of(device, op, !host_converts), wire_bytes};
+}
+
+void TransferPlan::lay_wire(const Problem& problem, Side side, bool host_may_convert) {
+  host_side = side;
+  in_host_order = problem.layout;
+  simplify(in_host_order, side);
+  op = problem.op;
+  host_converts = host_may_convert && converts_on(side, problem);
+}
+
+bool converts_on(Side side, const Problem& problem) {
+  if (problem.op.reads_dst()) return side == Side::dst;
+  return problem.layout.size(other(side)) < problem.layout.size(side);
+}
+
+int64_t slot_bytes_for(int64_t wire_bytes, const Options& options) {
+  if (options.chunk_bytes > 0) return std::min(options.chunk_bytes, max_scratch_bytes / ring_slots);
+  // A mid-sized transfer still gets several chunks, so that packing and DMA overlap.
+  return std::clamp<int64_t>(wire_bytes / 8, min_packed_chunk_bytes, packed_chunk_bytes);
+}
+
+int packing_threads(int available, const Options& options) {
+  return options.threads > 0 ? available : std::min(available, max_packing_threads);
 }
 
 int64_t usual_scratch_bytes(Memory memory) {
@@ -208,7 +228,8 @@ void plan_transfer(const Problem& problem, const Situation& situation, const Opt
   const Route route = plan.choice.route;
   if (route == Route::packed && situation.capturing) {
     fail(ErrorCode::not_capturable,
-         "the stream is capturing a graph, and this copy needs host threads; pin the host memory, "
+         "the stream is capturing a graph, and this copy needs host threads; pin the host memory "
+         "and let kernels reach it, "
          "or copy outside the capture");
   }
   if (route == Route::staged || route == Route::packed) planner.prepare_chunks(route);

@@ -14,6 +14,7 @@ namespace ndcopy::detail {
 /// A ring that fits the packing cores' own caches slows DMA to two thirds: each line must be taken
 /// from them.
 inline constexpr std::uint32_t ring_slots = 16;
+inline constexpr int64_t slot_alignment = 256;
 
 /// How the device stage of `Route::packed` reaches the pinned ring.
 enum class Crossing : unsigned char {
@@ -39,6 +40,9 @@ struct TransferPlan {
   Crossing crossing;
   int threads;
 
+  /// Sets `host_side`, `in_host_order`, `op` and `host_converts`.
+  void lay_wire(const Problem& problem, Side side, bool host_may_convert);
+
   [[nodiscard]] bool is_upload() const { return host_side == Side::src; }
   /// Bytes of an element on the wire.
   [[nodiscard]] int64_t wire_size() const {
@@ -50,6 +54,14 @@ struct TransferPlan {
   }
   [[nodiscard]] Stages stages(const Layout& chunk) const;
 };
+
+/// Whether the stage beside one side's array should apply the operation: where the destination is
+/// if it is read, and otherwise so that the narrower type crosses.
+bool converts_on(Side side, const Problem& problem);
+
+/// What a transfer wants for a slot of the ring, and how many threads to fill it.
+int64_t slot_bytes_for(int64_t wire_bytes, const Options& options);
+int packing_threads(int available, const Options& options);
 
 /// The most that a transfer with default options leases.
 int64_t usual_scratch_bytes(Memory memory);

@@ -29,6 +29,12 @@ OpId by_width(OpId narrowest, int64_t multiple) {
 OpId move_op(int64_t width) { return by_width(OpId::move1, width); }
 
 OpId tuned_op(const ElementOp& op, int64_t size) {
+  if (op.combines()) {
+    const bool plain = op == ElementOp{.dst = op.src, .src = op.src, .combination = op.combination};
+    if (!plain || op.src < Kind::f16) return OpId::generic;
+    return static_cast<OpId>(static_cast<int>(OpId::combine_f16) + static_cast<int>(op.src) -
+                             static_cast<int>(Kind::f16));
+  }
   const bool complex = op.src == Kind::c64 || op.src == Kind::c128;
   if (op == ElementOp{.dst = op.src, .src = op.src, .conjugate = true}) {
     return op.src == Kind::c64 ? OpId::conjugate_c64 : OpId::conjugate_c128;

@@ -1,12 +1,12 @@
 #include "run/conveyor.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <exception>
-#include <optional>
 #include <thread>
 
-#include "backends/host/host_copy.hpp"
+#include "backends/host/simd.hpp"
 #include "support/workers.hpp"
 
 namespace ndcopy::detail {
@@ -16,11 +16,10 @@ constexpr int parts_per_thread = 2;
 
 class Conveyor {
  public:
-  Conveyor(const StepWindow& window, FunctionRef<HostStep(int64_t)> describe)
-      : window_(window), describe_(describe) {}
+  Conveyor(const StepWindow& window, const StepWork& work) : window_(window), work_(work) {}
 
   void run() {
-    const int threads = prepare(0).plan.threads;
+    const int threads = prepare(0);
     parts_ = threads == 1 ? 1 : threads * parts_per_thread;
     opened_.store(1);
     with_helpers(
@@ -37,8 +36,6 @@ class Conveyor {
 
  private:
   struct Station {
-    HostStep step;
-    std::optional<HostCopy> copy;
     alignas(cache_line) std::atomic<int> parts_done;
   };
 
@@ -58,13 +55,9 @@ class Conveyor {
   }
 
   /// Steps count from the window's first, here and below.
-  const HostStep& prepare(int64_t index) {
-    Station& station = stations_[index % max_open_steps];
-    station.step = describe_(window_.first + index);
-    const HostStep& step = station.step;
-    station.copy.emplace(step.problem.layout, step.problem.op, step.plan, step.dst, step.src);
-    station.parts_done.store(0);
-    return step;
+  int prepare(int64_t index) {
+    stations_[index % max_open_steps].parts_done.store(0);
+    return work_.prepare(window_.first + index);
   }
 
   void lead() {
@@ -74,7 +67,7 @@ class Conveyor {
       if (stations_[reported % max_open_steps].parts_done.load() == parts_) {
         window_.report(window_.first + reported++);
       }
-      if (opened - reported < max_open_steps && taken_.load() > (opened - 2) * parts_ &&
+      if (opened - reported < work_.max_open && taken_.load() > (opened - 2) * parts_ &&
           window_.is_due(window_.first + opened)) {
         prepare(opened);
         opened_.store(++opened);
@@ -91,15 +84,14 @@ class Conveyor {
     } while (!taken_.compare_exchange_weak(ticket, ticket + 1));
     Station& station = stations_[ticket / parts_ % max_open_steps];
     guarded([&] {
-      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): an open step has been prepared
-      station.copy->run(static_cast<int>(ticket % parts_), parts_);
+      work_.run(window_.first + ticket / parts_, static_cast<int>(ticket % parts_), parts_);
       ++station.parts_done;
     });
     return true;
   }
 
   const StepWindow& window_;
-  FunctionRef<HostStep(int64_t)> describe_;
+  const StepWork& work_;
   int parts_ = 1;
   std::array<Station, max_open_steps> stations_;
   std::exception_ptr failure_;
@@ -111,8 +103,6 @@ class Conveyor {
 
 }  // namespace
 
-void convey(const StepWindow& window, FunctionRef<HostStep(int64_t)> describe) {
-  Conveyor{window, describe}.run();
-}
+void convey(const StepWindow& window, const StepWork& work) { Conveyor{window, work}.run(); }
 
 }  // namespace ndcopy::detail

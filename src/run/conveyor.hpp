@@ -1,10 +1,7 @@
 #pragma once
 
-#include <cstddef>
-
-#include "layout/problem.hpp"
-#include "plan/host_plan.hpp"
 #include "support/function_ref.hpp"
+#include "support/integers.hpp"
 
 namespace ndcopy::detail {
 
@@ -22,16 +19,18 @@ struct StepWindow {
   FunctionRef<void(int64_t step)> report;
 };
 
-struct HostStep {
-  Problem problem;
-  HostPlan plan;
-  std::byte* dst;
-  const std::byte* src;
+struct StepWork {
+  /// Readies a step, and returns how many threads it is worth.
+  FunctionRef<int(int64_t step)> prepare;
+  /// Does one of `parts` shares of a step, on any thread.
+  FunctionRef<void(int64_t step, int part, int parts)> run;
+  /// 1 for steps that may touch the same bytes.
+  int64_t max_open = max_open_steps;
 };
 
 /// Does step `window.first`, and those after it for as long as each is due in time. Threads go from
-/// one step to the next without waiting for each other. All three functions are called on the
+/// one step to the next without waiting for each other. All functions but `run` are called on the
 /// calling thread. When it returns or throws, no thread is at work.
-void convey(const StepWindow& window, FunctionRef<HostStep(int64_t step)> describe);
+void convey(const StepWindow& window, const StepWork& work);
 
 }  // namespace ndcopy::detail

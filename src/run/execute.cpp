@@ -7,13 +7,11 @@
 #include "plan/decision.hpp"
 #include "run/ordering.hpp"
 #include "run/relay.hpp"
+#include "run/temporary.hpp"
 #include "run/transfer.hpp"
 
 namespace ndcopy::detail {
 namespace {
-
-/// A larger temporary array is not worth keeping in the pool.
-constexpr int64_t max_pooled_temporary_bytes = 64 * mib;
 
 std::byte* pointer_to(const Site& site) { return reinterpret_cast<std::byte*>(site.base); }
 
@@ -38,29 +36,10 @@ void copy_on_host(const Problem& problem, const Situation& situation, Route rout
 
 void buffer_on_device(const Problem& problem, const Situation& situation, const Queue& queue) {
   const BufferedSteps steps = buffered_steps(problem);
-  const auto through = [&](uintptr_t temporary) {
+  with_temporary(queue, steps.bytes, [&](uintptr_t temporary) {
     queue.copy_by_kernel(steps.into, temporary, situation.src.base);
     queue.copy_by_kernel(steps.out_of, situation.dst.base, temporary);
-  };
-  const Context& context = queue.gpu.context;
-  if (steps.bytes <= max_pooled_temporary_bytes || situation.capturing ||
-      queue.gpu.scratch.has_own_allocator()) {
-    const ScratchPool::Lease lease{queue.gpu.scratch,
-                                   {Memory::device, steps.bytes, steps.bytes, true},
-                                   queue.stream,
-                                   context.inspect(queue.stream)};
-    return through(lease.on_device());
-  }
-  void* temporary = nullptr;
-  context.call(&BackendTable::allocate_in_stream, queue.stream,
-               static_cast<std::size_t>(steps.bytes), &temporary);
-  try {
-    through(address_of(temporary));
-  } catch (const Error&) {
-    context.attempt(&BackendTable::release_in_stream, queue.stream, temporary);
-    throw;
-  }
-  context.call(&BackendTable::release_in_stream, queue.stream, temporary);
+  });
 }
 
 bool enqueue(const Problem& problem, const Placement& placement, const Options& options,
@@ -89,6 +68,16 @@ bool enqueue(const Problem& problem, const Placement& placement, const Options& 
 
 }  // namespace
 
+bool enqueue_copy(const Problem& problem, const Placement& placement, const Options& options,
+                  const Queue& queue) {
+  return enqueue(problem, placement, options, decide(problem, placement.situation, options), queue);
+}
+
+void copy_on_host(const Problem& problem, const Situation& situation, const Options& options) {
+  const Decision decision = decide(problem, situation, options);
+  copy_on_host(problem, situation, decision.choice.route, decision.host);
+}
+
 void execute(const Problem& problem, const Placement& placement, const Options& options) {
   const Situation& situation = placement.situation;
   const Decision decision = decide(problem, situation, options);
@@ -109,7 +98,7 @@ void execute(const Problem& problem, const Placement& placement, const Options& 
     later.stream = nullptr;
     later.situation.blocking = true;
     return defer_gpu_work(placement, options.timer, [problem, later, options](const Queue& queue) {
-      return enqueue(problem, later, options, decide(problem, later.situation, options), queue);
+      return enqueue_copy(problem, later, options, queue);
     });
   }
   order_gpu_work(placement, options.timer, [&](const Queue& queue) {

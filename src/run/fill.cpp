@@ -2,10 +2,10 @@
 // long enough to go by the fast routes for rows.
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <vector>
 
 #include "backends/host/host_copy.hpp"
+#include "layout/combination.hpp"
 #include "ndcopy/copy.hpp"
 #include "plan/decision.hpp"
 #include "run/execute.hpp"
@@ -49,11 +49,11 @@ class Fill {
                                      queue.stream,
                                      queue.gpu.context.inspect(queue.stream)};
     if (size() <= StoreParams::capacity) {
-      store(queue, pattern.on_device(), element_, bytes);
+      queue.store(pattern.on_device(), element_, bytes);
     } else {
       for (int64_t done = 0; done < size(); done += StoreParams::capacity) {
         const int64_t part = std::min<int64_t>(StoreParams::capacity, size() - done);
-        store(queue, pattern.on_device() + done, std::span{element_}.subspan(done, part), part);
+        queue.store(pattern.on_device() + done, std::span{element_}.subspan(done, part), part);
       }
     }
     for (const Problem& step : steps_)
@@ -83,17 +83,6 @@ class Fill {
     add_step(round_down(row, repeats_), row % repeats_, 1);
   }
 
-  static void store(const Queue& queue, uintptr_t dst, std::span<const std::byte> period,
-                    int64_t bytes) {
-    KernelLaunch launch;
-    launch.id = {Family::store, OpId::move1};
-    launch.blocks = static_cast<U32>(ceil_div(bytes, block_threads));
-    launch.shared_bytes = 0;
-    launch.params.store = {dst, static_cast<U32>(bytes), static_cast<U32>(period.size()), {}};
-    std::memcpy(launch.params.store.bytes, period.data(), period.size());
-    queue.launch(launch);
-  }
-
   std::vector<std::byte> element_;
   int64_t repeats_ = 1;
   std::vector<Problem> steps_;
@@ -104,7 +93,11 @@ class Fill {
 void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering,
           const Options& options) {
   const ViewData src = ViewData{value, dtype, {}, row_major}.broadcast(dst.extents);
-  const Problem problem = make_problem(dst, src, options.conjugate);
+  if (combines(options)) {
+    fail(ErrorCode::invalid_argument,
+         "a fill takes no alpha or beta; copy from a broadcast view instead");
+  }
+  const Problem problem = make_problem(dst, src, options);
   // The pattern lives where the destination does.
   const Placement placement = place(problem, dst, dst, ordering, options);
   const Situation& situation = placement.situation;
@@ -116,12 +109,8 @@ void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering
   if (where_is(situation) == Where::host) {
     return order_host_work(placement, options.timer, [=] { work.on_host(situation); });
   }
-  const auto enqueue = [=](const Queue& queue) {
-    work.on_device(situation, queue);
-    return false;
-  };
-  is_deferred(placement) ? defer_gpu_work(placement, options.timer, enqueue)
-                         : order_gpu_work(placement, options.timer, enqueue);
+  order_gpu_work(placement, {}, options.timer,
+                 [=](const Queue& queue, bool /*blocking*/) { work.on_device(situation, queue); });
 }
 
 void clear(const ViewData& dst, Ordering ordering, const Options& options) {

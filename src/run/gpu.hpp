@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plan/situation.hpp"
+#include "run/fault_board.hpp"
 #include "run/gates.hpp"
 #include "run/scratch_pool.hpp"
 #include "run/side_streams.hpp"
@@ -23,16 +24,18 @@ class Gpu {
         knows_all_memory(info.knows_all_memory),
         scratch(bound),
         gates(bound),
+        faults(bound),
         side_streams(bound) {}
 
   [[nodiscard]] std::string name() const {
     return context.module().name + ":" + std::to_string(index);
   }
 
-  /// Also throws what the host steps of any stream have thrown.
+  /// Also throws what the host steps of any stream have thrown, and the stream's faults.
   void synchronize(StreamHandle stream) {
     context.call(&BackendTable::synchronize, stream);
     gates.rethrow_failure();
+    if (!faults.is_empty()) faults.raise(context.inspect(stream).id);
   }
 
   const Context context;
@@ -42,6 +45,7 @@ class Gpu {
   const bool knows_all_memory;
   ScratchPool scratch;
   GatePool gates;
+  FaultBoard faults;
   SideStreams side_streams;
 
  private:

@@ -25,4 +25,31 @@ void Handoff::await(const Queue& queue) const {
   hold_stream(queue.gpu.gates, queue.stream, [passed = passed_] { return passed->load(); });
 }
 
+void join_despite_failure(const Queue& waiter, const Queue& other) noexcept {
+  try {
+    join(waiter, other);
+  } catch (...) {
+    other.gpu.context.attempt(&BackendTable::synchronize, other.stream);
+  }
+}
+
+void detour(Gpu& gpu, const Queue& queue, bool blocking, FunctionRef<void(const Queue&)> work) {
+  if (&gpu == &queue.gpu) return work(queue);
+  const SideStreams::Lease side{gpu.side_streams,
+                                {&queue.gpu, queue.gpu.context.inspect(queue.stream).id}};
+  const Queue other{gpu, side.stream(), queue.max_sms};
+  const auto between_joins = [&] {
+    join(other, queue);
+    try {
+      work(other);
+    } catch (...) {
+      join_despite_failure(queue, other);
+      throw;
+    }
+    join(queue, other);
+    return false;
+  };
+  blocking ? other.finish(between_joins) : static_cast<void>(between_joins());
+}
+
 }  // namespace ndcopy::detail

@@ -22,6 +22,19 @@ class Handoff {
   std::shared_ptr<std::atomic<bool>> passed_;
 };
 
+/// Makes the later work of `waiter` wait for what `other` has queued.
+inline void join(const Queue& waiter, const Queue& other) {
+  Handoff{other, waiter.gpu}.await(waiter);
+}
+
+/// After a failure, whichever stream the caller waits for must still cover what the other has
+/// queued.
+void join_despite_failure(const Queue& waiter, const Queue& other) noexcept;
+
+/// Calls `work` with a queue of `gpu`, as if that were this point of `queue`. If the call is
+/// `blocking`, a queue of another device is waited for, as only that reports a failure there.
+void detour(Gpu& gpu, const Queue& queue, bool blocking, FunctionRef<void(const Queue&)> work);
+
 /// Whether a stream of one can follow an event of the other.
 bool share_events(const Gpu& a, const Gpu& b);
 

@@ -24,10 +24,18 @@ void order_host_work(const Placement& placement, Timer* timer, std::function<voi
   }
   timed(timer, *stream, [&] {
     if (HostQueue* const queue = Access::host_queue(*stream)) return queue->submit(std::move(work));
-    hold_stream(placement.gpu->gates, stream->native(), [work = std::move(work)] {
-      work();
-      return true;
-    });
+    do_on_host({*placement.gpu, stream->native()}, false, std::move(work));
+  });
+}
+
+void do_on_host(const Queue& queue, bool blocking, std::function<void()> work) {
+  if (blocking) {
+    queue.gpu.synchronize(queue.stream);
+    return work();
+  }
+  hold_stream(queue.gpu.gates, queue.stream, [work = std::move(work)] {
+    work();
+    return true;
   });
 }
 
@@ -37,7 +45,8 @@ void order_gpu_work(const Placement& placement, Timer* timer,
   if (stream != nullptr && stream->device().is_host()) stream->synchronize();
   Gpu* const far = placement.far_gpu();
   if (far != nullptr && stream == nullptr) far->synchronize(nullptr);
-  const Queue queue{*placement.gpu, stream != nullptr ? stream->native() : nullptr};
+  const Queue queue{*placement.gpu, stream != nullptr ? stream->native() : nullptr,
+                    placement.max_sms};
   const auto work = [&] {
     bool waited = false;
     timed(timer, Access::stream(placement.gpu, queue.stream), [&] { waited = enqueue(queue); });
@@ -54,12 +63,28 @@ bool is_deferred(const Placement& placement) {
 
 void defer_gpu_work(const Placement& placement, Timer* timer,
                     std::function<bool(const Queue&)> enqueue) {
-  order_host_work(placement, timer, [gpu = placement.gpu, enqueue = std::move(enqueue)] {
-    // A stream of its own, so that the work waits behind no other.
-    const Stream own{Access::device(gpu)};
-    const Queue queue{*gpu, own.native()};
-    queue.finish([&] { return enqueue(queue); });
-  });
+  order_host_work(placement, timer,
+                  [gpu = placement.gpu, max_sms = placement.max_sms, enqueue = std::move(enqueue)] {
+                    // A stream of its own, so that the work waits behind no other.
+                    const Stream own{Access::device(gpu)};
+                    const Queue queue{*gpu, own.native(), max_sms};
+                    queue.finish([&] { return enqueue(queue); });
+                  });
+}
+
+void order_gpu_work(const Placement& placement, std::span<Gpu* const> gpus, Timer* timer,
+                    GpuWork work) {
+  const bool deferred = is_deferred(placement);
+  const bool blocking = placement.situation.blocking || deferred;
+  const auto enqueue = [work = std::move(work), blocking](const Queue& queue) {
+    work(queue, blocking);
+    return false;
+  };
+  if (deferred) return defer_gpu_work(placement, timer, enqueue);
+  for (Gpu* const gpu : gpus) {
+    if (placement.stream == nullptr && gpu != placement.gpu) gpu->synchronize(nullptr);
+  }
+  order_gpu_work(placement, timer, enqueue);
 }
 
 }  // namespace ndcopy::detail

@@ -24,4 +24,15 @@ bool is_deferred(const Placement& placement);
 void defer_gpu_work(const Placement& placement, Timer* timer,
                     std::function<bool(const Queue&)> enqueue);
 
+/// Puts work into a queue. `blocking` says that the caller waits for it afterwards. Holds what it
+/// needs by value.
+using GpuWork = std::function<void(const Queue&, bool blocking)>;
+
+/// Orders or defers work whose memory is on `gpus`, whichever the placement needs.
+void order_gpu_work(const Placement& placement, std::span<Gpu* const> gpus, Timer* timer,
+                    GpuWork work);
+
+/// Does work within host memory at this point of a GPU's stream: now, if the call is blocking.
+void do_on_host(const Queue& queue, bool blocking, std::function<void()> work);
+
 }  // namespace ndcopy::detail

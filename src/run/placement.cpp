@@ -1,5 +1,7 @@
 #include "run/placement.hpp"
 
+#include <algorithm>
+
 #include "run/access.hpp"
 #include "support/fail.hpp"
 #include "support/workers.hpp"
@@ -145,6 +147,15 @@ void place_stream(const Stream& stream, const Options& options, Placement& place
   }
 }
 
+Placement unplaced(Ordering ordering, const Options& options) {
+  Placement placement;
+  placement.max_sms = options.max_sms;
+  placement.situation.blocking = ordering.blocking;
+  placement.situation.threads =
+      options.threads > 0 ? std::min(options.threads, max_threads) : default_threads();
+  return placement;
+}
+
 }  // namespace
 
 Device device_of(const ViewData& view) {
@@ -154,14 +165,27 @@ Device device_of(const ViewData& view) {
 
 Placement place(const Problem& problem, const ViewData& dst, const ViewData& src, Ordering ordering,
                 const Options& options) {
-  Placement placement;
-  placement.situation.blocking = ordering.blocking;
-  placement.situation.threads =
-      options.threads > 0 ? std::min(options.threads, max_threads) : default_threads();
+  Placement placement = unplaced(ordering, options);
   if (!problem.empty) place_memory(problem.layout, dst, src, placement);
   if (ordering.stream != nullptr) place_stream(*ordering.stream, options, placement);
   if (placement.gpu != nullptr) placement.situation.limits = placement.gpu->limits;
   if (const Gpu* const far = placement.far_gpu()) place_two_devices(*far, options, placement);
+  return placement;
+}
+
+Placement place_among(std::span<Gpu* const> gpus, Ordering ordering, const Options& options) {
+  Placement placement = unplaced(ordering, options);
+  if (!gpus.empty()) placement.gpu = gpus.front();
+  if (ordering.stream == nullptr) return placement;
+  const auto own = std::ranges::find(gpus, Access::gpu(ordering.stream->device()));
+  if (own != gpus.end()) placement.dst_gpu = *own;
+  place_stream(*ordering.stream, options, placement);
+  if (placement.situation.capturing && gpus.size() > 1) {
+    fail(ErrorCode::not_capturable,
+         "the stream is capturing a graph, and the memory is on {} devices; capture each device's "
+         "part by itself",
+         gpus.size());
+  }
   return placement;
 }
 

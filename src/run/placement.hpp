@@ -17,6 +17,7 @@ struct Placement {
   Gpu* src_gpu = nullptr;
   /// Null for the default stream of `gpu`.
   const Stream* stream = nullptr;
+  int max_sms = 0;  // As in `Options`.
 
   /// Of two devices, the one that does not run the copy; otherwise null.
   [[nodiscard]] Gpu* far_gpu() const {
@@ -30,5 +31,8 @@ struct Placement {
 /// copy.
 Placement place(const Problem& problem, const ViewData& dst, const ViewData& src, Ordering ordering,
                 const Options& options);
+
+/// The same for a call whose memory is on any of `gpus` and the host; it leaves the sites unset.
+Placement place_among(std::span<Gpu* const> gpus, Ordering ordering, const Options& options);
 
 }  // namespace ndcopy::detail

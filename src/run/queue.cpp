@@ -1,6 +1,7 @@
 #include "run/queue.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "layout/chunks.hpp"
 #include "plan/dma_plan.hpp"
@@ -11,8 +12,22 @@ namespace {
 
 /// These keep half a mebibyte in flight, which fills the link and leaves the GPU to other work.
 constexpr U32 max_link_blocks = 32;
+/// A kernel that follows a list has more in flight on each SM.
+constexpr int max_link_sms = 8;
 
 }  // namespace
+
+void Queue::launch(const KernelLaunch& kernel) const {
+  if (max_sms == 0 || kernel.blocks <= static_cast<U32>(max_sms)) {
+    return gpu.context.call(&BackendTable::launch, stream, &kernel);
+  }
+  KernelLaunch capped = kernel;
+  capped.blocks = static_cast<U32>(max_sms);
+  capped.crowded = true;
+  gpu.context.call(&BackendTable::launch, stream, &capped);
+}
+
+Queue Queue::across_link() const { return {gpu, stream, max_sms > 0 ? max_sms : max_link_sms}; }
 
 void Queue::finish(FunctionRef<bool()> work) const {
   try {
@@ -22,6 +37,16 @@ void Queue::finish(FunctionRef<bool()> work) const {
     throw;
   }
   gpu.synchronize(stream);
+}
+
+void Queue::store(uintptr_t dst, std::span<const std::byte> period, int64_t bytes) const {
+  KernelLaunch kernel;
+  kernel.id = {Family::store, OpId::move1};
+  kernel.blocks = static_cast<U32>(ceil_div(bytes, block_threads));
+  kernel.shared_bytes = 0;
+  kernel.params.store = {dst, static_cast<U32>(bytes), static_cast<U32>(period.size()), {}};
+  std::memcpy(kernel.params.store.bytes, period.data(), period.size());
+  launch(kernel);
 }
 
 void Queue::copy_by_dma(Direction direction, const Layout& bytes, uintptr_t dst,

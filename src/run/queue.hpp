@@ -10,6 +10,7 @@ namespace ndcopy::detail {
 struct Queue {
   Gpu& gpu;
   StreamHandle stream;
+  int max_sms = 0;  // As in `Options`.
 
   void copy_box(Direction direction, const Box& box) const {
     gpu.context.call(&BackendTable::copy_box, stream, direction, &box);
@@ -17,14 +18,17 @@ struct Queue {
   void copy_bytes(Direction direction, uintptr_t dst, uintptr_t src, int64_t bytes) const {
     copy_box(direction, {{dst, 0, 0}, {src, 0, 0}, bytes, 1, 1});
   }
-  void launch(const KernelLaunch& kernel) const {
-    gpu.context.call(&BackendTable::launch, stream, &kernel);
-  }
+  /// Keeps to `max_sms`.
+  void launch(const KernelLaunch& kernel) const;
+  /// For a kernel that follows a list into mapped host memory.
+  [[nodiscard]] Queue across_link() const;
 
   /// Calls `work`, and then waits for the stream unless that returns true to say it has. Waits also
   /// if it throws: the caller may free its memory as soon as the call ends.
   void finish(FunctionRef<bool()> work) const;
 
+  /// Queues a write of `bytes` that repeat `period`, of at most `StoreParams::capacity`.
+  void store(uintptr_t dst, std::span<const std::byte> period, int64_t bytes) const;
   /// Queues a move as driver copies.
   void copy_by_dma(Direction direction, const Layout& bytes, uintptr_t dst, uintptr_t src) const;
   /// Queues kernels between addresses of device memory, from the launch numbered `first` on.

@@ -2,21 +2,15 @@
 // wait is queued after what it waits for, so none depends on a later call.
 #include "run/relay.hpp"
 
-#include <algorithm>
 #include <array>
 #include <optional>
 
 #include "plan/relay_plan.hpp"
 #include "run/handoff.hpp"
-#include "run/pipeline.hpp"
 #include "run/transfer.hpp"
 
 namespace ndcopy::detail {
 namespace {
-
-constexpr int64_t slot_alignment = 256;
-
-void join(const Queue& waiter, const Queue& other) { Handoff{other, waiter.gpu}.await(waiter); }
 
 /// How a device sees the ring.
 Site site_of(const Gpu& gpu, std::byte* ring) {
@@ -28,103 +22,60 @@ Site site_of(const Gpu& gpu, std::byte* ring) {
   return {Memory::pinned, address_of(ring), info.device_address};
 }
 
-class Relay {
- public:
-  Relay(const Situation& situation, const TransferPlan& plan, const Options& options,
-        const Queue& down, const Queue& up)
-      : situation_(situation),
-        plan_(plan),
-        options_(leg_options(options)),
-        down_(down),
-        up_(up),
-        chunks_(plan.chunks(plan.max_chunk_bytes)),
-        slot_bytes_(round_up(plan.stages(chunks_[0]).wire_bytes, slot_alignment)),
-        ring_(down.gpu.scratch, ring_request(), down.stream,
-              down.gpu.context.inspect(down.stream)) {
-    if (ring_.bytes() >= ring_request().wanted) return;
-    slot_bytes_ = round_down(ring_.bytes() / relay_slots, slot_alignment);
-    chunks_ = plan.chunks(slot_bytes_);
-  }
-
-  void run() {
-    const Site for_source = site_of(down_.gpu, ring_.data());
-    const Site for_destination = site_of(up_.gpu, ring_.data());
-    std::array<std::optional<Handoff>, relay_slots> emptied;
-    try {
-      for (int64_t chunk = 0; chunk < chunks_.size(); ++chunk) {
-        const Stages stages = plan_.stages(chunks_[chunk]);
-        std::optional<Handoff>& slot = emptied[chunk % relay_slots];
-        if (slot) slot->await(down_);
-        transfer(stages.host, Side::src, for_source, chunk, down_);
-        join(up_, down_);
-        transfer(stages.device, Side::dst, for_destination, chunk, up_);
-        if (chunk + relay_slots < chunks_.size()) slot.emplace(up_, down_.gpu);
-      }
-    } catch (const Error&) {
-      finish_despite_failure();
-      throw;
+void pass_chunks(const RelaySteps& steps, const Queue& down, const Queue& up) {
+  const ScratchPool::Lease ring{down.gpu.scratch, steps.request.for_ring(relay_slots), down.stream,
+                                down.gpu.context.inspect(down.stream)};
+  const int64_t slot_bytes = steps.request.fitted(relay_slots, ring.bytes());
+  const int64_t count = steps.cut(slot_bytes);
+  const Site for_source = site_of(down.gpu, ring.data());
+  const Site for_destination = site_of(up.gpu, ring.data());
+  const auto slot_of = [&](Site site, int64_t chunk) {
+    site.base += chunk % relay_slots * slot_bytes;
+    site.base_on_device += chunk % relay_slots * slot_bytes;
+    return site;
+  };
+  std::array<std::optional<Handoff>, relay_slots> emptied;
+  try {
+    for (int64_t chunk = 0; chunk < count; ++chunk) {
+      std::optional<Handoff>& slot = emptied[chunk % relay_slots];
+      if (slot) slot->await(down);
+      steps.leg(Side::src, chunk, slot_of(for_source, chunk), down);
+      join(up, down);
+      steps.leg(Side::dst, chunk, slot_of(for_destination, chunk), up);
+      if (chunk + relay_slots < count) slot.emplace(up, down.gpu);
     }
-    // The lease ends in the source's stream.
-    join(down_, up_);
+  } catch (...) {
+    join_despite_failure(down, up);
+    throw;
   }
-
- private:
-  [[nodiscard]] ScratchPool::Request ring_request() const {
-    const int64_t wanted = slot_bytes_ * std::min(chunks_.size(), relay_slots);
-    return {Memory::pinned, wanted, std::min(wanted, min_scratch_bytes)};
-  }
-
-  void transfer(const Problem& problem, Side side, Site slot, int64_t chunk,
-                const Queue& queue) const {
-    const int64_t offset = chunk % relay_slots * slot_bytes_;
-    slot.base += offset;
-    slot.base_on_device += offset;
-    const Situation leg = leg_of(situation_, side, slot);
-    TransferPlan plan;
-    plan_transfer(problem, leg, options_, plan);
-    run_transfer(problem, leg, plan, queue);
-  }
-
-  /// Whichever stream the caller waits for must cover what the other has queued.
-  void finish_despite_failure() const noexcept {
-    try {
-      join(down_, up_);
-      join(up_, down_);
-    } catch (...) {
-      up_.gpu.context.attempt(&BackendTable::synchronize, up_.stream);
-      down_.gpu.context.attempt(&BackendTable::synchronize, down_.stream);
-    }
-  }
-
-  const Situation& situation_;
-  const TransferPlan& plan_;
-  Options options_;
-  const Queue& down_;
-  const Queue& up_;
-  Chunks chunks_;
-  int64_t slot_bytes_;
-  ScratchPool::Lease ring_;
-};
+  // The lease ends in the source's stream.
+  join(down, up);
+}
 
 }  // namespace
 
+void relay(Gpu& dst, Gpu& src, const RelaySteps& steps, const Queue& queue, bool blocking) {
+  const bool from_here = &queue.gpu == &src;
+  detour(from_here ? dst : src, queue, blocking, [&](const Queue& other) {
+    pass_chunks(steps, from_here ? queue : other, from_here ? other : queue);
+  });
+}
+
 void run_relay(const Placement& placement, const TransferPlan& plan, const Options& options,
                const Queue& queue) {
-  const bool from_here = &queue.gpu == placement.src_gpu;
-  Gpu& far = from_here ? *placement.dst_gpu : *placement.src_gpu;
-  const SideStreams::Lease side{far.side_streams,
-                                {&queue.gpu, queue.gpu.context.inspect(queue.stream).id}};
-  const Queue other{far, side.stream()};
-  const auto work = [&] {
-    // The destination's stream follows the source's with each chunk anyway.
-    if (!from_here) join(other, queue);
-    Relay{placement.situation, plan, options, from_here ? queue : other, from_here ? other : queue}
-        .run();
-    return false;
+  Chunks chunks = plan.chunks(plan.max_chunk_bytes);
+  const int64_t wanted = plan.stages(chunks[0]).wire_bytes;
+  const auto cut = [&](int64_t slot_bytes) {
+    if (slot_bytes < wanted) chunks = plan.chunks(slot_bytes);
+    return chunks.size();
   };
-  // Only a wait on the far device reports a failure there.
-  if (placement.situation.blocking) return other.finish(work);
-  work();
+  const auto leg = [&](Side side, int64_t chunk, const Site& slot, const Queue& own) {
+    const Stages stages = plan.stages(chunks[chunk]);
+    transfer(side == Side::src ? stages.host : stages.device,
+             leg_of(placement.situation, side, slot), leg_options(options), own);
+  };
+  relay(*placement.dst_gpu, *placement.src_gpu, {{wanted, chunks.size()}, cut, leg}, queue,
+        placement.situation.blocking);
 }
 
 }  // namespace ndcopy::detail

@@ -1,12 +1,23 @@
 #pragma once
 
-#include "plan/transfer_plan.hpp"
 #include "run/placement.hpp"
-#include "run/queue.hpp"
+#include "run/ring.hpp"
 
 namespace ndcopy::detail {
 
-/// Queues `Route::relayed`, so that it is done when `queue`, of either side's device, is past it.
+/// Work that goes from one device to another in chunks, each through a pinned slot.
+struct RelaySteps {
+  SlotRequest request;
+  /// Cuts the work for slots of this size, and returns the number of chunks.
+  FunctionRef<int64_t(int64_t slot_bytes)> cut;
+  /// Queues what goes between one side's device and a chunk's slot.
+  FunctionRef<void(Side, int64_t chunk, const Site& slot, const Queue&)> leg;
+};
+
+/// Queues the steps, so that they are done when `queue`, of either device, is past them.
+void relay(Gpu& dst, Gpu& src, const RelaySteps& steps, const Queue& queue, bool blocking);
+
+/// Queues `Route::relayed` in the same way.
 void run_relay(const Placement& placement, const TransferPlan& plan, const Options& options,
                const Queue& queue);
 

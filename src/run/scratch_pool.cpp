@@ -57,8 +57,58 @@ std::byte* ScratchPool::Lease::data() const { return block_->data; }
 uintptr_t ScratchPool::Lease::on_device() const { return block_->on_device; }
 int64_t ScratchPool::Lease::bytes() const { return block_->bytes; }
 
+ScratchPool::Holding::Holding(ScratchPool& pool, int64_t bytes)
+    : pool_(pool),
+      block_(pool.acquire({.memory = Memory::device,
+                           .wanted = bytes,
+                           .least = bytes,
+                           .past_cap = true,
+                           .idle = true},
+                          {})) {}
+
+// With no way to tell when the streams are done with it, the block stays leased for good.
+ScratchPool::Holding::~Holding() {
+  const std::scoped_lock lock{pool_.mutex_};
+  block_->leased = lost_track_;
+}
+
+uintptr_t ScratchPool::Holding::on_device() const { return block_->on_device; }
+
+void ScratchPool::Holding::note_use(StreamHandle stream) const noexcept {
+  try {
+    mark(stream);
+  } catch (...) {
+    lost_track_ = true;
+  }
+}
+
+void ScratchPool::Holding::mark(StreamHandle stream) const {
+  const Context& context = pool_.context_;
+  const StreamInfo info = context.inspect(stream);
+  if (info.capturing) {
+    ++block_->graphs;
+    const auto let_go = [](void* graphs) { --*static_cast<std::atomic<int>*>(graphs); };
+    return context.call(&BackendTable::tie_to_graph, stream, +let_go, &block_->graphs);
+  }
+  // Recording may wait for a full queue, so the use leaves the list for that time.
+  std::list<Use> own;
+  std::list<Use>& uses = block_->uses;
+  std::unique_lock lock{pool_.mutex_};
+  const auto reusable = std::ranges::find_if(
+      uses, [&](const Use& use) { return use.stream_id == info.id || use.end.passed(); });
+  if (reusable != uses.end()) own.splice(own.end(), uses, reusable);
+  lock.unlock();
+  Use& use = own.empty() ? own.emplace_back(context) : own.front();
+  use.stream_id = info.id;
+  use.end.record(stream);
+  lock.lock();
+  uses.splice(uses.begin(), own);
+}
+
 bool ScratchPool::is_idle(Block& block) {
-  if (block.leased || block.in_graph) return false;
+  if (block.leased || block.in_graph || block.graphs > 0) return false;
+  block.uses.remove_if([](const Use& use) { return use.end.passed(); });
+  if (!block.uses.empty()) return false;
   block.in_flight = block.in_flight && !block.last_use.passed();
   return !block.in_flight;
 }
@@ -66,9 +116,9 @@ bool ScratchPool::is_idle(Block& block) {
 ScratchPool::Block* ScratchPool::acquire(const Request& request, const StreamInfo& stream) {
   Request adjusted = request;
   adjusted.past_cap |= stream.capturing;
-  if (Block* block = reuse(request.memory, request.wanted, stream)) return block;
+  if (Block* block = reuse(request, request.wanted, stream)) return block;
   if (Block* block = grow(adjusted, false)) return block;
-  if (Block* block = reuse(request.memory, request.least, stream)) return block;
+  if (Block* block = reuse(request, request.least, stream)) return block;
   if (Block* block = grow(adjusted, true)) return block;
   release_idle();
   if (Block* block = grow(adjusted, true)) return block;
@@ -79,21 +129,22 @@ ScratchPool::Block* ScratchPool::acquire(const Request& request, const StreamInf
 }
 
 /// Prefers the stream's own block, and then the smallest that will do.
-ScratchPool::Block* ScratchPool::reuse(Memory memory, int64_t least, const StreamInfo& stream) {
+ScratchPool::Block* ScratchPool::reuse(const Request& request, int64_t least,
+                                       const StreamInfo& stream) {
   const std::scoped_lock lock{mutex_};
   Block* best = nullptr;
   for (Block& block : blocks_) {
-    if (block.leased || block.memory != memory || block.bytes < least) continue;
+    if (block.leased || block.memory != request.memory || block.bytes < least) continue;
     const bool own =
-        block.user.id == stream.id &&
+        !request.idle && block.user.id == stream.id &&
         (stream.capturing ? block.in_graph && block.user.capture_id == stream.capture_id
                           : block.in_flight);
     if (own) {
       best = &block;
       break;
     }
-    // A graph keeps its block for long, so it gets none that is far too large.
-    if (stream.capturing && block.bytes > block_size(least)) continue;
+    // Graphs and tables keep their blocks for long, so they get none that is far too large.
+    if ((stream.capturing || request.idle) && block.bytes > block_size(least)) continue;
     if ((best == nullptr || block.bytes < best->bytes) && is_idle(block)) best = &block;
   }
   if (best != nullptr) best->leased = true;

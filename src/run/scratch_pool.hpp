@@ -23,7 +23,8 @@ class ScratchPool {
     Memory memory;
     int64_t wanted;
     int64_t least;
-    bool past_cap = false;  // For the temporary array of overlapping views.
+    bool past_cap = false;  // For tables, and the temporary array of overlapping views.
+    bool idle = false;      // For memory that is written at once, not in stream order.
   };
 
   /// Memory for work that is being put into one stream. Ending the lease marks that point in the
@@ -49,6 +50,27 @@ class ScratchPool {
     bool finished_ = false;
   };
 
+  /// Device memory that is kept for long, and read by any stream. Once this has ended, the block
+  /// goes to others when all those streams are past their use of it, and all graphs are gone.
+  class Holding {
+   public:
+    Holding(ScratchPool& pool, int64_t bytes);
+    Holding(const Holding&) = delete;
+    Holding& operator=(const Holding&) = delete;
+    ~Holding();
+
+    [[nodiscard]] uintptr_t on_device() const;
+    /// Says that the work queued so far in `stream` may use the memory.
+    void note_use(StreamHandle stream) const noexcept;
+
+   private:
+    void mark(StreamHandle stream) const;
+
+    ScratchPool& pool_;
+    Block* block_;
+    mutable std::atomic<bool> lost_track_{false};
+  };
+
   explicit ScratchPool(Context context) : context_(context) {}
 
   void configure(ScratchSettings settings);
@@ -57,6 +79,13 @@ class ScratchPool {
   [[nodiscard]] bool has_own_allocator() const;
 
  private:
+  struct Use {
+    explicit Use(Context context) : end(context, false) {}
+
+    GpuEvent end;
+    std::uint64_t stream_id = 0;
+  };
+
   struct Block {
     Block(Context context, Memory kind, int64_t size)
         : memory(kind), bytes(size), last_use(context, false) {}
@@ -71,6 +100,8 @@ class ScratchPool {
     GpuEvent last_use;
     StreamInfo user{};
     std::atomic<bool> in_graph{false};
+    std::list<Use> uses;  // These two are for a `Holding`.
+    std::atomic<int> graphs{0};
   };
 
   struct Account {
@@ -79,7 +110,7 @@ class ScratchPool {
   };
 
   Block* acquire(const Request& request, const StreamInfo& stream);
-  Block* reuse(Memory memory, int64_t least, const StreamInfo& stream);
+  Block* reuse(const Request& request, int64_t least, const StreamInfo& stream);
   Block* grow(const Request& request, bool may_shrink);
   void fill(Block& block, const ScratchAllocator& allocator) const;
   static bool is_idle(Block& block);

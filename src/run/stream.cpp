@@ -43,6 +43,7 @@ void Event::wait() const {
   if (!state_->on_gpu) return state_->passed_on_host.wait(false);
   state_->on_gpu->wait();
   state_->gpu->gates.rethrow_failure();
+  if (state_->stream_id) state_->gpu->faults.raise(*state_->stream_id);
 }
 
 double Event::seconds_since(const Event& earlier) const {
@@ -99,6 +100,7 @@ Event Stream::record(Timing timing) const {
   state->timed = timing == Timing::on;
   if (state->gpu != nullptr) {
     state->on_gpu = std::make_unique<detail::GpuEvent>(state->gpu->context, state->timed);
+    if (!state->gpu->faults.is_empty()) state->stream_id = state->gpu->context.inspect(native_).id;
     state->on_gpu->record(native_);
     return event;
   }

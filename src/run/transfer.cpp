@@ -1,6 +1,7 @@
 #include "run/transfer.hpp"
 
 #include "run/pipeline.hpp"
+#include "run/ring.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -43,6 +44,13 @@ bool run_transfer(const Problem& problem, const Situation& situation, const Tran
     case Route::staged: run_staged(situation, plan, queue); return false;
     default: run_pipeline(situation, plan, queue); return situation.blocking;
   }
+}
+
+void transfer(const Problem& problem, const Situation& situation, const Options& options,
+              const Queue& queue) {
+  TransferPlan plan;
+  plan_transfer(problem, situation, options, plan);
+  run_transfer(problem, situation, plan, queue);
 }
 
 }  // namespace ndcopy::detail

@@ -10,4 +10,8 @@ namespace ndcopy::detail {
 bool run_transfer(const Problem& problem, const Situation& situation, const TransferPlan& plan,
                   const Queue& queue);
 
+/// Plans and queues a transfer that is one step of a larger job.
+void transfer(const Problem& problem, const Situation& situation, const Options& options,
+              const Queue& queue);
+
 }  // namespace ndcopy::detail

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cfenv>
-
 #include "backends/host/simd.hpp"
 #include "layout/layout.hpp"
+#include "support/float_mode.hpp"
 
 namespace ndcopy::detail {
 
@@ -16,29 +15,33 @@ class Converter {
   Converter(const ElementOp& op, const Layout& layout);
 
   [[nodiscard]] int64_t block_elements() const { return block_elements_; }
+  [[nodiscard]] bool reads_dst() const { return combination_.reads_dst; }
   /// Takes at most `block_elements()`. `dst` may equal `src`. Needs `DefaultFloatMode`.
   void operator()(std::byte* dst, const std::byte* src, int64_t count) const;
 
  private:
-  std::array<RowFunction, 6> passes_{};
-  int count_ = 0;
+  /// Simple passes over a block, one after another.
+  class Chain {
+   public:
+    void add(bool wanted, RowFunction pass) {
+      if (wanted) passes_[count_++] = pass;
+    }
+    [[nodiscard]] bool empty() const { return count_ == 0; }
+    /// Returns where the result is: at `src` if there is no pass.
+    const std::byte* operator()(std::byte* dst, const std::byte* src, int64_t count) const;
+
+   private:
+    std::array<RowFunction, 6> passes_{};
+    int count_ = 0;
+  };
+
+  Combination combination_;
+  void (*combine_)(const Combination&, std::byte* dst, const std::byte* values,
+                   const std::byte* old, int64_t count) = nullptr;
+  Chain read_src_;  // These two lead to the type that is combined in.
+  Chain read_dst_;
+  Chain write_;
   int64_t block_elements_;
-};
-
-/// Rounds to nearest, keeps subnormals and masks traps on this thread while it lives.
-class DefaultFloatMode {
- public:
-  DefaultFloatMode();
-  DefaultFloatMode(const DefaultFloatMode&) = delete;
-  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
-  ~DefaultFloatMode();
-
- private:
-#if defined(__x86_64__)
-  unsigned saved_;
-#else
-  std::fenv_t saved_;
-#endif
 };
 
 }  // namespace ndcopy::detail

@@ -228,8 +228,10 @@ SimdLoops make_loops() {
                   shuffle,
                   {}};
   for (size_t id = 0; id < loops.tuned.size(); ++id) {
-    visit_op(static_cast<OpId>(id),
-             [&](auto tag) { loops.tuned[id] = apply_row<typename decltype(tag)::Type>; });
+    visit_op(static_cast<OpId>(id), [&](auto tag) {
+      using Op = typename decltype(tag)::Type;
+      if constexpr (!is_combining<Op>) loops.tuned[id] = apply_row<Op>;
+    });
   }
   return loops;
 }

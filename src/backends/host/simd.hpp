@@ -49,7 +49,7 @@ struct SimdLoops {
   std::array<void (*)(std::byte* dst, const std::byte* src, const Transposition& matrix), 5>
       transpose;
   void (*shuffle)(std::byte* dst, const std::byte* src, const Shuffle& shuffle, Repeat repeat);
-  /// By `OpId`.
+  /// By `OpId`; null for those that combine.
   std::array<RowFunction, static_cast<size_t>(OpId::generic)> tuned;
 };
 

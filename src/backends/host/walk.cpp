@@ -95,6 +95,11 @@ void convert_elements(const Layout& layout, const Converter& converter, std::byt
     with_piece_mover(layout.src_size, [&, size = layout.src_size](auto move) {
       for (int64_t i = 0; i < count; ++i) move(gathered + i * size, src + src_offsets[i]);
     });
+    if (converter.reads_dst()) {
+      with_piece_mover(layout.dst_size, [&, size = layout.dst_size](auto move) {
+        for (int64_t i = 0; i < count; ++i) move(converted + i * size, dst + dst_offsets[i]);
+      });
+    }
     converter(converted, gathered, count);
     with_piece_mover(layout.dst_size, [&, size = layout.dst_size](auto move) {
       for (int64_t i = 0; i < count; ++i) move(dst + dst_offsets[i], converted + i * size);

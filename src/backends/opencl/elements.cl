@@ -11,20 +11,24 @@
         ulong to[LOADS];                                                                     \
         ulong from[LOADS];                                                                   \
         From values[LOADS];                                                                  \
+        To old[LOADS];                                                                       \
         UNROLL for (int u = 0; u < LOADS; ++u) {                                             \
           index[u] = first + u * BLOCK_THREADS;                                              \
           to[u] = P.dst;                                                                     \
           from[u] = P.src;                                                                   \
           values[u] = 0;                                                                     \
+          old[u] = 0;                                                                        \
         }                                                                                    \
         WALK(LOADS, index, to, from)                                                         \
         UNROLL for (int u = 0; u < LOADS; ++u) {                                             \
           if (first + u * BLOCK_THREADS < P.count)                                           \
             values[u] = *(global const From*)(src_buffer + from[u]);                         \
+          if (COMBINES && P.op.combination.reads_dst && first + u * BLOCK_THREADS < P.count) \
+            old[u] = *(global const To*)(dst_buffer + to[u]);                                \
         }                                                                                    \
         UNROLL for (int u = 0; u < LOADS; ++u) {                                             \
           if (first + u * BLOCK_THREADS < P.count)                                           \
-            *(global To*)(dst_buffer + to[u]) = function(values[u]);                         \
+            *(global To*)(dst_buffer + to[u]) = function(P.op.combination, values[u], old[u]);\
         }                                                                                    \
       }                                                                                      \
     }                                                                                        \
@@ -36,7 +40,8 @@ ELEMENT_KERNEL(elements, Dst, Src, apply)
 #if DST_KIND != 15 && DST_VECTOR_BYTES > DST_BYTES
 #define VECTOR_LANES (DST_VECTOR_BYTES / DST_BYTES)
 
-INLINE BITS(DST_VECTOR_BYTES) apply_to_lanes(BITS(SRC_VECTOR_BYTES) values) {
+INLINE BITS(DST_VECTOR_BYTES) apply_to_lanes(Combination how, BITS(SRC_VECTOR_BYTES) values,
+                                             BITS(DST_VECTOR_BYTES) old) {
   union {
     BITS(SRC_VECTOR_BYTES) all;
     Src lane[VECTOR_LANES];
@@ -44,8 +49,8 @@ INLINE BITS(DST_VECTOR_BYTES) apply_to_lanes(BITS(SRC_VECTOR_BYTES) values) {
   union {
     BITS(DST_VECTOR_BYTES) all;
     Dst lane[VECTOR_LANES];
-  } out;
-  UNROLL for (int i = 0; i < VECTOR_LANES; ++i) out.lane[i] = apply(in.lane[i]);
+  } out = {old};
+  UNROLL for (int i = 0; i < VECTOR_LANES; ++i) out.lane[i] = apply(how, in.lane[i], out.lane[i]);
   return out.all;
 }
 
@@ -80,10 +85,26 @@ INLINE void write_part(global uchar* buffer, ulong offset, int bytes, ulong bits
   }
 }
 
+INLINE ulong2 read_parts(global const uchar* buffer, ulong offset, int kind) {
+  const int bytes = bits_of(part_of(kind)) / 8;
+  return (ulong2)(read_part(buffer, offset, bytes),
+                  is_complex(kind) ? read_part(buffer, offset + bytes, bytes) : 0);
+}
+
+static void apply_generic(BUFFERS, ElementOp op, ulong to, ulong from) {
+  const int bytes = bits_of(part_of(op.dst)) / 8;
+  ulong2 value = read_parts(src_buffer, from, op.src);
+  if (op.combination.arithmetic == NONE) {
+    value = transform(op, value);
+  } else {
+    value = combine_parts(op, value, op.combination.reads_dst ? read_parts(dst_buffer, to, op.dst) : 0);
+  }
+  write_part(dst_buffer, to, bytes, value.x);
+  if (is_complex(op.dst)) write_part(dst_buffer, to + bytes, bytes, value.y);
+}
+
 KERNEL elements(BUFFERS, PARAMS(ElementParams)) {
   const ElementOp op = P.op;
-  const int src_bytes = bits_of(part_of(op.src)) / 8;
-  const int dst_bytes = bits_of(part_of(op.dst)) / 8;
   EACH_THREAD(thread) {
     for (uint element = BLOCK_INDEX * BLOCK_THREADS + thread; element < P.count;
          element += BLOCK_COUNT * BLOCK_THREADS) {
@@ -91,11 +112,7 @@ KERNEL elements(BUFFERS, PARAMS(ElementParams)) {
       ulong to[1] = {P.dst};
       ulong from[1] = {P.src};
       WALK(1, index, to, from)
-      ulong2 value = (ulong2)(read_part(src_buffer, from[0], src_bytes), 0);
-      if (is_complex(op.src)) value.y = read_part(src_buffer, from[0] + src_bytes, src_bytes);
-      value = transform(op, value);
-      write_part(dst_buffer, to[0], dst_bytes, value.x);
-      if (is_complex(op.dst)) write_part(dst_buffer, to[0] + dst_bytes, dst_bytes, value.y);
+      apply_generic(dst_buffer, src_buffer, op, to[0], from[0]);
     }
   }
 }

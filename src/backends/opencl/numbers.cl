@@ -112,7 +112,7 @@ INLINE ulong swapped(int kind, ulong bits) {
   return as_ulong(as_uchar8(bits).s76543210) >> (64 - bits_of(kind));
 }
 
-// The whole of `ElementOp`, on a real and an imaginary part; a real source has zero for the latter.
+// An `ElementOp` that does not combine, on a real and an imaginary part; a real source has zero for the latter.
 INLINE ulong2 transform(ElementOp op, ulong2 value) {
   const int from = part_of(op.src);
   const int to = part_of(op.dst);
@@ -129,34 +129,3 @@ INLINE ulong2 transform(ElementOp op, ulong2 value) {
   }
   return (ulong2)(parts[0], parts[1]);
 }
-
-#ifdef DST_BYTES
-
-typedef BITS(DST_BYTES) Dst;
-typedef BITS(SRC_BYTES) Src;
-
-// The operation that this program is built for. DST_KIND is RECORD for a move.
-INLINE Dst apply(Src value) {
-#if DST_KIND == 15
-  return value;
-#else
-#if SRC_BYTES == 16
-  const ulong2 in = as_ulong2(value);
-#elif SRC_BYTES == 8
-  const ulong2 in = SRC_KIND == C64 ? convert_ulong2(value) : (ulong2)(as_ulong(value), 0);
-#else
-  const ulong2 in = (ulong2)(value, 0);
-#endif
-  const ElementOp op = {DST_KIND, SRC_KIND, SWAP, 0, CONJUGATE, 0, 0};
-  const ulong2 out = transform(op, in);
-#if DST_BYTES == 16
-  return as_uint4(out);
-#elif DST_BYTES == 8
-  return DST_KIND == C64 ? convert_uint2(out) : as_uint2(out.x);
-#else
-  return (Dst)out.x;
-#endif
-#endif
-}
-
-#endif

@@ -18,8 +18,21 @@ typedef struct {
   ulong begin, end;
 } Readable;
 
+// As `Arithmetic`.
+enum { NONE, INTEGER, SINGLE, DOUBLE };
+
+typedef struct {
+  ulong re, im;
+} Factor;
+
+typedef struct {
+  uchar arithmetic, reads_dst, conjugate_src;
+  Factor alpha, beta;
+} Combination;
+
 typedef struct {
   uchar dst, src, swap_src, negate_src, conjugate, negate_dst, swap_dst;
+  Combination combination;
 } ElementOp;
 
 typedef struct {
@@ -43,12 +56,13 @@ typedef struct {
   Divider extent;
   short skew;
   int in_shared;
+  uint tally;
   long in_global;
 } TileAxis;
 
 typedef struct {
   Divider tiles;
-  uint step, last_start;
+  uint step, last_start, tally;
   long dst, src;
 } GridAxis;
 
@@ -73,6 +87,7 @@ typedef struct {
   int piece_rank;
   uchar as_words;
   int src_rank, inner_rank, run_rank, dst_rank, grid_rank;
+  Combination combination;
   PhaseAxis phases;
   TileAxis src_axes[TILE_AXES];
   TileAxis dst_axes[TILE_AXES];
@@ -126,18 +141,19 @@ INLINE uint peel(uint divisor, uint multiplier, uint shift, uint* n) {
 #define PEEL(divider, n) peel((divider).divisor, (divider).multiplier, (divider).shift, &(n))
 
 // Turns `n` flat indices into offsets together.
-#define WALK(n, index, to, from)                                            \
-  NO_UNROLL for (int k = 0; k + 1 < P.rank; ++k) {                          \
-    UNROLL for (int u = 0; u < (n); ++u) {                                  \
-      const uint i = PEEL(P.axes[k].extent, index[u]);                      \
-      to[u] += i * (ulong)P.axes[k].dst;                                    \
-      from[u] += i * (ulong)P.axes[k].src;                                  \
-    }                                                                       \
-  }                                                                         \
-  UNROLL for (int u = 0; u < (n); ++u) {                                    \
-    to[u] += index[u] * (ulong)P.axes[P.rank - 1].dst;                      \
-    from[u] += index[u] * (ulong)P.axes[P.rank - 1].src;                    \
+#define WALK_ALONG(axes, rank, n, index, to, from)   \
+  NO_UNROLL for (int k = 0; k + 1 < (rank); ++k) {   \
+    UNROLL for (int u = 0; u < (n); ++u) {           \
+      const uint i = PEEL(axes[k].extent, index[u]); \
+      to[u] += i * (ulong)axes[k].dst;               \
+      from[u] += i * (ulong)axes[k].src;             \
+    }                                                \
+  }                                                  \
+  UNROLL for (int u = 0; u < (n); ++u) {             \
+    to[u] += index[u] * (ulong)axes[(rank) - 1].dst; \
+    from[u] += index[u] * (ulong)axes[(rank) - 1].src; \
   }
+#define WALK(n, index, to, from) WALK_ALONG(P.axes, P.rank, n, index, to, from)
 
 // The aligned vector at `offset`, with zeros for the bytes outside [begin, end).
 INLINE uint4 read_clipped(global const uchar* buffer, ulong offset, ulong begin, ulong end) {

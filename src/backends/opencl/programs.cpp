@@ -4,14 +4,16 @@
 #include <cstddef>
 #include <sstream>
 
-#include "backends/opencl/memory.hpp"
+#include "backends/opencl/arguments.hpp"
 #include "kernels/ops.hpp"
 #include "opencl_source.hpp"
 
 namespace ndcopy::detail::opencl {
 namespace {
 
-constexpr std::array kernel_names{"elements", "vectors", "rows", "tiles", "store"};
+constexpr std::array kernel_names{
+    "elements",      "vectors",       "tiles",           "rows", "batch_moves",
+    "batch_generic", "indexed_moves", "indexed_generic", "sort", "store"};
 /// Two buffers and local memory go beside the parameters.
 constexpr std::size_t max_argument_bytes = sizeof(KernelLaunch::Params) + 32;
 
@@ -42,43 +44,21 @@ template <class To, class From>
 ElementOp meaning(Tag<Convert<To, From>> /*op*/) {
   return {.dst = kind_of<To>(), .src = kind_of<From>()};
 }
+template <class T, class Wide>
+ElementOp meaning(Tag<Combine<T, Wide>> /*op*/) {
+  return {.dst = kind_of<T>(), .src = kind_of<T>()};
+}
+
+bool follows_ieee(cl_device_id device, cl_device_info precision) {
+  constexpr cl_device_fp_config needed = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+  return (info<cl_device_fp_config>(clGetDeviceInfo, device, precision) & needed) == needed;
+}
 
 /// On a CPU a group is a loop anyway, and the compiler is far quicker if the source spells it out.
 std::size_t group_size_for(cl_device_id device) {
   if (info<cl_device_type>(clGetDeviceInfo, device, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU) return 1;
   return std::min<std::size_t>(
       block_threads, info<std::size_t>(clGetDeviceInfo, device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
-}
-
-void rebase(Readable& range, U64 base) {
-  range = {std::max(range.begin, base) - base, std::max(range.end, base) - base};
-}
-
-struct Arguments {
-  cl_mem dst;
-  cl_mem src;
-  std::size_t params_bytes;
-};
-
-/// Turns the addresses in `params` into offsets within their buffers.
-Arguments rebase(Family family, KernelLaunch::Params& params) {
-  const auto to_offset = [](U64& address) {
-    const Located found = locate(address);
-    address -= found.base;
-    return found;
-  };
-  const auto both = [&](auto& p) -> Arguments {
-    const Located dst = to_offset(p.dst);
-    const Located src = to_offset(p.src);
-    if constexpr (requires { p.readable; }) rebase(p.readable, src.base);
-    if constexpr (requires { p.interior; }) rebase(p.interior, src.base);
-    return {dst.buffer, src.buffer, sizeof(p)};
-  };
-  if (family == Family::rows) return both(params.rows);
-  if (family == Family::tiles) return both(params.tiles);
-  if (family != Family::store) return both(params.elements);
-  cl_mem dst = to_offset(params.store.dst).buffer;
-  return {dst, dst, sizeof(StoreParams)};
 }
 
 }  // namespace
@@ -108,6 +88,17 @@ Owned<cl_program> Programs::build(OpId op) const {
   define("ELEMENT_PARAMS_BYTES", sizeof(ElementParams));
   define("ROW_PARAMS_BYTES", sizeof(RowParams));
   define("TILE_PARAMS_BYTES", sizeof(TileParams));
+  define("TASK_THREADS", task_threads);
+  define("POSITION_BITS", position_bits);
+  define("SORT_PAIRS", sort_pairs_per_block);
+  define("BATCH_PARAMS_BYTES", sizeof(BatchParams));
+  define("BATCH_SHAPE_BYTES", sizeof(BatchShape));
+  define("INDEXED_PARAMS_BYTES", sizeof(IndexedParams));
+  define("SORT_PARAMS_BYTES", sizeof(SortParams));
+  define("COMBINES", combines(op));
+  // The generic program always takes the integer form, so that every device tests it.
+  define("NATIVE_F32", combines(op) && follows_ieee(device_, CL_DEVICE_SINGLE_FP_CONFIG));
+  define("NATIVE_F64", combines(op) && follows_ieee(device_, CL_DEVICE_DOUBLE_FP_CONFIG));
   visit_op(op, [&](auto tag) {
     using Op = typename decltype(tag)::Type;
     const ElementOp what = meaning(tag);
@@ -161,7 +152,7 @@ void Programs::build_all() {
 void Programs::launch(cl_command_queue queue, const KernelLaunch& launch) {
   const Family family = launch.id.family;
   // The kernels that know no element type are all in the generic program.
-  const OpId op = family == Family::rows || family == Family::store ? OpId::generic : launch.id.op;
+  const OpId op = family >= Family::rows ? OpId::generic : launch.id.op;
   KernelLaunch::Params params = launch.params;
   const Arguments arguments = rebase(family, params);
   Owned<cl_kernel> kernel = take(op, family);
@@ -179,6 +170,7 @@ void Programs::launch(cl_command_queue queue, const KernelLaunch& launch) {
                                    &params));
     set_buffer(2, constants.get());
   }
+  for (cl_uint i = 0; i < arguments.list_count; ++i) set_buffer(3 + i, arguments.lists[i]);
   if (family == Family::tiles) {
     NDCOPY_CL(clSetKernelArg, kernel.get(), 3, (launch.shared_bytes + 15) / 16 * 16, nullptr);
   }

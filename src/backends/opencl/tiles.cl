@@ -25,6 +25,17 @@
     place = far_ * 65536 + near_;                                                      \
   }
 
+#define TALLY(sum, begin, end, index)                                \
+  {                                                                  \
+    uint rest_ = (index);                                            \
+    sum = 0;                                                         \
+    NO_UNROLL for (int k = (begin); k < (end); ++k) {                \
+      sum += PEEL(P.dst_axes[k].extent, rest_) * P.dst_axes[k].tally; \
+    }                                                                \
+  }
+#define GUARDS 0x80008000U
+#define DST_LOADS (DST_BYTES < 8 ? 8 : 4)
+
 // Puts those words of a vector that hold bytes of its run into local memory.
 INLINE void keep(local uchar* data, int target, uint4 value, int start, int run_bytes) {
   const uint span = run_bytes + WORD_BYTES - 1;
@@ -68,7 +79,9 @@ INLINE void keep(local uchar* data, int target, uint4 value, int start, int run_
 KERNEL tiles(BUFFERS, PARAMS(TileParams), local uint4* memory) {
   local long* const src_runs = (local long*)memory;
   local long* const dst_runs = src_runs + P.src_runs;
-  local uchar* const after_tables = (local uchar*)(memory + (P.src_runs + P.dst_runs + 1) / 2);
+  local uint* const tallies = (local uint*)(dst_runs + P.dst_runs);
+  local uchar* const after_tables =
+      (local uchar*)(memory + (P.src_runs * 8 + P.dst_runs * (COMBINES ? 12 : 8) + 15) / 16);
   const uint vectors = P.src_runs * P.vectors_per_run.divisor;
 
   EACH_THREAD(thread) {
@@ -90,6 +103,7 @@ KERNEL tiles(BUFFERS, PARAMS(TileParams), local uint4* memory) {
                 (i < P.phases.extent ? IN_SHARED(place) + (int)i * P.phases.in_shared : NO_RUN);
       }
       dst_runs[entry] = place;
+      if (COMBINES) TALLY(tallies[entry], P.inner_rank, P.run_rank, entry)
     }
   }
 
@@ -97,8 +111,11 @@ KERNEL tiles(BUFFERS, PARAMS(TileParams), local uint4* memory) {
     ulong dst = P.dst;
     ulong src = P.src;
     uint rest = tile;
+    uint repeated = 0;
     NO_UNROLL for (int k = 0; k < P.grid_rank; ++k) {
-      const uint start = min(PEEL(P.grid[k].tiles, rest) * P.grid[k].step, P.grid[k].last_start);
+      const uint even = PEEL(P.grid[k].tiles, rest) * P.grid[k].step;
+      const uint start = min(even, P.grid[k].last_start);
+      repeated += (even - start) * P.grid[k].tally;
       dst += start * (ulong)P.grid[k].dst;
       src += start * (ulong)P.grid[k].src;
     }
@@ -118,7 +135,7 @@ KERNEL tiles(BUFFERS, PARAMS(TileParams), local uint4* memory) {
                    task += GROUP_SIZE) {
       uint first_run = task;
       const uint slot = PEEL(P.slots_per_run, first_run);
-#if DST_BYTES < 4
+#if DST_BYTES < 4 && !COMBINES
       if (P.as_words) {
         const uint lead = (uint)(dst + IN_GLOBAL(dst_runs[first_run])) % 4;
         const ulong to = dst + slot * 4 - lead;
@@ -138,8 +155,8 @@ KERNEL tiles(BUFFERS, PARAMS(TileParams), local uint4* memory) {
           const ulong target = to + IN_GLOBAL(place);
           uint word = 0;
           UNROLL for (int lane = 0; lane < LANES; ++lane) {
-            const Dst value = apply(*(local const Src*)(data + (from[lane] + IN_SHARED(place))));
-            word |= (uint)value << 8 * DST_BYTES * lane;
+            const Src value = *(local const Src*)(data + (from[lane] + IN_SHARED(place)));
+            word |= (uint)apply(P.combination, value, 0) << 8 * DST_BYTES * lane;
           }
           if (whole) *(global uint*)(dst_buffer + target) = word;
           UNROLL for (int lane = 0; lane < LANES; ++lane) {
@@ -152,11 +169,31 @@ KERNEL tiles(BUFFERS, PARAMS(TileParams), local uint4* memory) {
 #endif
       long own;
       LOCATE(own, dst_axes, 0, P.inner_rank, slot, P.slot_origin)
-      for (uint run = first_run; run < P.dst_runs; run += P.runs_per_pass) {
-        const long place = dst_runs[run];
-        *(global Dst*)(dst_buffer + (dst + IN_GLOBAL(own) + IN_GLOBAL(place))) =
-            apply(*(local const Src*)(data + (IN_SHARED(own) + IN_SHARED(place))));
+#define TARGET(run) *(global Dst*)(dst_buffer + (dst + IN_GLOBAL(own) + IN_GLOBAL(dst_runs[run])))
+#define VALUE(run) *(local const Src*)(data + (IN_SHARED(own) + IN_SHARED(dst_runs[run])))
+#if COMBINES
+      uint bias;
+      TALLY(bias, 0, P.inner_rank, slot)
+      bias += GUARDS - repeated;
+      NO_UNROLL for (; first_run < P.dst_runs; first_run += DST_LOADS * P.runs_per_pass) {
+        Dst old[DST_LOADS];
+        bool wanted[DST_LOADS];
+        UNROLL for (int u = 0; u < DST_LOADS; ++u) {
+          const uint run = first_run + u * P.runs_per_pass;
+          wanted[u] = run < P.dst_runs && ((bias + tallies[run]) & GUARDS) == GUARDS;
+          old[u] = 0;
+          if (wanted[u] && P.combination.reads_dst) old[u] = TARGET(run);
+        }
+        UNROLL for (int u = 0; u < DST_LOADS; ++u) {
+          const uint run = first_run + u * P.runs_per_pass;
+          if (wanted[u]) TARGET(run) = apply(P.combination, VALUE(run), old[u]);
+        }
       }
+#else
+      for (uint run = first_run; run < P.dst_runs; run += P.runs_per_pass) {
+        TARGET(run) = apply(P.combination, VALUE(run), 0);
+      }
+#endif
     }
   }
 }

@@ -1,0 +1,60 @@
+#include "ndcopy/batch.hpp"
+
+#include "run/batch.hpp"
+#include "support/fail.hpp"
+
+namespace ndcopy {
+
+void Batch::append(const detail::ViewData& dst, const detail::ViewData& src) {
+  const auto pack = [&](const detail::ViewData& view) {
+    const std::size_t first = numbers_.size();
+    numbers_.insert(numbers_.end(), view.extents.begin(), view.extents.end());
+    numbers_.insert(numbers_.end(), view.strides.begin(), view.strides.end());
+    return Packed{view.data,
+                  view.device,
+                  first,
+                  view.dtype,
+                  static_cast<unsigned char>(view.extents.size()),
+                  view.conjugated,
+                  view.negated,
+                  view.byte_swapped};
+  };
+  const Packed to = pack(dst);
+  entries_.emplace_back(to, pack(src));
+}
+
+detail::ViewData Batch::unpack(std::size_t entry, bool source) const {
+  if (entry >= size()) {
+    detail::fail(ErrorCode::out_of_bounds,
+                 "a batch of {} entries has none numbered {}; count from 0", size(), entry);
+  }
+  const Packed& packed = source ? entries_[entry].second : entries_[entry].first;
+  const auto numbers = std::span{numbers_}.subspan(packed.first_number);
+  detail::ViewData view{packed.data, packed.dtype, numbers.first(packed.rank),
+                        numbers.subspan(packed.rank, packed.rank), 1};
+  view.device = packed.device;
+  view.conjugated = packed.conjugated;
+  view.negated = packed.negated;
+  view.byte_swapped = packed.byte_swapped;
+  return view;
+}
+
+View Batch::dst(std::size_t entry) const { return View{unpack(entry, false)}; }
+
+ConstView Batch::src(std::size_t entry) const { return ConstView{unpack(entry, true)}; }
+
+void detail::copy_batch(const Batch& batch, Ordering ordering, const Options& options) {
+  run_batch(std::make_shared<const BatchState>(batch, options), ordering);
+}
+
+BatchPlan::BatchPlan(const Batch& batch, const Options& options) {
+  auto state = std::make_shared<detail::BatchState>(batch, options);
+  state->make_resident();
+  state_ = std::move(state);
+}
+
+void BatchPlan::submit(detail::Ordering ordering) const { detail::run_batch(state_, ordering); }
+
+Explanation BatchPlan::explain() const { return state_->explain(); }
+
+}  // namespace ndcopy

@@ -1,0 +1,93 @@
+#include "ndcopy/gather.hpp"
+
+#include <algorithm>
+
+#include "layout/overlap.hpp"
+#include "plan/choice.hpp"
+#include "run/execute.hpp"
+#include "run/indexed.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+/// How much of a mask is looked at in one go.
+constexpr int64_t mask_chunk_elements = 16 * mib;
+
+/// Where both arrays are on the host, the device of the indices orders the work.
+void place_indices(Gpu* gpu, Ordering ordering, const Options& options, Placement& placement) {
+  if (gpu == nullptr || gpu == placement.dst_gpu || gpu == placement.src_gpu) return;
+  if (placement.gpu != nullptr && placement.gpu != gpu) {
+    fail(ErrorCode::wrong_device,
+         "indices are on {} but the copy runs on {}; move them there or to the host", gpu->name(),
+         placement.gpu->name());
+  }
+  placement.gpu = place_among(std::array{gpu}, ordering, options).gpu;
+}
+
+void require_apart(Layout reach, uintptr_t dst, const ViewData& indices) {
+  for (Axis& a : reach.axes()) a.src = 0;
+  reach.axes().back() = {indices.count, 0, indices.count > 1 ? indices.strides[0] : 0};
+  reach.src_size = indices.dtype.size();
+  reach.src_offset = 0;
+  if (sides_overlap(reach, dst, address_of(indices.data)) == Verdict::no) return;
+  fail(ErrorCode::invalid_argument,
+       "indices on the device share bytes with the destination; copy them elsewhere first");
+}
+
+}  // namespace
+
+void copy_indexed(const ViewData& dst, const ViewData* dst_indices, const ViewData& src,
+                  const ViewData* src_indices, int axis, Ordering ordering,
+                  const Options& options) {
+  require_listable(options);
+  const auto job = std::make_shared<IndexedJob>();
+  const Indexed& copy = job->copy = make_indexed(dst, dst_indices, src, src_indices, axis, options);
+  if (dst_indices != nullptr) job->sources[0] = {*dst_indices, Side::dst, copy.dst.limit};
+  if (src_indices != nullptr) job->sources[1] = {*src_indices, Side::src, copy.src.limit};
+  const Problem reach{reach_of(copy), copy.row.op, copy.is_empty()};
+  Placement& placement = job->placement = place(reach, dst, src, ordering, options);
+  if (reach.empty) return execute(reach, placement, options);
+
+  const Situation& situation = placement.situation;
+  for (const Side side : {Side::dst, Side::src}) {
+    Gpu* const gpu = job->sources[static_cast<std::size_t>(side)].gpu();
+    place_indices(gpu, ordering, options, placement);
+    if (gpu != nullptr)
+      require_apart(reach.layout, situation.dst.base,
+                    side == Side::dst ? *dst_indices : *src_indices);
+  }
+  job->options = options;
+  job->way = way_of_indexed(copy, situation, options);
+  if (situation.capturing)
+    require_capturable(placement.far_gpu() != nullptr ? Way::wire : job->way);
+  job->buffered =
+      (job->way == Way::host || job->way == Way::device) &&
+      sides_overlap(reach.layout, situation.dst.base, situation.src.base) != Verdict::no;
+  job->takes_turns = job->way != Way::host && copy.dst.steers && copy.row.op.reads_dst() &&
+                     job->sources[0].may_repeat(copy.dst.limit);
+  run_indexed_job(job);
+}
+
+Buffer<std::int64_t> indices_of(const ViewData& mask, const Stream* stream) {
+  if (mask.extents.size() != 1) {
+    fail(ErrorCode::invalid_argument, "the mask has {} axes; reshape it to one",
+         mask.extents.size());
+  }
+  const Device device = device_of(mask);
+  std::vector<int64_t> places;
+  std::vector<unsigned char> truths(
+      static_cast<std::size_t>(std::min(mask.count, mask_chunk_elements)));
+  for (int64_t first = 0; first < mask.count; first += mask_chunk_elements) {
+    const int64_t count = std::min(mask_chunk_elements, mask.count - first);
+    copy(View{truths.data(), Kind::boolean, {count}}.on({}).raw(),
+         mask.slice(std::array{range(first, first + count)}), {stream, true}, {});
+    for (int64_t i = 0; i < count; ++i) {
+      if (truths[i] != 0) places.push_back(first + i);
+    }
+  }
+  Buffer<std::int64_t> result{device, places.size()};
+  copy(result.view().raw(), view(places).on({}).raw(), {stream, true}, {});
+  return result;
+}
+
+}  // namespace ndcopy::detail

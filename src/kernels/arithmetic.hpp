@@ -1,0 +1,56 @@
+// `alpha * src + beta * dst`, with each product and each sum rounded by itself. Compilers other
+// than nvcc are told not to fuse them by -ffp-contract=off.
+#pragma once
+
+#include "kernels/element_op.hpp"
+
+namespace ndcopy::detail {
+
+template <class Real>
+NDCOPY_HOST_DEVICE Real times(Real a, Real b) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (is_same<Real, float>) return __fmul_rn(a, b);
+  if constexpr (is_same<Real, double>) return __dmul_rn(a, b);
+#endif
+  return a * b;
+}
+
+/// `Real` is `U64`, `float` or `double`, here and below.
+template <class Real>
+NDCOPY_HOST_DEVICE Real part_of(U64 bits) {
+  if constexpr (is_same<Real, float>) {
+    return bit_cast<float>(static_cast<U32>(bits));
+  } else {
+    return bit_cast<Real>(bits);
+  }
+}
+
+template <class Real>
+NDCOPY_HOST_DEVICE Real scaled(const Factor& factor, Real value) {
+  return times(part_of<Real>(factor.re), value);
+}
+
+/// A real factor scales each part alone, so that an infinity in one does not spoil the other.
+template <class Real>
+NDCOPY_HOST_DEVICE Complex<Real> scaled(const Factor& factor, Complex<Real> value) {
+  const Real re = part_of<Real>(factor.re);
+  const Real im = part_of<Real>(factor.im);
+  const Complex<Real> straight{times(re, value.re), times(re, value.im)};
+  if (factor.im == 0) return straight;
+  return {straight.re - times(im, value.im), straight.im + times(im, value.re)};
+}
+
+/// `old` counts only if the combination reads the destination.
+template <class T>
+NDCOPY_HOST_DEVICE T combined(const Combination& how, T value, T old) {
+  const T first = scaled(how.alpha, how.conjugate_src ? conjugate(value) : value);
+  if (!how.reads_dst) return first;
+  const T second = scaled(how.beta, old);
+  if constexpr (is_complex<T>) {
+    return {first.re + second.re, first.im + second.im};
+  } else {
+    return first + second;
+  }
+}
+
+}  // namespace ndcopy::detail

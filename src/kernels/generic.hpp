@@ -1,0 +1,101 @@
+// The one element operation that covers all types, flags and alignments.
+#pragma once
+
+#include "kernels/access.hpp"
+#include "kernels/arithmetic.hpp"
+
+namespace ndcopy::detail {
+
+template <class T>
+NDCOPY_HOST_DEVICE T read_unaligned(const U8* pointer) {
+  if (reinterpret_cast<U64>(pointer) % sizeof(T) == 0) return read<T>(pointer);
+  Lanes<U8, sizeof(T)> bytes;
+  NDCOPY_UNROLL
+  for (U32 i = 0; i < sizeof(T); ++i) bytes.lane[i] = pointer[i];
+  return bit_cast<T>(bytes);
+}
+
+template <class T>
+NDCOPY_HOST_DEVICE void write_unaligned(U8* pointer, const T& value) {
+  if (reinterpret_cast<U64>(pointer) % sizeof(T) == 0) return write(pointer, value);
+  const auto bytes = bit_cast<Lanes<U8, sizeof(T)>>(value);
+  NDCOPY_UNROLL
+  for (U32 i = 0; i < sizeof(T); ++i) pointer[i] = bytes.lane[i];
+}
+
+/// Any number without loss, so that 15 readers and 15 writers serve all pairs of types.
+struct AnyNumber {
+  enum class Form : U8 { signed_integer, unsigned_integer, floating };
+
+  template <class T>
+  static NDCOPY_HOST_DEVICE AnyNumber of(T value) {
+    if constexpr (is_complex<T> || is_half<T> || is_native_float<T>) {
+      return {Form::floating, 0, convert<Complex<double>>(value)};
+    } else {
+      return {
+          is_same<T, U64> ? Form::unsigned_integer : Form::signed_integer, convert<I64>(value), {}};
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] NDCOPY_HOST_DEVICE T as() const {
+    if (form == Form::signed_integer) return convert<T>(integer);
+    if (form == Form::unsigned_integer) return convert<T>(static_cast<U64>(integer));
+    if constexpr (is_complex<T>) {
+      return convert<T>(floating);
+    } else {
+      return convert<T>(floating.re);
+    }
+  }
+
+  Form form;
+  I64 integer;
+  Complex<double> floating;
+};
+
+NDCOPY_HOST_DEVICE AnyNumber combined(const Combination& how, const AnyNumber& value,
+                                      const AnyNumber& old) {
+  if (how.arithmetic == Arithmetic::integer) {
+    return AnyNumber::of(
+        combined(how, static_cast<U64>(value.integer), static_cast<U64>(old.integer)));
+  }
+  if (how.arithmetic == Arithmetic::f32) {
+    return AnyNumber::of(combined(how, value.as<Complex<float>>(), old.as<Complex<float>>()));
+  }
+  return AnyNumber::of(combined(how, value.as<Complex<double>>(), old.as<Complex<double>>()));
+}
+
+/// Any operation on one element at any alignment.
+NDCOPY_HOST_DEVICE void apply_generic(const ElementOp& op, U8* dst, const U8* src) {
+  const auto finish = [&](auto value) {
+    if (op.conjugate) value = conjugate(value);
+    if (op.negate_dst) value = negate(value);
+    write_unaligned(dst, op.swap_dst ? swap_bytes(value) : value);
+  };
+  // Such an element does not pass through a double, which would change the bits of a NaN.
+  const bool keeps_its_bits = op.dst == op.src && !op.combines();
+  AnyNumber old{};
+  AnyNumber number{};
+  // A loop, so that one copy of the readers serves both sides.
+  NDCOPY_NO_UNROLL
+  for (int turn = op.reads_dst() ? 0 : 1; turn < 2; ++turn) {
+    const bool of_dst = turn == 0;
+    old = number;
+    visit_kind(of_dst ? op.dst : op.src, [&](auto tag) {
+      auto value = read_unaligned<typename decltype(tag)::Type>(of_dst ? dst : src);
+      if (of_dst ? op.swap_dst : op.swap_src) value = swap_bytes(value);
+      if (of_dst ? op.negate_dst : op.negate_src) value = negate(value);
+      if (of_dst && op.conjugate) value = conjugate(value);
+      if (keeps_its_bits) {
+        finish(value);
+      } else {
+        number = AnyNumber::of(value);
+      }
+    });
+  }
+  if (keeps_its_bits) return;
+  if (op.combines()) number = combined(op.combination, number, old);
+  visit_kind(op.dst, [&](auto tag) { finish(number.as<typename decltype(tag)::Type>()); });
+}
+
+}  // namespace ndcopy::detail

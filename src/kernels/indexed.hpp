@@ -1,0 +1,163 @@
+// Kernels for gather and scatter.
+//
+// Repeated destination indices accumulate without atomics, which would add in no fixed order: the
+// positions are sorted by index, and the thread that finds the first of a run does them all.
+#pragma once
+
+#include "kernels/generic.hpp"
+
+namespace ndcopy::detail {
+
+/// 0 for a side without indices.
+NDCOPY_HOST_DEVICE I64 index_at(const IndexArray& indices, U32 position) {
+  if (indices.width == 0) return 0;
+  const U8* const at = global(indices.first + position * static_cast<U64>(indices.step));
+  return indices.width == 4 ? read<int>(at) : read<I64>(at);
+}
+
+NDCOPY_HOST_DEVICE U32 position_of(const IndexedParams& p, U32 unit) {
+  U32 rest = p.inner.quotient(unit);
+  return p.positions.peel(rest);
+}
+
+/// Moves the addresses by the indices, or reports one that is out of range and returns false.
+NDCOPY_HOST_DEVICE bool follow(const IndexedParams& p, I64 to, I64 from, U64& dst, U64& src) {
+  const bool to_fits = static_cast<U64>(to) < static_cast<U64>(p.dst_indices.limit);
+  const bool from_fits = static_cast<U64>(from) < static_cast<U64>(p.src_indices.limit);
+  if (!to_fits) write(global(p.fault), to);
+  if (!from_fits) write(global(p.fault + sizeof(I64)), from);
+  dst += static_cast<U64>(to) * static_cast<U64>(p.dst_indices.stride);
+  src += static_cast<U64>(from) * static_cast<U64>(p.src_indices.stride);
+  return to_fits && from_fits;
+}
+
+struct IndexedMoveKernel {
+  using Params = IndexedParams;
+
+  template <class Block>
+  static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
+    constexpr U32 per_block = block_threads * loads_per_thread;
+    block.each_thread([&](U32 thread) {
+      for (U32 first = block.index * per_block + thread; first < p.count;
+           first += block.count * per_block) {
+        move_some(p, first);
+      }
+    });
+  }
+
+ private:
+  static NDCOPY_HOST_DEVICE void move_some(const Params& p, U32 first) {
+    constexpr U32 n = loads_per_thread;
+    U32 unit[n];
+    I64 to[n];
+    I64 from[n];
+    U64 dst[n];
+    U64 src[n];
+    bool wanted[n];
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < n; ++u) {
+      unit[u] = first + u * block_threads;
+      wanted[u] = unit[u] < p.count;
+      // Past the end the position wraps around, so there is still an index to read.
+      const U32 position = position_of(p, unit[u]);
+      to[u] = index_at(p.dst_indices, position);
+      from[u] = index_at(p.src_indices, position);
+      dst[u] = p.dst;
+      src[u] = p.src;
+    }
+    walk(p.axes, p.rank, unit, dst, src);
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < n; ++u) wanted[u] = follow(p, to[u], from[u], dst[u], src[u]) && wanted[u];
+    move_units(p.width, dst, src, wanted);
+  }
+};
+
+struct IndexedGenericKernel {
+  using Params = IndexedParams;
+
+  template <class Block>
+  static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
+    block.each_thread([&](U32 thread) {
+      for (U32 unit = block.index * block_threads + thread; unit < p.count;
+           unit += block.count * block_threads) {
+        apply_run(p, unit);
+      }
+    });
+  }
+
+ private:
+  static NDCOPY_HOST_DEVICE void apply_run(const Params& p, U32 unit) {
+    const U32 place = position_of(p, unit);
+    // Without an order each position is a run of its own.
+    const auto key_at = [&](U32 i) {
+      return p.in_order ? read<U64>(global(p.keys + U64{i} * sizeof(U64))) : 0;
+    };
+    const U64 run = key_at(place) >> position_bits;
+    if (p.in_order && place > 0 && key_at(place - 1) >> position_bits == run) return;
+    const U32 end = p.in_order ? p.positions.divisor : place + 1;
+    NDCOPY_NO_UNROLL
+    for (U32 i = place; i < end; ++i) {
+      const U64 key = key_at(i);
+      if (key >> position_bits != run) break;
+      const U32 position = p.in_order ? static_cast<U32>(key) % (1U << position_bits) : i;
+      U32 index[1] = {unit + (position - place) * p.inner.divisor};
+      U64 dst[1] = {p.dst};
+      U64 src[1] = {p.src};
+      walk(p.axes, p.rank, index, dst, src);
+      if (follow(p, index_at(p.dst_indices, position), index_at(p.src_indices, position), dst[0],
+                 src[0])) {
+        apply_generic(p.op, global(dst[0]), global(src[0]));
+      }
+    }
+  }
+};
+
+/// All runs rise: the first step of a merge compares mirror images. So keys past the end, taken to
+/// be infinite, never move.
+struct SortKernel {
+  using Params = SortParams;
+
+  template <class Block>
+  static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
+    for (U32 part = block.index; part < p.blocks; part += block.count) {
+      const U32 first_pair = part * sort_pairs_per_block;
+      if (p.indices.width != 0) block.each_thread([&](U32 thread) { fill(p, first_pair, thread); });
+      for (U32 size = p.first_size; size <= p.last_size; size *= 2) {
+        for (U32 distance = size / 2 < p.farthest ? size / 2 : p.farthest; distance >= p.nearest;
+             distance /= 2) {
+          block.barrier();
+          block.each_thread([&](U32 thread) {
+            for (U32 pair = thread; pair < sort_pairs_per_block; pair += block_threads) {
+              order(p, first_pair + pair, size, distance);
+            }
+          });
+        }
+      }
+    }
+  }
+
+ private:
+  static NDCOPY_HOST_DEVICE U8* key(const Params& p, U32 i) {
+    return global(p.keys + U64{i} * sizeof(U64));
+  }
+
+  static NDCOPY_HOST_DEVICE void fill(const Params& p, U32 first_pair, U32 thread) {
+    const U32 end = 2 * (first_pair + sort_pairs_per_block);
+    for (U32 i = 2 * first_pair + thread; i < end && i < p.count; i += block_threads) {
+      write(key(p, i), static_cast<U64>(index_at(p.indices, i)) << position_bits | i);
+    }
+  }
+
+  static NDCOPY_HOST_DEVICE void order(const Params& p, U32 pair, U32 size, U32 distance) {
+    const U32 low = 2 * pair - (pair & (distance - 1));
+    const U32 high = low ^ (2 * distance == size ? size - 1 : distance);
+    if (high >= p.count) return;
+    const U64 a = read<U64>(key(p, low));
+    const U64 b = read<U64>(key(p, high));
+    if (a <= b) return;
+    write(key(p, low), b);
+    write(key(p, high), a);
+  }
+};
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,91 @@
+#include "plan/way.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "layout/overlap.hpp"
+#include "plan/decision.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+/// From these sizes on, a call of its own costs an entry less than a list's simple loops would.
+struct AloneFrom {
+  int64_t plain;
+  int64_t awkward;
+};
+constexpr AloneFrom on_host{8 * mib, 256 * kib};
+constexpr AloneFrom on_device{16 * mib, 1 * mib};
+constexpr AloneFrom when_mapped{4 * mib, 1 * mib};
+constexpr AloneFrom by_dma{256 * kib, 256 * kib};
+constexpr AloneFrom on_wire{16 * mib, 16 * mib};
+
+/// A kernel that touches less of pinned memory in one piece wastes most of each packet on the link.
+constexpr int64_t min_mapped_run_bytes = 64;
+/// Up to here a second call costs more than that waste.
+constexpr int64_t max_small_bytes = 64 * kib;
+
+bool changes_order(const Layout& layout) {
+  return !std::ranges::is_sorted(layout.axes(), {}, [](const Axis& a) { return std::abs(a.src); });
+}
+
+bool may_map(const Situation& situation, const Options& options) {
+  const Site& host = situation.dst.memory == Memory::device ? situation.src : situation.dst;
+  return host.memory == Memory::pinned && situation.limits.maps_host_memory && !options.dma_only;
+}
+
+}  // namespace
+
+void require_listable(const Options& options) {
+  require_runnable({}, options);
+  if (options.route != Route::automatic)
+    refuse_route(options.route, "batches, gathers and scatters choose their own");
+}
+
+Way way_of_entry(const Problem& problem, const Situation& situation, const Options& options) {
+  const Layout& layout = problem.layout;
+  const Where where = where_is(situation);
+  const auto unless_large = [&](Way way, AloneFrom from) {
+    const int64_t bytes = layout.count() * std::max(layout.dst_size, layout.src_size);
+    if (bytes >= from.plain) return Way::alone;
+    if (bytes < from.awkward) return way;
+    const bool slow_in_kernel =
+        !problem.op.is_move() || move_width(layout, situation.dst.base, situation.src.base) < 4;
+    return changes_order(layout) || (way != Way::host && slow_in_kernel) ? Way::alone : way;
+  };
+  if (where == Where::host || where == Where::device) {
+    if (sides_overlap(layout, situation.dst.base, situation.src.base) != Verdict::no)
+      return Way::alone;
+    return where == Where::host ? unless_large(Way::host, on_host)
+                                : unless_large(Way::device, on_device);
+  }
+  if (where == Where::between && may_map(situation, options))
+    return unless_large(Way::mapped, when_mapped);
+  const bool pinned =
+      situation.dst.memory == Memory::pinned || situation.src.memory == Memory::pinned;
+  return unless_large(Way::wire, pinned ? by_dma : on_wire);
+}
+
+Way way_of_indexed(const Indexed& copy, const Situation& situation, const Options& options) {
+  const Where where = where_is(situation);
+  if (where == Where::host) return Way::host;
+  if (where == Where::device) return Way::device;
+  if (where == Where::apart || !may_map(situation, options)) return Way::wire;
+  const Layout& row = copy.row.layout;
+  const bool down = situation.src.memory == Memory::device;
+  const bool suits_link =
+      row.row_length() * row.size(down ? Side::dst : Side::src) >= min_mapped_run_bytes &&
+      !(down && copy.row.op.reads_dst());
+  return suits_link || situation.capturing || copy.count() * row.src_size <= max_small_bytes
+             ? Way::mapped
+             : Way::wire;
+}
+
+void require_capturable(Way way) {
+  if (way != Way::host && way != Way::wire) return;
+  fail(ErrorCode::not_capturable,
+       "the stream is capturing a graph, and this work needs host threads; keep it to one device "
+       "and to pinned memory that its kernels may reach, or do it outside the capture");
+}
+
+}  // namespace ndcopy::detail
