@@ -7,11 +7,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 #include <iostream>
 #include <ndcopy/ndcopy.hpp>
 #include <vector>
+
+#include "race.hpp"
 
 namespace {
 
@@ -33,30 +34,6 @@ constexpr Direction directions[] = {{"device", Memory::device, Memory::device},
                                     {"pinned down", Memory::pinned, Memory::device},
                                     {"pageable up", Memory::device, Memory::pageable},
                                     {"pageable down", Memory::pageable, Memory::device}};
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error{cudaGetErrorString(status)};
-}
-
-/// The median seconds of each of two calls.
-std::pair<double, double> race(const std::function<void()>& first,
-                               const std::function<void()>& second) {
-  using Clock = std::chrono::steady_clock;
-  const auto seconds = [](const std::function<void()>& call) {
-    call();  // So that neither pays for the state in which the other leaves the caches.
-    const Clock::time_point start = Clock::now();
-    call();
-    return std::chrono::duration<double>(Clock::now() - start).count();
-  };
-  std::vector<double> firsts;
-  std::vector<double> seconds_taken;
-  for (double total = 0; firsts.size() < 3 || (total < 0.02 && firsts.size() < 301);) {
-    total += firsts.emplace_back(seconds(first)) + seconds_taken.emplace_back(seconds(second));
-  }
-  std::ranges::sort(firsts);
-  std::ranges::sort(seconds_taken);
-  return {firsts[firsts.size() / 2], seconds_taken[firsts.size() / 2]};
-}
 
 nd::Buffer<std::uint8_t> filled(nd::Device gpu, int64_t bytes, Memory memory) {
   nd::Buffer<std::uint8_t> buffer{gpu, static_cast<size_t>(bytes), memory};
@@ -80,7 +57,7 @@ void sweep(nd::Device gpu, const Direction& direction, int64_t largest) {
                       : cudaMemcpyAsync(dst.data(), src.data(), bytes, cudaMemcpyDefault));
         check(cudaStreamSynchronize(nullptr));
       };
-      const auto [seconds, driver_seconds] = race(ours, drivers);
+      const auto [seconds, driver_seconds] = race({ours, drivers});
       fmt::print(
           R"({{"direction": "{}", "layout": "{}", "bytes": {}, "seconds": {:.4g}, "driver_seconds": {:.4g}}})"
           "\n",
@@ -96,12 +73,12 @@ void both_ways(nd::Device gpu, int64_t bytes) {
   const auto down_src = filled(gpu, bytes, Memory::device);
   const nd::Stream up{gpu};
   const nd::Stream down{gpu};
-  const auto [alone, together] = race([&] { nd::copy(up_dst, up_src, up); },
-                                      [&] {
-                                        nd::copy_async(up_dst, up_src, up);
-                                        nd::copy(down_dst, down_src, down);
-                                        up.synchronize();
-                                      });
+  const auto [alone, together] = race({[&] { nd::copy(up_dst, up_src, up); },
+                                       [&] {
+                                         nd::copy_async(up_dst, up_src, up);
+                                         nd::copy(down_dst, down_src, down);
+                                         up.synchronize();
+                                       }});
   fmt::print(R"({{"direction": "both", "bytes": {}, "gain": {:.3g}}})"
              "\n",
              bytes, 2 * alone / together);

@@ -45,7 +45,7 @@ class Bench {
 
   void measure(Measurement& m) {
     const Workload& w = *m.row;
-    const nd::Options options{.conjugate = w.conjugate, .threads = settings_.threads};
+    const nd::Options options = w.options({.threads = settings_.threads});
     workload::Trial trial{w, device_};
     trial.prepare(1);
     m.fault = run_and_check(w, trial, settings_.async ? &stream_ : nullptr, options);

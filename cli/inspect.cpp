@@ -30,7 +30,7 @@ int explain(const std::vector<Workload>& workloads, nd::Device device) {
       continue;
     }
     const workload::Trial trial{w, device};
-    std::cout << nd::Plan{trial.dst(), trial.src(), {.conjugate = w.conjugate}}.explain();
+    std::cout << nd::Plan{trial.dst(), trial.src(), w.options()}.explain();
   }
   return 0;
 }

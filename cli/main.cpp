@@ -18,6 +18,8 @@ struct Arguments {
   std::vector<std::string> tables;
   std::vector<std::string> rows;
   BenchSettings bench;
+  double alpha = 1;
+  double beta = 0;
   int random = 0;
   std::uint64_t seed = 1;
 };
@@ -36,6 +38,10 @@ std::vector<Workload> gather_workloads(const Arguments& arguments, nd::Device de
   }
   if (workloads.empty())
     throw std::invalid_argument{"nothing to run; name a table, or use --random N"};
+  for (Workload& w : workloads) {
+    w.alpha = arguments.alpha;
+    w.beta = arguments.beta;
+  }
   if (arguments.rows.empty()) return workloads;
   for (const std::string& row : arguments.rows) {
     if (std::ranges::count(workloads, row, &Workload::name) != 0) continue;
@@ -68,6 +74,9 @@ CLI::App* add_table_command(CLI::App& app, const char* name, const char* purpose
           ->check(CLI::Range(1, 1'000'000))
           ->excludes(tables);
   command->add_option("--seed", arguments.seed, "The seed of --random (default: 1)")->needs(random);
+  command->add_option("--alpha", arguments.alpha,
+                      "Make each row dst = alpha * src + beta * dst (default: 1)");
+  command->add_option("--beta", arguments.beta, "See --alpha (default: 0)");
   return command;
 }
 

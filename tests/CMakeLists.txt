@@ -7,6 +7,10 @@ target_include_directories(ndcopy_emulator PRIVATE .)
 # Kernel bodies read memory as whichever width suits them.
 target_compile_options(ndcopy_emulator PRIVATE -fno-strict-aliasing -O1)
 
+add_library(random_copies STATIC random_copies.cpp)
+target_include_directories(random_copies PUBLIC .)
+target_link_libraries(random_copies PUBLIC ndcopy_workload)
+
 # Takes sources, and LABEL for an area other than core.
 function(add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 program "" LABEL "")
@@ -14,7 +18,7 @@ function(add_test_program name)
     set(program_LABEL core)
   endif()
   add_executable(${name} ${program_UNPARSED_ARGUMENTS})
-  target_link_libraries(${name} PRIVATE ndcopy_workload GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE random_copies GTest::gmock GTest::gtest_main)
   # The work is in the libraries, and GoogleTest's templates take long to optimise.
   target_compile_options(${name} PRIVATE -O0)
   add_dependencies(${name} ndcopy_emulator)
@@ -116,6 +120,7 @@ if(NDCOPY_HAS_SYCL)
 endif()
 
 add_subdirectory(../examples examples)
+add_subdirectory(batch)
 add_subdirectory(in_kernel)
 
 function(add_guide_tests name language example)

@@ -3,98 +3,15 @@
 #include <algorithm>
 
 #include "devices.hpp"
-#include "workload/random.hpp"
+#include "random_copies.hpp"
 #include "workload/trial.hpp"
 
 namespace {
 
-using nd::Kind;
 using nd::Memory;
 using nd::Route;
 using workload::Dice;
-using workload::Operand;
 using workload::Workload;
-
-int64_t setting(const char* name, int64_t fallback) {
-  const char* const text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return text != nullptr ? std::stoll(text) : fallback;
-}
-
-void choose_types(Dice& dice, Workload& w) {
-  const std::vector<std::pair<Kind, Kind>> common{{Kind::f32, Kind::f64},  {Kind::f32, Kind::f16},
-                                                  {Kind::f32, Kind::bf16}, {Kind::f32, Kind::u8},
-                                                  {Kind::i32, Kind::i64},  {Kind::c64, Kind::c128}};
-  const auto any_number = [&] {
-    return static_cast<Kind>(dice.between(0, static_cast<int>(Kind::c128)));
-  };
-  const int64_t sort = dice.between(0, 9);
-  if (sort < 5) {
-    w.dst.dtype = w.src.dtype =
-        nd::DType::record(dice.pick<std::uint32_t>({1, 1, 1, 2, 2, 2, 4, 4, 8, 16, 3, 6, 12, 40}));
-  } else if (sort < 7) {
-    auto [a, b] = dice.pick(common);
-    if (dice.one_in(2)) std::swap(a, b);
-    w.dst.dtype = a;
-    w.src.dtype = b;
-  } else if (sort < 8) {
-    w.dst.dtype = w.src.dtype = any_number();
-    (w.src.dtype.is_complex() ? w.conjugate : w.src.byte_swapped) = true;
-  } else {
-    w.src.dtype = any_number();
-    w.dst.dtype =
-        w.src.dtype.is_complex() ? dice.pick<Kind>({Kind::c64, Kind::c128}) : any_number();
-    w.conjugate = dice.one_in(3);
-    for (Operand* side : {&w.dst, &w.src}) {
-      side->conjugated = dice.one_in(4);
-      side->byte_swapped = dice.one_in(4);
-      side->negated = dice.one_in(4) && side->dtype != Kind::boolean;
-    }
-  }
-}
-
-/// `grain` is how much the side keeps aligned: to bytes, to elements or to vectors.
-void choose_strides(Dice& dice, Workload& w, Operand& side, const std::vector<size_t>& order,
-                    int64_t grain) {
-  const bool is_source = &side == &w.src;
-  const bool plain = dice.one_in(3);
-  int64_t stride = side.dtype.size();
-  side.strides.resize(order.size());
-  for (const size_t axis : order) {
-    const bool may_grow = !plain && stride * w.shape[axis] < 4 * w.count() * side.dtype.size();
-    if (may_grow && dice.one_in(8)) stride *= dice.between(2, 3);
-    if (may_grow && dice.one_in(axis == order[0] ? 12 : 3))
-      stride = (stride / grain + dice.between(1, 5)) * grain;
-    side.strides[axis] = !plain && dice.one_in(8) ? -stride : stride;
-    if (w.shape[axis] == 1) side.strides[axis] = dice.between(-99999, 99999);
-    if (is_source && !plain && dice.one_in(12)) {
-      side.strides[axis] =
-          dice.one_in(3) ? side.dtype.size() : 0;  // A sliding window, or a broadcast.
-    } else {
-      stride *= w.shape[axis];
-    }
-  }
-  side.offset = dice.between(0, 9) * grain - w.begin(side);
-}
-
-Workload random_workload(Dice& dice, int64_t max_elements) {
-  Workload w;
-  choose_types(dice, w);
-  const int64_t rank = dice.one_in(10) ? dice.between(0, 12) : dice.between(1, 4);
-  w.shape =
-      random_shape(dice, rank, dice.between(1, dice.one_in(3) ? max_elements : max_elements / 30));
-  const bool tidy = dice.one_in(3);
-  for (int64_t& extent : w.shape) {
-    if (tidy && extent > 16) extent -= extent % 16;
-    if (dice.one_in(20)) extent = 1;
-  }
-  const std::vector<size_t> order = dice.permutation(rank);
-  const bool bytewise = !tidy && dice.one_in(6);
-  for (Operand* side : {&w.dst, &w.src}) {
-    const int64_t grain = bytewise ? 1 : side->dtype.size() * (tidy ? 16 : 1);
-    choose_strides(dice, w, *side, dice.one_in(2) ? order : dice.permutation(rank), grain);
-  }
-  return w;
-}
 
 struct Recipe {
   Memory dst;
@@ -103,6 +20,7 @@ struct Recipe {
   int64_t max_elements = 60'000;
   bool same_buffer = false;
   bool tiny_chunks = false;
+  bool combines = false;
   int64_t min_bytes = 0;  // Of the destination.
   std::optional<nd::Device> dst_device = {};
   std::optional<nd::Device> src_device = {};
@@ -120,7 +38,8 @@ class Properties : public OnDevice {
     const nd::Stream stream{device()};
     int64_t taken = 0;
     for (int64_t draw = 0; taken < rounds && draw < 400 * rounds; ++draw) {
-      Workload w = random_workload(dice, recipe.max_elements);
+      Workload w =
+          (recipe.combines ? random_combination : random_workload)(dice, recipe.max_elements);
       if (w.count() * w.dst.dtype.size() < recipe.min_bytes) continue;
       w.dst.memory = recipe.dst;
       w.src.memory = recipe.src;
@@ -129,10 +48,10 @@ class Properties : public OnDevice {
         w.src.strides = w.dst.strides;
         w.src.offset = w.dst.offset + dice.between(0, 2) * w.dst.dtype.size();
       }
-      nd::Options options{.conjugate = w.conjugate,
-                          .dma_only = dice.one_in(8),
-                          .threads = static_cast<int>(dice.between(0, 3)),
-                          .route = recipe.route};
+      nd::Options options = w.options({.dma_only = dice.one_in(8),
+                                       .max_sms = dice.one_in(6) ? 3 : 0,
+                                       .threads = static_cast<int>(dice.between(0, 3)),
+                                       .route = recipe.route});
       if (recipe.tiny_chunks)
         options.chunk_bytes =
             dice.between(1, 1 + w.count() * w.dst.dtype.size() / 3) + w.count() / 16;
@@ -191,6 +110,26 @@ TEST_P(WithinOneMemory, OverlappingViewsActAsIfTheSourceWereReadFirst) {
       {.dst = Memory::device, .src = Memory::device, .max_elements = 600'000, .same_buffer = true});
 }
 
+TEST_P(WithinOneMemory, CombinationsMatchTheReference) {
+  for (const Route route :
+       {Route::automatic, Route::rows, Route::tiles, Route::tiles, Route::elements}) {
+    check({.dst = Memory::device,
+           .src = Memory::device,
+           .route = route,
+           .max_elements = 30'000,
+           .combines = true});
+  }
+}
+
+TEST_P(WithinOneMemory, LargeAndOverlappingCombinationsMatchTheReference) {
+  check({.dst = Memory::device, .src = Memory::device, .max_elements = 600'000, .combines = true});
+  check({.dst = Memory::device,
+         .src = Memory::device,
+         .max_elements = 6000,
+         .same_buffer = true,
+         .combines = true});
+}
+
 RUN_ON(WithinOneMemory, ALL_DEVICES);
 
 using PastTheCache = Properties;
@@ -246,6 +185,13 @@ TEST_P(AcrossTheLink, PackedChunksMatchTheReference) {
   check_tiny_chunks(Memory::pageable, Route::packed);
 }
 
+TEST_P(AcrossTheLink, CombinationsMatchTheReference) {
+  const Recipe recipe{
+      .dst = {}, .src = {}, .max_elements = 6000, .tiny_chunks = true, .combines = true};
+  check_both_ways(Memory::pinned, recipe);
+  check_both_ways(Memory::pageable, recipe);
+}
+
 RUN_ON(AcrossTheLink, ALL_BUT_THE_HOST);
 
 using BetweenTwoDevices = Properties;
@@ -257,6 +203,9 @@ TEST_P(BetweenTwoDevices, CopiesMatchTheReference) {
     recipe.tiny_chunks = route == Route::relayed;
     recipe.dst_device = other;
     check(recipe);
+    recipe.combines = route == Route::automatic;
+    if (recipe.combines) check(recipe);
+    recipe.combines = route == Route::relayed;
     std::swap(recipe.dst_device, recipe.src_device);
     check(recipe);
   }

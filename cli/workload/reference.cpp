@@ -112,31 +112,80 @@ uint64_t convert(const Format& to, const Format& from, uint64_t bits) {
   return (value < 0 ? 0 - magnitude : magnitude) & (2 * to.sign_bit() - 1);
 }
 
-bool conjugates(const Workload& w) {
-  return w.src.dtype.is_complex() && (w.conjugate != w.src.conjugated) != w.dst.conjugated;
+bool conjugates(const Operand& dst, const Operand& src, bool conjugate) {
+  return src.dtype.is_complex() && (conjugate != src.conjugated) != dst.conjugated;
+}
+
+void convert_element(const Operand& target, const Operand& source, bool conjugate, std::byte* dst,
+                     const std::byte* src) {
+  const Format to = format_of(target.dtype);
+  const Format from = format_of(source.dtype);
+  for (int64_t part = 0; part < (target.dtype.is_complex() ? 2 : 1); ++part) {
+    uint64_t bits = 0;
+    if (part == 0 || source.dtype.is_complex()) {
+      bits = load(src + part * from.bytes, from.bytes, source.byte_swapped);
+      if (source.negated) bits = negated(from, bits);
+      if (target.dtype != source.dtype) bits = convert(to, from, bits);
+    }
+    if (part == 1 && conjugates(target, source, conjugate)) bits = negated(to, bits);
+    if (target.negated) bits = negated(to, bits);
+    store(dst + part * to.bytes, to.bytes, target.byte_swapped, bits);
+  }
+}
+
+template <class Number>
+std::array<Number, 2> scaled(std::complex<double> factor, std::array<Number, 2> z) {
+  const auto number = [](double part) {
+    return std::is_integral_v<Number> ? static_cast<Number>(static_cast<int64_t>(part))
+                                      : static_cast<Number>(part);
+  };
+  // A volatile product is rounded before anything is added to it.
+  const auto times = [&](double part, Number x) {
+    const volatile Number product = number(part) * x;
+    return product;
+  };
+  if (factor.imag() == 0) return {times(factor.real(), z[0]), times(factor.real(), z[1])};
+  return {times(factor.real(), z[0]) - times(factor.imag(), z[1]),
+          times(factor.real(), z[1]) + times(factor.imag(), z[0])};
+}
+
+template <class Number>
+void combine_element(const Workload& w, Kind kind, std::byte* dst, const std::byte* src) {
+  Operand middle;
+  middle.dtype = kind;
+  const auto value_of = [&](const Operand& side, bool conjugate, const std::byte* element) {
+    std::array<Number, 2> z{};
+    convert_element(middle, side, conjugate, reinterpret_cast<std::byte*>(z.data()), element);
+    return z;
+  };
+  std::array<Number, 2> sum = scaled(w.alpha, value_of(w.src, w.conjugate, src));
+  if (w.beta != 0.0) {
+    const std::array<Number, 2> second = scaled(w.beta, value_of(w.dst, false, dst));
+    sum = {sum[0] + second[0], sum[1] + second[1]};
+  }
+  convert_element(w.dst, middle, false, dst, reinterpret_cast<const std::byte*>(sum.data()));
 }
 
 }  // namespace
 
 bool is_plain_move(const Workload& w) {
   return w.dst.dtype == w.src.dtype && w.dst.negated == w.src.negated &&
-         w.dst.byte_swapped == w.src.byte_swapped && !conjugates(w);
+         w.dst.byte_swapped == w.src.byte_swapped && !conjugates(w.dst, w.src, w.conjugate) &&
+         !w.combines();
 }
 
 void reference_element(const Workload& w, std::byte* dst, const std::byte* src) {
-  const Format to = format_of(w.dst.dtype);
-  const Format from = format_of(w.src.dtype);
-  for (int64_t part = 0; part < (w.dst.dtype.is_complex() ? 2 : 1); ++part) {
-    uint64_t bits = 0;
-    if (part == 0 || w.src.dtype.is_complex()) {
-      bits = load(src + part * from.bytes, from.bytes, w.src.byte_swapped);
-      if (w.src.negated) bits = negated(from, bits);
-      if (w.dst.dtype != w.src.dtype) bits = convert(to, from, bits);
-    }
-    if (part == 1 && conjugates(w)) bits = negated(to, bits);
-    if (w.dst.negated) bits = negated(to, bits);
-    store(dst + part * to.bytes, to.bytes, w.dst.byte_swapped, bits);
-  }
+  if (!w.combines()) return convert_element(w.dst, w.src, w.conjugate, dst, src);
+  const auto is_float = [](const Operand& side) { return format_of(side.dtype).is_float(); };
+  const auto fits_a_float = [&](const Operand& side) {
+    return format_of(side.dtype).bytes <= (is_float(side) ? 4 : 2);
+  };
+  const bool complex = w.dst.dtype.is_complex();
+  if (!is_float(w.dst) && !is_float(w.src))
+    return combine_element<uint64_t>(w, Kind::i64, dst, src);
+  if (fits_a_float(w.dst) && fits_a_float(w.src))
+    return combine_element<float>(w, complex ? Kind::c64 : Kind::f32, dst, src);
+  combine_element<double>(w, complex ? Kind::c128 : Kind::f64, dst, src);
 }
 
 void accept_any_nan(const Operand& side, std::byte* expected, const std::byte* actual) {

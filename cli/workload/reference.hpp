@@ -8,6 +8,7 @@ namespace workload {
 /// Whether elements go bit for bit.
 bool is_plain_move(const Workload& w);
 
+/// `dst` holds the old element.
 void reference_element(const Workload& w, std::byte* dst, const std::byte* src);
 
 /// A conversion may give any NaN: where both elements have one, `expected` takes the bits of

@@ -62,7 +62,9 @@ int64_t payload_bytes(const Workload& w) {
   for (size_t k = 0; k < w.shape.size(); ++k) distinct *= w.src.strides[k] != 0 ? w.shape[k] : 1;
   const bool from_device = w.src.memory == nd::Memory::device;
   if (from_device == (w.dst.memory == nd::Memory::device)) {
-    return (distinct * w.src.dtype.size() + w.count() * w.dst.dtype.size()) / 2;
+    return (distinct * w.src.dtype.size() +
+            w.count() * w.dst.dtype.size() * (w.beta != 0.0 ? 2 : 1)) /
+           2;
   }
   return (from_device ? w.count() : distinct) * std::min(w.src.dtype.size(), w.dst.dtype.size());
 }
@@ -70,7 +72,8 @@ int64_t payload_bytes(const Workload& w) {
 int64_t sector_bytes(const Workload& w) {
   if (w.count() == 0) return 0;
   const Sectors written = count_sectors(w, w.dst);
-  return (count_sectors(w, w.src).touched + written.touched + written.partial) * sector / 2;
+  const int64_t read = w.beta != 0.0 ? written.touched : written.partial;
+  return (count_sectors(w, w.src).touched + written.touched + read) * sector / 2;
 }
 
 }  // namespace workload

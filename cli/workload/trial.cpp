@@ -44,8 +44,7 @@ nd::Status verdict(const Workload& w) {
   auto* const dst = reinterpret_cast<std::byte*>(std::uintptr_t{1} << 12);
   auto* const src = w.same_buffer ? dst : reinterpret_cast<std::byte*>(std::uintptr_t{1} << 63);
   try {
-    return nd::check(w.view(w.dst, dst).on({}), w.view(w.src, src).on({}),
-                     {.conjugate = w.conjugate});
+    return nd::check(w.view(w.dst, dst).on({}), w.view(w.src, src).on({}), w.options());
   } catch (const nd::Error& error) {
     return {error.code(), error.what()};
   }
@@ -89,7 +88,7 @@ void Trial::prepare(std::uint64_t seed) {
 
 std::string Trial::fault() {
   const Image actual = dst_arena_.read();
-  if (w_.expect == nd::ErrorCode::ok && w_.dst.dtype != w_.src.dtype &&
+  if (w_.expect == nd::ErrorCode::ok && (w_.dst.dtype != w_.src.dtype || w_.combines()) &&
       !are_equal(actual, expected_)) {
     in_parallel(w_.count(), [&](int64_t first, int64_t last) {
       for_each_element(w_, first, last, [&](int64_t dst, int64_t /*src*/) {
@@ -106,7 +105,7 @@ std::string Trial::fault() {
 
 std::string run_and_check(const Workload& w, Trial& trial, const nd::Stream* stream,
                           nd::Options options) {
-  options.conjugate = w.conjugate;
+  options = w.options(options);
   nd::Status status;
   try {
     if (stream == nullptr) {

@@ -29,8 +29,19 @@ struct Workload {
   Operand dst;
   Operand src;
   bool conjugate = false;
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
   bool same_buffer = false;
   nd::ErrorCode expect = nd::ErrorCode::ok;
+
+  [[nodiscard]] bool combines() const { return alpha != 1.0 || beta != 0.0; }
+  /// `rest`, with what this copy does to each element.
+  [[nodiscard]] nd::Options options(nd::Options rest = {}) const {
+    rest.conjugate = conjugate;
+    rest.alpha = alpha;
+    rest.beta = beta;
+    return rest;
+  }
 
   /// This and the next two need a layout that the library accepts as a view.
   [[nodiscard]] int64_t count() const;

@@ -23,6 +23,35 @@ struct LoopBlock {
 
 }  // namespace
 
+std::vector<U64> addresses_of(const KernelLaunch& launch) {
+  const KernelLaunch::Params& p = launch.params;
+  switch (launch.id.family) {
+    case Family::elements:
+    case Family::vectors: return {p.elements.dst, p.elements.src};
+    case Family::tiles: return {p.tiles.dst, p.tiles.src};
+    case Family::rows: return {p.rows.dst, p.rows.src};
+    case Family::sort: return {p.sort.keys};
+    case Family::store: return {p.store.dst};
+    case Family::indexed_moves:
+    case Family::indexed_generic: {
+      std::vector<U64> all{p.indexed.dst, p.indexed.src, p.indexed.fault};
+      for (const IndexArray& indices : {p.indexed.dst_indices, p.indexed.src_indices}) {
+        if (indices.width != 0) all.push_back(indices.first);
+      }
+      return all;
+    }
+    case Family::batch_moves:
+    case Family::batch_generic: break;
+  }
+  std::vector<U64> all{p.batch.tasks};
+  for (U32 i = 0; i < p.batch.count; ++i) {
+    const BatchTask& task = reinterpret_cast<const BatchTask*>(p.batch.tasks)[i];
+    all.push_back(p.batch.dst + (task.dst - p.batch.dst_origin));
+    all.push_back(p.batch.src + (task.src - p.batch.src_origin));
+  }
+  return all;
+}
+
 void run_kernel(const KernelLaunch& launch) {
   if (launch.blocks == 0 || launch.shared_bytes > 48 * 1024)
     throw std::runtime_error{"invalid launch configuration"};

@@ -132,17 +132,15 @@ void copy_box(Context& context, StreamHandle stream, Direction direction, const 
 }
 
 void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
-  // The parameters of every kernel start with its destination, and all but one go on with its
-  // source.
-  std::array<std::uint64_t, 2> sides{};
-  std::memcpy(sides.data(), static_cast<const void*>(&kernel->params), sizeof(sides));
-  if (kernel->id.family == Family::store) sides[1] = sides[0];
-  for (const std::uint64_t side : sides) {
-    const auto found = allocation_at(side);
-    if (!found) throw std::runtime_error{"a kernel on pageable memory"};
-    check_reach(context, found->second);
-  }
-  stream_of(context, stream).queue.submit([copy = *kernel] { run_kernel(copy); });
+  // In stream order, as a batch's table may not have arrived yet.
+  stream_of(context, stream).queue.submit([&context, copy = *kernel] {
+    for (const std::uint64_t address : addresses_of(copy)) {
+      const auto found = allocation_at(address);
+      if (!found) throw std::runtime_error{"a kernel on pageable memory"};
+      check_reach(context, found->second);
+    }
+    run_kernel(copy);
+  });
 }
 
 std::atomic<std::uint32_t>& flag_at(std::uint64_t address) {

@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 #include <stdexcept>
+#include <vector>
 
 #include "backends/table.hpp"
 #include "run/host_queue.hpp"
@@ -39,5 +40,7 @@ struct Context {
 
 /// Runs all blocks of a kernel, one after the other.
 void run_kernel(const KernelLaunch& launch);
+/// One address in each array that the kernel touches.
+std::vector<U64> addresses_of(const KernelLaunch& launch);
 
 }  // namespace ndcopy::detail::emulator

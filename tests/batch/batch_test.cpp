@@ -1,0 +1,325 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+
+#include "devices.hpp"
+#include "model.hpp"
+#include "shutter.hpp"
+
+namespace {
+
+using nd::Memory;
+using workload::Dice;
+using workload::Workload;
+
+class Batches : public OnDevice {
+ protected:
+  struct Draw {
+    std::vector<Place> places;
+    int64_t entries;
+    int64_t max_elements;
+    int64_t heap_bytes;
+  };
+
+  [[nodiscard]] std::vector<Place> all_places() const {
+    return {{device(), Memory::device},
+            {device(), Memory::device},
+            {device(), Memory::pinned},
+            {device(), Memory::pageable}};
+  }
+
+  /// One batch of random entries among the places, run in one of the four ways.
+  void check(Dice& dice, const Draw& draw) const {
+    Model model;
+    std::vector<Heap*> heaps;
+    for (const Place& place : draw.places) heaps.push_back(&model.add_heap(place, draw.heap_bytes));
+    const bool combines = dice.one_in(4);
+    nd::Options options{.conjugate = dice.one_in(3),
+                        .dma_only = dice.one_in(4),
+                        .max_sms = dice.one_in(4) ? 2 : 0,
+                        .threads = static_cast<int>(dice.between(0, 3)),
+                        .chunk_bytes = dice.one_in(3) ? dice.between(2000, 20000) : 0};
+    options.alpha = combines ? 3 : 1;
+    options.beta = combines ? static_cast<double>(dice.between(-1, 1)) : 0;
+
+    nd::Batch batch;
+    std::vector<std::tuple<Workload, Spot, Spot>> entries;
+    for (int64_t i = 0; i < draw.entries; ++i) {
+      Workload w = (combines ? random_combination : random_workload)(dice, draw.max_elements);
+      w.conjugate = options.conjugate;
+      w.alpha = options.alpha;
+      w.beta = options.beta;
+      Heap* const to = dice.pick(heaps);
+      Heap* const from = dice.pick(heaps);
+      if (w.end(w.dst) + w.end(w.src) + 64 > std::min(to->room(), from->room())) continue;
+      const Spot dst{to, to->take(w.end(w.dst))};
+      const Spot src{from, from->take(w.end(w.src))};
+      if (!w.shape.empty() && dice.one_in(20)) w.shape[0] = 0;
+      batch.add(w.view(w.dst, to->data(dst.offset)), w.view(w.src, from->data(src.offset)));
+      entries.emplace_back(w, dst, src);
+    }
+    // A stream of the device is refused only if all entries are on another.
+    const nd::Stream stream{dice.one_in(4) || draw.places[0].device != device() ? nd::Device{}
+                                                                                : device()};
+    const int64_t how = dice.between(0, 3);
+    if (how == 0) nd::copy_batch(batch, options);
+    if (how == 1) nd::copy_batch_async(batch, stream, options);
+    if (how >= 2) {
+      const nd::BatchPlan plan{batch, options};
+      plan.run(stream);
+      how == 2 ? plan.run() : plan.run_async(stream);
+      // The first run's effect is checked only through the second's.
+      for (const auto& [w, dst, src] : entries) model.apply(w, dst, src);
+    }
+    stream.synchronize();
+    for (const auto& [w, dst, src] : entries) model.apply(w, dst, src);
+    ASSERT_EQ(model.fault(), "") << "way " << how << '\n'
+                                 << nd::BatchPlan(batch, options).explain();
+  }
+
+  void check_rounds(int64_t rounds, const Draw& draw) const {
+    const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
+    Dice dice{static_cast<std::uint64_t>(seed)};
+    for (int64_t round = 0; round < rounds && !HasFailure(); ++round) {
+      SCOPED_TRACE(testing::Message{} << "seed " << seed << ", round " << round);
+      check(dice, draw);
+    }
+  }
+};
+
+TEST_P(Batches, SmallRandomEntriesInEveryDirectionMatchTheReference) {
+  check_rounds(setting("NDCOPY_TEST_ROUNDS", 60), {all_places(), 30, 900, 200'000});
+}
+
+TEST_P(Batches, EntriesFromOneElementToMegabytesMatchTheReference) {
+  check_rounds(5, {all_places(), 24, 600'000, 12'000'000});
+}
+
+TEST_P(Batches, EntriesAmongThreeDevicesMatchTheReference) {
+  std::vector<Place> places = all_places();
+  if (device().is_host()) places.clear();
+  for (const char* name : {"emulator:0", "emulator:1"}) {
+    places.push_back({nd::Device{name}, Memory::device});
+    places.push_back({nd::Device{name}, Memory::pinned});
+  }
+  check_rounds(16, {places, 80, 900, 200'000});
+}
+
+TEST_P(Batches, AHundredThousandEntriesTakeAFewLaunches) {
+  constexpr int64_t count = 100'000;
+  constexpr int64_t pitch = 12;
+  const std::vector<size_t> order = Dice{5}.permutation(count);
+  const std::vector<int> values = counting<int>(count * pitch);
+  for (const Memory memory : {Memory::device, Memory::pageable}) {
+    nd::Buffer<int> src{device(), values.size(), memory};
+    nd::Buffer<int> dst{device(), values.size()};
+    nd::copy(src, values);
+    nd::fill(dst, -1);
+    std::vector<int> expected(values.size(), -1);
+    nd::Batch batch;
+    for (size_t i = 0; i < count; ++i) {
+      const size_t length = i % pitch;
+      batch.add(dst.subview(order[i] * pitch, length), src.subview(i * pitch, length));
+      std::copy_n(&values[i * pitch], length, &expected[order[i] * pitch]);
+    }
+    const nd::BatchPlan plan{batch};
+    plan.run();
+    EXPECT_TRUE(contents(dst) == expected);
+    EXPECT_LE(plan.explain().kernel_launches, memory == Memory::device ? 1 : 10);
+    EXPECT_LE(plan.explain().driver_copies, 10);
+  }
+}
+
+TEST_P(Batches, GhostRegionsOfBoxesInOneArrayTakeOneLaunch) {
+  constexpr int64_t boxes = 3;
+  constexpr int64_t n = 8;  // Two ghost cells, four of its own, two ghost cells.
+  nd::Buffer<double> cells{device(), boxes * n * n * n};
+  const std::vector<double> before = counting<double>(cells.size());
+  nd::copy(cells, before);
+  const nd::View all = cells.view({boxes, n, n, n});
+  const nd::Slice ghosts[] = {nd::range(0, 2), nd::range(2, 6), nd::range(6, 8)};
+  const nd::Slice sources[] = {nd::range(4, 6), nd::range(2, 6), nd::range(2, 4)};
+  nd::Batch batch;
+  for (int box = 0; box < boxes; ++box) {
+    for (int k = 0; k < 27; ++k) {
+      if (k == 13) continue;
+      batch.add(all.slice(box, ghosts[k / 9], ghosts[k / 3 % 3], ghosts[k % 3]),
+                all.slice((box + 1) % boxes, sources[k / 9], sources[k / 3 % 3], sources[k % 3]));
+    }
+  }
+  const nd::BatchPlan plan{batch};
+  plan.run();
+  EXPECT_EQ(plan.explain().kernel_launches, device().is_host() ? 0 : 1);
+  const std::vector<double> after = contents(cells);
+  const auto inside = [](int64_t i) { return (i + 2) % 4 + 2; };
+  for (int64_t i = 0; i < std::ssize(after); ++i) {
+    const int64_t own = (inside(i / 64 % n) * n + inside(i / n % n)) * n + inside(i % n);
+    ASSERT_EQ(after[i], own == i % 512 ? before[i] : before[(i / 512 + 1) % boxes * 512 + own])
+        << i;
+  }
+}
+
+TEST_P(Batches, EmptyBatchesAndEntriesTouchNothing) {
+  const nd::Stream stream{device()};
+  nd::Batch batch;
+  nd::copy_batch(batch);
+  batch.add(nd::view(static_cast<float*>(nullptr), {0, 3}),
+            nd::view(static_cast<int*>(nullptr), {0, 3}));
+  nd::Timer timer;
+  nd::copy_batch_async(batch, stream, {.timer = &timer});
+  EXPECT_GE(timer.seconds(), 0);
+  EXPECT_EQ(nd::BatchPlan{batch}.explain().route, nd::Route::nothing);
+  EXPECT_EQ(batch.src(0).extents(), (nd::Indices{0, 3}));
+  EXPECT_REFUSED(out_of_bounds, batch.dst(1));
+}
+
+TEST_P(Batches, ARefusalNamesItsEntriesAndWritesNothing) {
+  nd::Buffer<int> a{device(), 40};
+  nd::copy(a, counting<int>(40));
+  const auto refusal = [&](const nd::Batch& batch, const nd::Options& options = {}) -> std::string {
+    try {
+      nd::copy_batch(batch, options);
+    } catch (const nd::Error& error) {
+      return std::string{to_string(error.code())} + ": " + error.what();
+    }
+    return "none";
+  };
+  const auto part = [&](size_t first, size_t count = 5) { return a.subview(first, count); };
+  using testing::StartsWith;
+  EXPECT_THAT(refusal({{part(0), part(10)}, {part(20, 0), part(0, 0)}, {part(30), part(4)}}),
+              StartsWith("entries_conflict: entry 0 writes bytes that entry 2 reads"));
+  EXPECT_THAT(refusal({{part(0), part(10)}, {part(4), part(10)}}),
+              testing::HasSubstr("writes too"));
+  EXPECT_THAT(refusal({{part(0), part(10)}, {part(20), part(30, 4)}}),
+              StartsWith("shape_mismatch: entry 1: "));
+  EXPECT_THAT(refusal({{part(0), part(10)}}, {.route = nd::Route::tiles}),
+              StartsWith("route_unavailable"));
+  EXPECT_THAT(refusal({{part(0), part(10)}}, {.max_sms = -1}), StartsWith("invalid_argument"));
+  if (!device().is_host()) {
+    EXPECT_REFUSED(wrong_device,
+                   nd::copy_batch({{part(0), part(10)}}, nd::Stream{nd::Device{"emulator:1"}}));
+  }
+  EXPECT_EQ(contents(a), counting<int>(40));
+}
+
+TEST_P(Batches, AnEntryThatOverlapsItselfReadsItsSourceFirst) {
+  nd::Buffer<int> a{device(), 10};
+  nd::copy(a, counting<int>(10));
+  nd::copy_batch({{a.subview(1, 5), a.subview(0, 5)}, {a.subview(7, 3).flip(0), a.subview(7, 3)}});
+  EXPECT_EQ(contents(a), (std::vector{0, 0, 1, 2, 3, 4, 6, 9, 8, 7}));
+}
+
+TEST_P(Batches, RunInStreamOrderAndOutliveTheirPlan) {
+  constexpr size_t count = 3000;
+  std::vector<int> source(count);
+  std::vector<int> beside(count);
+  std::vector<int> back(count);
+  nd::Buffer<int> on_device{device(), count};
+  const nd::Stream stream{device()};
+  nd::Batch up{{nd::view(beside), nd::view(source)}};
+  nd::Batch down;
+  for (size_t first = 0; first < count; first += 100) {
+    up.add(on_device.subview(first, 100), nd::view(&source[first], {100}).flip(0));
+    down.add(nd::view(&back[count - 100 - first], {100}), on_device.subview(first, 100));
+  }
+  // Growing scratch may wait for the device, so it is grown beforehand.
+  const auto queue_both = [&](const nd::BatchPlan& plan) {
+    plan.run_async(stream);
+    nd::copy_batch_async(down, stream);
+  };
+  std::optional<nd::BatchPlan> plan{up};
+  queue_both(*plan);
+  stream.synchronize();
+  nd::Batch other{{on_device.subview(0, 1), on_device.subview(1, 1)}};
+  static_cast<void>(std::pair{nd::BatchPlan{other}, nd::BatchPlan{other}});
+
+  Shutter shutter{stream};
+  queue_both(*plan);
+  plan.reset();
+  // This must not get the table of the plan that has gone.
+  const nd::BatchPlan successor{other};
+  std::ranges::copy(counting<int>(count, 1), source.begin());
+  EXPECT_TRUE(shutter.is_shut());
+  shutter.open();
+  stream.synchronize();
+  EXPECT_EQ(beside, source);
+  EXPECT_TRUE(std::ranges::equal(back, std::views::reverse(source)));
+}
+
+RUN_ON(Batches, ALL_DEVICES);
+
+std::set<int64_t> bytes_of(const nd::ConstView& view, const std::byte* base) {
+  std::set<int64_t> bytes;
+  for (int64_t i = 0; i < view.size() * view.dtype().size(); ++i) {
+    int64_t offset = static_cast<const std::byte*>(view.data()) - base + i % view.dtype().size();
+    int64_t rest = i / view.dtype().size();
+    for (int k = 0; k < view.rank(); rest /= view.extents()[k++])
+      offset += rest % view.extents()[k] * view.byte_strides()[k];
+    bytes.insert(offset);
+  }
+  return bytes;
+}
+
+TEST(Conflicts, AreFoundExactlyAmongSlicesOfOneArray) {
+  Dice dice{3};
+  std::vector<std::byte> memory(4000);
+  int refused = 0;
+  constexpr int rounds = 1500;
+  for (int round = 0; round < rounds; ++round) {
+    const auto slice = [&](const nd::Indices& extents) {
+      std::vector<nd::Slice> slices;
+      for (const int64_t extent : extents) {
+        const int64_t step = dice.one_in(4) ? 2 : 1;
+        const int64_t start = dice.between(0, 11 - (extent - 1) * step);
+        slices.push_back(nd::range(start, start + (extent - 1) * step + 1, step));
+      }
+      const int64_t shift = round % 2 == 0 ? 14 : dice.between(0, 30);
+      const nd::View part = nd::View{&memory[shift], nd::Kind::u16, {12, 12, 12}}.slice(slices);
+      return dice.one_in(4) ? part.flip(1) : part;
+    };
+    nd::Batch batch;
+    std::vector<std::pair<std::set<int64_t>, std::set<int64_t>>> touched;
+    for (int64_t i = dice.between(2, 12); i > 0; --i) {
+      const nd::Indices extents{dice.between(1, 4), dice.between(1, 2), dice.between(1, 3)};
+      const nd::View dst = slice(extents);
+      const nd::View src = slice(extents);
+      batch.add(dst, src);
+      touched.emplace_back(bytes_of(dst, memory.data()), bytes_of(src, memory.data()));
+    }
+    bool conflict = false;
+    for (const auto& a : touched) {
+      for (const auto& b : touched) {
+        conflict |= &a != &b && std::ranges::any_of(a.first, [&](int64_t at) {
+          return b.first.contains(at) || b.second.contains(at);
+        });
+      }
+    }
+    refused += conflict ? 1 : 0;
+    ASSERT_EQ(error_of([&] { nd::BatchPlan{batch}; }), conflict ? "entries_conflict" : "ok")
+        << round;
+  }
+  EXPECT_GT(refused, rounds / 5);
+  EXPECT_LT(refused, rounds * 4 / 5);
+}
+
+// Compared in pairs, each of these would pass the limit on work.
+TEST(Conflicts, ColumnsAndBlocksOfOneMatrixAreToldApartQuickly) {
+  constexpr int64_t n = 30'000;
+  std::vector<char> memory(8 * n);
+  const nd::View matrix = nd::view(memory.data() + 5, {3, 2 * n});
+  nd::Batch columns;
+  nd::Batch blocks;
+  for (int64_t i = 0; i < n; ++i) {
+    columns.add(matrix.slice(nd::all, 2 * i), matrix.slice(nd::all, 1));
+    blocks.add(matrix.slice(nd::range(0, 2), nd::range(2 * i, 2 * i + 2)),
+               matrix.slice(2, nd::range(0, 4)).reshape({2, 2}));
+  }
+  EXPECT_EQ(nd::BatchPlan{columns}.explain().route, nd::Route::batched);
+  EXPECT_EQ(nd::BatchPlan{blocks}.explain().route, nd::Route::batched);
+  columns.add(matrix.slice(2, n), matrix.slice(0, 3));
+  EXPECT_REFUSED(entries_conflict, nd::BatchPlan{columns});
+}
+
+}  // namespace

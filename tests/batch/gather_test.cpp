@@ -1,0 +1,280 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "devices.hpp"
+#include "model.hpp"
+#include "shutter.hpp"
+
+namespace {
+
+using nd::Kind;
+using nd::Memory;
+using workload::Dice;
+using workload::Workload;
+
+template <class T>
+nd::Buffer<T> buffer_with(nd::Device device, const std::vector<T>& values,
+                          Memory memory = Memory::device) {
+  nd::Buffer<T> buffer{device, values.size(), memory};
+  nd::copy(buffer, values);
+  return buffer;
+}
+
+/// Indices of a random type and stride.
+struct Picks {
+  Picks(Dice& dice, Place place, int64_t count, int64_t limit, bool distinct) {
+    const std::vector<size_t> order = dice.permutation(limit);
+    for (int64_t i = 0; i < count; ++i)
+      values.push_back(distinct ? static_cast<int64_t>(order[i]) : dice.between(0, limit - 1));
+    const nd::DType dtype = dice.pick<Kind>({Kind::i64, Kind::i64, Kind::i32, Kind::i32, Kind::u32,
+                                             limit < 256 ? Kind::u8 : Kind::u64});
+    const int64_t step = dice.pick<int64_t>({1, 1, 3, -1}) * dtype.size();
+    memory = nd::Buffer<std::byte>{place.device, static_cast<size_t>(count * std::abs(step) + 8),
+                                   place.memory};
+    view = nd::View{memory.data() + (step < 0 ? (count - 1) * -step : 0) + (dice.one_in(8) ? 1 : 0),
+                    dtype,
+                    {count},
+                    {step}};
+    nd::copy(*view, values);
+  }
+
+  std::vector<int64_t> values;
+  nd::Buffer<std::byte> memory;
+  std::optional<nd::View> view;
+};
+
+class Gathers : public OnDevice {
+ protected:
+  /// A random copy, with indices on one or both sides of a random axis.
+  void check(Dice& dice, const std::vector<Place>& places, int64_t max_elements) const {
+    Workload w;
+    while (w.shape.empty())
+      w = (dice.one_in(2) ? random_combination : random_workload)(dice, max_elements);
+    const int axis = static_cast<int>(dice.between(0, std::ssize(w.shape) - 1));
+    const int64_t limit = w.shape[axis];
+    const int64_t sort = dice.between(0, 2);
+    const bool repeats = w.beta != 0.0 && !dice.one_in(4);
+    const int64_t count =
+        dice.one_in(2) ? limit : dice.between(1, sort == 2 && repeats ? 3 * limit : limit);
+
+    Model model;
+    const Place to = dice.pick(places);
+    const bool same_heap = dice.one_in(8);
+    const Place from = same_heap ? to : dice.pick(places);
+    const int64_t bytes = std::max(w.end(w.dst), w.end(w.src));
+    const Spot dst{&model.add_heap(to, bytes), 256};
+    const Spot src{same_heap ? dst.heap : &model.add_heap(from, bytes), 256};
+    const auto indices_place = [&] {
+      if (to.memory != Memory::device && from.memory != Memory::device)
+        return dice.pick<Place>({{device(), Memory::device}, to});
+      return dice.pick<Place>({to, from, {{}, Memory::pageable}});
+    };
+    const Picks dst_picks{dice, indices_place(), count, limit, !repeats};
+    const Picks src_picks{dice, indices_place(), count, limit, false};
+
+    const std::vector<std::byte> source = Model::snapshot(*src.heap);
+    for (int64_t i = 0; i < count; ++i) {
+      Workload row = w;
+      row.shape[axis] = 1;
+      row.dst.offset += (sort == 0 ? i : dst_picks.values[i]) * w.dst.strides[axis];
+      row.src.offset += (sort == 1 ? i : src_picks.values[i]) * w.src.strides[axis];
+      model.apply(row, dst, src, &source);
+    }
+
+    std::vector<nd::Slice> first(axis + 1);
+    first[axis] = nd::range(0, count);
+    const nd::View target = w.view(w.dst, dst.heap->data(dst.offset));
+    const nd::View origin = w.view(w.src, src.heap->data(src.offset));
+    const nd::Options options =
+        w.options({.dma_only = dice.one_in(4),
+                   .max_sms = dice.one_in(4) ? 2 : 0,
+                   .threads = static_cast<int>(dice.between(0, 3)),
+                   .chunk_bytes = dice.one_in(2) ? 256 + bytes / dice.between(1, 40) : 0});
+    const nd::Stream stream{
+        dice.pick<nd::Device>({nd::device_of(target), nd::device_of(origin), {}})};
+    const bool async = dice.one_in(2);
+    const nd::View& to_picks = dst_picks.view.value();
+    const nd::View& from_picks = src_picks.view.value();
+    if (sort == 0) {
+      async ? nd::gather_async(target.slice(first), origin, from_picks, axis, stream, options)
+            : nd::gather(target.slice(first), origin, from_picks, axis, options);
+    } else if (sort == 1) {
+      async ? nd::scatter_async(target, origin.slice(first), to_picks, axis, stream, options)
+            : nd::scatter(target, origin.slice(first), to_picks, axis, stream, options);
+    } else {
+      async ? nd::copy_indexed_async(target, origin, to_picks, from_picks, axis, stream, options)
+            : nd::copy_indexed(target, origin, to_picks, from_picks, axis, options);
+    }
+    stream.synchronize();
+    ASSERT_EQ(model.fault(), "") << w.describe() << "\nsort " << sort << ", axis " << axis << ", "
+                                 << count << " indices, " << nd::device_of(origin).name() << " to "
+                                 << nd::device_of(target).name();
+  }
+
+  void check_rounds(int64_t rounds, const std::vector<Place>& places, int64_t max_elements) const {
+    const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
+    Dice dice{static_cast<std::uint64_t>(seed)};
+    for (int64_t round = 0; round < rounds && !HasFailure(); ++round) {
+      SCOPED_TRACE(testing::Message{} << "seed " << seed << ", round " << round);
+      check(dice, places, max_elements);
+    }
+  }
+
+  [[nodiscard]] std::vector<Place> places() const {
+    return {{device(), Memory::device},
+            {device(), Memory::device},
+            {device(), Memory::pinned},
+            {device(), Memory::pageable}};
+  }
+};
+
+TEST_P(Gathers, SmallRandomOnesMatchTheReference) {
+  check_rounds(4 * setting("NDCOPY_TEST_ROUNDS", 100), places(), 3000);
+}
+
+TEST_P(Gathers, LargeRandomOnesMatchTheReference) { check_rounds(30, places(), 400'000); }
+
+TEST_P(Gathers, BetweenTwoDevicesTheyMatchTheReference) {
+  check_rounds(100,
+               {{device().is_host() ? nd::Device{"emulator:0"} : device(), Memory::device},
+                {nd::Device{"emulator:1"}, Memory::device}},
+               6000);
+}
+
+// Sums of floats of many sizes come out differently in any other order.
+TEST_P(Gathers, RepeatedIndicesAccumulateInTheirOrder) {
+  constexpr size_t count = (1 << 20) + 5000;
+  Dice dice{2};
+  std::vector<int> indices(count);
+  std::vector<float> values(count);
+  std::vector<float> expected(777, 1);
+  for (size_t i = 0; i < count; ++i) {
+    indices[i] = static_cast<int>(dice.between(0, 776));
+    values[i] = static_cast<float>(dice.between(-999'999, 999'999)) /
+                static_cast<float>(dice.between(1, 9999));
+    expected[indices[i]] += values[i];
+  }
+  nd::Buffer<float> sums = buffer_with(device(), std::vector<float>(777, 1));
+  nd::scatter(sums, buffer_with(device(), values), buffer_with(device(), indices), 0, {.beta = 1});
+  EXPECT_EQ(contents(sums), expected);
+
+  std::vector<float> on_host(777, 1);
+  nd::scatter(on_host, buffer_with(device(), values), indices, 0,
+              {.beta = 1, .chunk_bytes = 1 << 20});
+  EXPECT_EQ(on_host, expected);
+}
+
+TEST_P(Gathers, WithoutBetaARepeatedIndexGetsOneOfItsValues) {
+  nd::Buffer<int> dst = buffer_with(device(), std::vector{-1, -2, -3});
+  nd::scatter(dst, buffer_with(device(), std::vector{10, 11, 12}), std::vector{2, 0, 2});
+  EXPECT_THAT(contents(dst), testing::ElementsAre(11, -2, testing::AnyOf(10, 12)));
+}
+
+TEST_P(Gathers, AHostIndexOutOfRangeIsRefusedAtTheCall) {
+  nd::Buffer<int> dst = buffer_with(device(), counting<int>(3, 50));
+  const nd::Buffer<int> src = buffer_with(device(), counting<int>(5));
+  const nd::Stream stream{device()};
+  EXPECT_REFUSED(out_of_bounds, nd::gather_async(dst, src, std::vector{0, 1, 5}, 0, stream));
+  EXPECT_REFUSED(out_of_bounds, nd::gather(dst, src, std::vector{0, -1, 2}));
+  EXPECT_REFUSED(out_of_bounds, nd::gather(dst, src, std::vector<uint64_t>{0, 1, ~0ULL}));
+  EXPECT_REFUSED(out_of_bounds, nd::scatter(dst, src, std::vector{0, 1, 2, 0, 3}));
+  EXPECT_REFUSED(out_of_bounds,
+                 nd::gather(dst, src.subview(0, 0), buffer_with(device(), std::vector{0, 0, 0})));
+  stream.synchronize();
+  EXPECT_EQ(contents(dst), counting<int>(3, 50));
+}
+
+TEST_P(Gathers, ADeviceIndexOutOfRangeIsSkippedAndReportedToItsStream) {
+  if (device().is_host()) GTEST_SKIP() << "the host's indices are checked at the call";
+  const nd::Stream stream{device()};
+  const nd::Stream other{device()};
+  const nd::Buffer<int64_t> picks = buffer_with<int64_t>(device(), {3, 4, 1, -(int64_t{1} << 40)});
+  for (const Memory to : {Memory::device, Memory::pinned, Memory::pageable}) {
+    for (const Memory from : {Memory::device, Memory::pinned, Memory::pageable}) {
+      nd::Buffer<int> dst = buffer_with(device(), counting<int>(6, 50), to);
+      const nd::Buffer<int> src = buffer_with(device(), counting<int>(5), from);
+      nd::gather_async(dst.subview(1, 4), src.subview(0, 4), picks, 0, stream);
+      const nd::Event event = stream.record();
+      while (!event.ready()) other.synchronize();
+      other.synchronize();
+      EXPECT_REFUSED(out_of_bounds, to == from ? event.wait() : stream.synchronize());
+      stream.synchronize();
+      EXPECT_EQ(contents(dst), (std::vector{50, 3, 52, 1, 54, 55}));
+
+      EXPECT_REFUSED(out_of_bounds,
+                     nd::scatter(dst.subview(1, 4), src.subview(1, 4), picks, 0, {.beta = 1}));
+      EXPECT_EQ(contents(dst), (std::vector{50, 3, 55, 1, 55, 55}));
+    }
+  }
+}
+
+TEST_P(Gathers, BadArgumentsAreRefused) {
+  nd::Buffer<int> a = buffer_with(device(), counting<int>(12));
+  const nd::View dst = a.subview(0, 6).reshape({2, 3});
+  const nd::View src = a.subview(6, 6).reshape({2, 3});
+  const std::vector two{1, 0};
+  const bool mask[] = {true, false};
+  EXPECT_REFUSED(invalid_argument, nd::gather(dst, src, two, 2));
+  EXPECT_REFUSED(invalid_argument, nd::gather(dst, src, two, -1));
+  EXPECT_REFUSED(shape_mismatch, nd::gather(dst, src, two, 1));
+  EXPECT_REFUSED(shape_mismatch, nd::gather(dst, src.slice(0), two));
+  EXPECT_REFUSED(shape_mismatch, nd::copy_indexed(dst, src, two, std::vector{0}));
+  EXPECT_REFUSED(invalid_argument, nd::gather(dst, src, std::vector{1.0, 0.0}));
+  EXPECT_REFUSED(invalid_argument, nd::gather(dst, src, mask));
+  EXPECT_REFUSED(invalid_argument, nd::gather(dst, src, nd::view(two.data(), {1, 2})));
+  EXPECT_REFUSED(invalid_argument, nd::gather(dst, src, nd::view(static_cast<int*>(nullptr), {2})));
+  EXPECT_REFUSED(destination_overlaps_itself,
+                 nd::scatter(dst.slice(0).broadcast({2, 3}), src, two));
+  EXPECT_REFUSED(route_unavailable, nd::gather(dst, src, two, 0, {.route = nd::Route::rows}));
+  if (!device().is_host()) {
+    EXPECT_REFUSED(invalid_argument, nd::gather(dst, src, a.subview(0, 2)));
+    EXPECT_REFUSED(wrong_device, nd::gather(dst, src, buffer_with(nd::Device{"emulator:1"}, two)));
+  }
+  nd::gather(dst.slice(nd::range(0, 0)), src, std::vector<int>{});
+  EXPECT_EQ(contents(a), counting<int>(12));
+}
+
+TEST_P(Gathers, AMaskBecomesIndicesOnItsDevice) {
+  const nd::Buffer<float> mask = buffer_with(device(), std::vector<float>{0, 2, -0.0F, 0.25, 1});
+  const nd::Buffer<int64_t> indices = nd::indices_of(mask);
+  EXPECT_EQ(indices.device(), device());
+  EXPECT_EQ(contents(indices), (std::vector<int64_t>{1, 3, 4}));
+  EXPECT_EQ(contents(nd::indices_of(mask.view().flip(0), nd::Stream{device()})),
+            (std::vector<int64_t>{0, 1, 3}));
+  EXPECT_EQ(nd::indices_of(mask.subview(0, 1)).size(), 0);
+  EXPECT_REFUSED(invalid_argument, nd::indices_of(mask.view({2, 2})));
+}
+
+TEST_P(Gathers, HostIndicesAreReadAtTheCallAndAllElseInStreamOrder) {
+  std::vector<int> source(4);
+  std::vector<int> back(4);
+  std::vector<int> host_picks{3, 2, 1, 0};
+  std::vector<int> later{0, 1, 2, 3};
+  nd::Buffer<int> picks{device(), 4};
+  nd::Buffer<int> middle{device(), 4};
+  const nd::Stream stream{device()};
+  const auto queue_all = [&] {
+    nd::gather_async(middle, source, host_picks, 0, stream);
+    nd::copy_async(picks, later, stream);
+    if (!device().is_host()) nd::scatter_async(back, middle, picks, 0, stream);
+  };
+  queue_all();
+  stream.synchronize();
+  Shutter shutter{stream};
+  queue_all();
+  std::ranges::copy(std::array{10, 11, 12, 13}, source.begin());
+  std::ranges::copy(std::array{1, 2, 3, 0}, later.begin());
+  std::ranges::fill(host_picks, 99);
+  EXPECT_TRUE(shutter.is_shut());
+  shutter.open();
+  stream.synchronize();
+  EXPECT_EQ(contents(middle), (std::vector{13, 12, 11, 10}));
+  if (!device().is_host()) {
+    EXPECT_EQ(back, (std::vector{10, 13, 12, 11}));
+  }
+}
+
+RUN_ON(Gathers, ALL_DEVICES);
+
+}  // namespace
