@@ -61,6 +61,7 @@ void BatchTable::add(const Shapes& shapes, const Entry& entry, Buffers buffers, 
     shape = known->second;
   }
 
+  list.all_dense = list.all_dense && dense;
   if (list.first_tasks.empty()) list.first_tasks.push_back(tasks_.size());
   if (list.segments.empty() || list.segments.back().is_move != is_move ||
       list.segments.back().buffers != buffers) {

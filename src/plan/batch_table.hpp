@@ -29,6 +29,7 @@ struct Segment {
 struct TaskList {
   std::vector<Segment> segments;
   std::vector<std::size_t> first_tasks;  // Of each entry, and then the end.
+  bool all_dense = true;                 // Whether every task is one run of aligned vectors.
 
   /// Calls `launch` with the segments of the entries [first, last), cut to them.
   void for_each_segment(std::size_t first, std::size_t last,

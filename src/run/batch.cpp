@@ -155,7 +155,7 @@ class BatchRun {
     const SlotRequest request{slot_bytes, WireChunks{work, slot_bytes}.size(),
                               WireChunks::least_slot_bytes(work)};
     ship({group.dst, group.src, request, packing_threads(call_.threads, state_->options), false,
-          cut, on_device},
+          group.is_mapped(state_->options), cut, on_device},
          state_->options, queue, call_.blocking);
   }
 

@@ -105,10 +105,11 @@ void count_group(const BatchState::Group& group, const Options& options, int thr
   }
   const int64_t slot = round_up(WireChunks::usual_slot_bytes(work, options), slot_alignment);
   const WireChunks chunks{work, slot};
+  const bool mapped = group.is_mapped(options);
   const bool relayed = group.dst != nullptr && group.src != nullptr;
   for (const TaskList& tasks : work.tasks) {
     if (tasks.segments.empty()) continue;
-    out.driver_copies += chunks.size();
+    if (!mapped) out.driver_copies += chunks.size();
     for (int64_t chunk = 0; chunk < chunks.size(); ++chunk) {
       tasks.for_each_segment(chunks.first(chunk), chunks.first(chunk + 1),
                              [&](const Segment& /*segment*/) { ++out.kernel_launches; });
@@ -118,7 +119,7 @@ void count_group(const BatchState::Group& group, const Options& options, int thr
   out.pinned_scratch_bytes =
       std::max(out.pinned_scratch_bytes,
                slot * std::min<int64_t>(chunks.size(), relayed ? relay_slots : ring_slots));
-  out.device_scratch_bytes = std::max(out.device_scratch_bytes, slot);
+  if (!mapped) out.device_scratch_bytes = std::max(out.device_scratch_bytes, slot);
   out.host_threads =
       std::max(out.host_threads, useful_threads(slot, bytes, packing_threads(threads, options)));
 }

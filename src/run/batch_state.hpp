@@ -15,6 +15,14 @@ struct BatchState {
     Gpu* dst;  // Null for the host. With `Way::device`, both are the one that runs the kernel.
     Gpu* src;
     BatchGroup work;
+
+    /// Whether kernels should reach the ring's slots themselves. That saves each chunk a call, but
+    /// only long runs fill the link so.
+    [[nodiscard]] bool is_mapped(const Options& given) const {
+      const Gpu* const gpu = dst != nullptr ? dst : src;
+      return (dst == nullptr || src == nullptr) && gpu->limits.maps_host_memory &&
+             !given.dma_only && work.tasks_of(dst != nullptr ? Side::dst : Side::src).all_dense;
+    }
   };
   struct Alone {
     Problem problem;

@@ -10,11 +10,14 @@ namespace {
 
 void ship_across_link(const Shipment& shipment, const Queue& queue, bool blocking) {
   const bool up = shipment.src == nullptr;
-  Ring ring{queue, shipment.request, true};
+  Ring ring{queue, shipment.request, !shipment.mapped};
   const std::shared_ptr<const Cargo> cargo = shipment.cut(ring.slots().bytes);
   const auto on_device = [&](int64_t chunk) {
+    const Side side = up ? Side::dst : Side::src;
+    if (shipment.mapped)
+      return shipment.on_device(side, chunk, ring.mapped(chunk), queue.across_link());
     if (up) ring.cross(up, chunk, cargo->wire_bytes(chunk));
-    shipment.on_device(up ? Side::dst : Side::src, chunk, ring.wire(), queue);
+    shipment.on_device(side, chunk, ring.wire(), queue);
     if (!up) ring.cross(up, chunk, cargo->wire_bytes(chunk));
   };
   const int threads = useful_threads(cargo->wire_bytes(0), cargo->wire_bytes(0) * cargo->chunks(),

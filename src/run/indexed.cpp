@@ -190,7 +190,7 @@ class IndexedRun {
     const SlotRequest request{slot_bytes, cut(slot_bytes)->chunks()};
     const int threads = packing_threads(placement.situation.threads, job_->options);
     ship({placement.dst_gpu, placement.src_gpu, request, threads,
-          placement.dst_gpu == nullptr && copy.dst.steers, cut, on_device},
+          placement.dst_gpu == nullptr && copy.dst.steers, false, cut, on_device},
          job_->options, queue_, blocking_);
     // The other device's queue may be another in the next round.
     fault_words_.erase(placement.far_gpu());
