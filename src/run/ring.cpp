@@ -11,9 +11,6 @@ namespace {
 // A slot's event speaks of a chunk only once the slot's previous chunk has been reported.
 static_assert(max_open_steps <= ring_slots);
 
-/// A download queues this many chunks, and the rest while threads already unpack.
-constexpr int64_t first_queued_chunks = 5;
-
 class Driver {
  public:
   Driver(const RingSteps& steps, const Queue& queue) : steps_(steps), queue_(queue) {}
@@ -37,20 +34,19 @@ class Driver {
   }
 
   void download_blocking() {
-    int64_t queued = 0;
-    int64_t done = 0;
-    const auto queue_more = [&](int64_t chunks) {
-      for (const int64_t end = std::min({queued + chunks, done + ring_slots, count()});
-           queued < end; ++queued) {
-        steps_.on_device(queued);
-        if (count() > 1) slot_event(queued).record(queue_.stream);
-      }
+    const auto queue = [&](int64_t chunk) {
+      if (chunk >= count()) return;
+      steps_.on_device(chunk);
+      if (count() > 1) slot_event(chunk).record(queue_.stream);
     };
-    queue_more(first_queued_chunks);
-    const auto is_due = [&](int64_t chunk) { return chunk < queued && slot_event(chunk).passed(); };
-    const auto report = [&](int64_t /*chunk*/) {
+    for (int64_t chunk = 0; chunk < ring_slots; ++chunk) queue(chunk);
+    int64_t done = 0;
+    const auto is_due = [&](int64_t chunk) {
+      return chunk < count() && slot_event(chunk).passed();
+    };
+    const auto report = [&](int64_t chunk) {
+      queue(chunk + ring_slots);
       ++done;
-      queue_more(2);
     };
     while (done < count()) {
       count() > 1 ? slot_event(done).wait() : queue_.gpu.synchronize(queue_.stream);
