@@ -72,6 +72,7 @@ add_library(ndcopy SHARED
   run/side_streams.cpp
   run/stream.cpp
   run/temporary.cpp
+  run/trace.cpp
   run/transfer.cpp
   support/workers.cpp
 )
@@ -88,6 +89,11 @@ set_target_properties(ndcopy PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # Conversions run with traps masked; saying so lets their branches be vectorised.
 set_source_files_properties(backends/host/simd.cpp backends/host/converter.cpp
                             PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+if(NDCOPY_HAS_CUDA)
+  # NVTX is headers alone, and loads nothing unless a profiler asks.
+  list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE nvtx_headers)
+  set_source_files_properties(run/trace.cpp PROPERTIES COMPILE_OPTIONS "-DNDCOPY_NVTX;${nvtx_headers}")
+endif()
 install(TARGETS ndcopy EXPORT ndcopy-targets)
 
 function(ndcopy_add_module name)

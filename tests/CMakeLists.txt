@@ -38,6 +38,7 @@ endfunction()
 add_test_program(api_tests between_test.cpp buffer_test.cpp conversion_test.cpp copy_test.cpp
                  property_test.cpp scratch_test.cpp stream_test.cpp view_test.cpp workload_test.cpp)
 add_test_program(process_tests process_test.cpp)
+add_test_program(load_tests load_test.cpp scale_test.cpp)
 
 add_test_program(planner_tests layout_test.cpp planner_test.cpp)
 target_link_libraries(planner_tests PRIVATE ndcopy_planner)
@@ -121,6 +122,15 @@ endif()
 
 add_subdirectory(../examples examples)
 add_subdirectory(batch)
+
+if(NDCOPY_HAS_CUDA)
+  add_library(profiler MODULE profiler.cpp)
+  target_include_directories(profiler SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  set(profiler $<TARGET_FILE:profiler>)
+endif()
+add_command_test(Trace.ShowsEachCallWhenAsked core "${CMAKE_CURRENT_SOURCE_DIR}/trace_test.sh"
+                 $<TARGET_FILE:batches> ${profiler})
+
 add_subdirectory(in_kernel)
 
 function(add_guide_tests name language example)

@@ -29,15 +29,6 @@ void Layout::erase(int index) {
   for (int k = index; k < rank; ++k) axis[k] = axis[k + 1];
 }
 
-Interval Layout::span(Side side) const {
-  Interval result{offset(side), offset(side) + size(side)};
-  for (const Axis& a : axes()) {
-    const int64_t reach = (a.extent - 1) * a.stride(side);
-    (reach < 0 ? result.begin : result.end) += reach;
-  }
-  return result;
-}
-
 void simplify(Layout& layout, Side side) {
   int kept = 0;
   for (int k = 0; k < layout.rank; ++k) {

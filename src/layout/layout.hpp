@@ -73,7 +73,14 @@ struct Layout {
     return axes().subspan(has_rows() ? 1 : 0);
   }
   /// From the lowest to past the highest byte of one side, with the offset included.
-  [[nodiscard]] Interval span(Side side) const;
+  [[nodiscard]] Interval span(Side side) const {
+    Interval result{offset(side), offset(side) + size(side)};
+    for (const Axis& a : axes()) {
+      const int64_t reach = (a.extent - 1) * a.stride(side);
+      (reach < 0 ? result.begin : result.end) += reach;
+    }
+    return result;
+  }
 
   int rank = 0;
   int64_t dst_size = 1;  // Bytes in an element.

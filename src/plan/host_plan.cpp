@@ -57,6 +57,7 @@ Choice choose(const Layout& layout, const ElementOp& op, int64_t count) {
 }  // namespace
 
 int useful_threads(int64_t bytes, int64_t job_bytes, int available) {
+  if (bytes < 2 * bytes_per_busy_thread) return 1;
   const int64_t shares =
       job_bytes >= 4 * bytes_per_thread ? bytes / bytes_per_busy_thread : bytes / bytes_per_thread;
   return static_cast<int>(std::clamp<int64_t>(shares, 1, available));

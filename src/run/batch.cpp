@@ -10,6 +10,7 @@
 #include "run/handoff.hpp"
 #include "run/ordering.hpp"
 #include "run/temporary.hpp"
+#include "run/trace.hpp"
 #include "support/workers.hpp"
 
 namespace ndcopy::detail {
@@ -183,6 +184,7 @@ void run_batch(const std::shared_ptr<const BatchState>& state, Ordering ordering
   if (state->groups.empty() && state->alone.empty())
     return execute({.empty = true}, placement, state->options);
   if (situation.capturing) require_all_capturable(*state);
+  const Trace trace{to_string(Route::batched), placement, [&] { return state->explain().layout; }};
   const auto on_host = [state, threads = situation.threads] { do_host_work(*state, threads); };
   if (state->gpus.empty()) return order_host_work(placement, state->options.timer, on_host);
 

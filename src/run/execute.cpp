@@ -8,6 +8,7 @@
 #include "run/ordering.hpp"
 #include "run/relay.hpp"
 #include "run/temporary.hpp"
+#include "run/trace.hpp"
 #include "run/transfer.hpp"
 
 namespace ndcopy::detail {
@@ -66,21 +67,9 @@ bool enqueue(const Problem& problem, const Placement& placement, const Options& 
   return false;
 }
 
-}  // namespace
-
-bool enqueue_copy(const Problem& problem, const Placement& placement, const Options& options,
-                  const Queue& queue) {
-  return enqueue(problem, placement, options, decide(problem, placement.situation, options), queue);
-}
-
-void copy_on_host(const Problem& problem, const Situation& situation, const Options& options) {
-  const Decision decision = decide(problem, situation, options);
-  copy_on_host(problem, situation, decision.choice.route, decision.host);
-}
-
-void execute(const Problem& problem, const Placement& placement, const Options& options) {
+[[gnu::always_inline]] inline void carry_out(const Problem& problem, const Placement& placement,
+                                             const Options& options, const Decision& decision) {
   const Situation& situation = placement.situation;
-  const Decision decision = decide(problem, situation, options);
   const Route route = decision.choice.route;
   const bool gpu_stream_idles = route == Route::nothing && placement.gpu != nullptr;
 
@@ -104,6 +93,28 @@ void execute(const Problem& problem, const Placement& placement, const Options& 
   order_gpu_work(placement, options.timer, [&](const Queue& queue) {
     return enqueue(problem, placement, options, decision, queue);
   });
+}
+
+}  // namespace
+
+bool enqueue_copy(const Problem& problem, const Placement& placement, const Options& options,
+                  const Queue& queue) {
+  return enqueue(problem, placement, options, decide(problem, placement.situation, options), queue);
+}
+
+void copy_on_host(const Problem& problem, const Situation& situation, const Options& options) {
+  const Decision decision = decide(problem, situation, options);
+  copy_on_host(problem, situation, decision.choice.route, decision.host);
+}
+
+void execute(const Problem& problem, const Placement& placement, const Options& options) {
+  const Decision decision = decide(problem, placement.situation, options);
+  if (!Trace::is_wanted()) return carry_out(problem, placement, options, decision);
+  const Trace trace{to_string(decision.choice.route), placement, [&] {
+                      return fmt::format("{}; {}; {}", sides_of(placement), decision.choice.reason,
+                                         describe(problem.layout));
+                    }};
+  carry_out(problem, placement, options, decision);
 }
 
 }  // namespace ndcopy::detail

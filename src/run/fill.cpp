@@ -10,6 +10,7 @@
 #include "plan/decision.hpp"
 #include "run/execute.hpp"
 #include "run/ordering.hpp"
+#include "run/trace.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -105,6 +106,7 @@ void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering
   if (problem.empty) return execute(problem, placement, options);
   require_runnable(situation, options);
 
+  const Trace trace{"fill", placement, [&] { return describe(problem.layout); }};
   const Fill work{problem, value, dst.dtype.size()};
   if (where_is(situation) == Where::host) {
     return order_host_work(placement, options.timer, [=] { work.on_host(situation); });

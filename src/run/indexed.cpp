@@ -9,6 +9,7 @@
 #include "plan/host_plan.hpp"
 #include "run/cargo.hpp"
 #include "run/ordering.hpp"
+#include "run/trace.hpp"
 #include "support/workers.hpp"
 
 namespace ndcopy::detail {
@@ -206,6 +207,10 @@ class IndexedRun {
 }  // namespace
 
 void run_indexed_job(const Job& job) {
+  const Trace trace{"indexed", job->placement, [&] {
+                      return fmt::format("{}; {} indices; {}", sides_of(job->placement),
+                                         job->copy.along.extent, describe(job->copy.row.layout));
+                    }};
   if (job->way != Way::host || has_device_indices(*job)) {
     return order_gpu_work(
         job->placement, {}, job->options.timer,

@@ -35,7 +35,12 @@ IndexSource::IndexSource(const ViewData& view, Side side, int64_t limit) : view_
     return;
   }
   auto values = std::make_shared<std::vector<int64_t>>(static_cast<std::size_t>(view.count));
-  copy(dense_indices(values->data(), view.count, nullptr), *view_, {nullptr, true}, {.threads = 1});
+  const Problem read = make_problem(dense_indices(values->data(), view.count, nullptr), view, {});
+  copy_on_host(read,
+               {.dst = {.base = address_of(values->data())},
+                .src = {.base = address_of(view.data)},
+                .limits = {}},
+               {});
   for (const int64_t index : *values) {
     if (index < 0 || index >= limit) fail_index(side, index, limit, "nothing was written");
   }

@@ -12,37 +12,14 @@ constexpr int parts_per_thread = max_parts / max_threads;
 
 }  // namespace
 
-struct HostCopy::Rest {
-  Rest(const Layout& part, const ElementOp& op, std::byte* dst, const std::byte* src)
-      : layout(part), copy(layout, op, plan_host(layout, op, {}), dst, src) {}
-
-  Layout layout;
-  HostCopy copy;
-};
-
 HostCopy::HostCopy(const Layout& layout, const ElementOp& op, const HostPlan& plan, std::byte* dst,
                    const std::byte* src)
     : layout_(layout), plan_(plan), dst_(dst), src_(src) {
   if (!op.is_move()) converter_.emplace(op, layout);
   if (plan.choice.route != Route::tiles) return;
-  const TileShape shape = choose_host_tile(layout, address_of(dst));
-  Layout whole_tiles = layout;
-  for (int k = 0; k < layout.rank; ++k) {
-    Axis& a = whole_tiles.axis[k];
-    const int64_t left = a.extent % shape.extent[k];
-    if (left == 0 || !op.reads_dst()) continue;
-    Layout rest = whole_tiles;
-    a.extent -= left;
-    rest.axis[k].extent = left;
-    rest.dst_offset += a.extent * a.dst;
-    rest.src_offset += a.extent * a.src;
-    simplify(rest);
-    rests_.push_back(std::make_unique<Rest>(rest, op, dst, src));
-  }
-  tiles_.emplace(whole_tiles, shape, converter_ ? &*converter_ : nullptr, plan.streaming);
+  tiles_.emplace(layout, choose_host_tile(layout, address_of(dst)),
+                 converter_ ? &*converter_ : nullptr, plan.streaming);
 }
-
-HostCopy::~HostCopy() = default;
 
 void HostCopy::run(int part, int parts) const {
   if (!converter_) return run_share(part, parts);
@@ -56,7 +33,6 @@ void HostCopy::run_share(int part, int parts) const {
     const int64_t begin = bound(tiles_->size(), part);
     const int64_t end = bound(tiles_->size(), part + 1);
     if (begin < end) tiles_->run(begin, end, dst_, src_);
-    for (const auto& rest : rests_) rest->copy.run_share(part, parts);
     return;
   }
   if (parts == 1) return walk(layout_);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "backends/host/tiles.hpp"
@@ -16,14 +15,11 @@ class HostCopy {
            const std::byte* src);
   HostCopy(const HostCopy&) = delete;
   HostCopy& operator=(const HostCopy&) = delete;
-  ~HostCopy();
 
   /// Copies one of `parts` shares, which may be empty.
   void run(int part, int parts) const;
 
  private:
-  struct Rest;
-
   void run_share(int part, int parts) const;
   void walk(const Layout& piece) const;
 
@@ -33,8 +29,6 @@ class HostCopy {
   const std::byte* src_;
   std::optional<Converter> converter_;
   std::optional<HostTiles> tiles_;
-  /// What is left beside whole tiles, where the last may not step back over its neighbour.
-  std::vector<std::unique_ptr<Rest>> rests_;
 };
 
 /// Runs a plan for this layout, with the worker pool if the plan says so.

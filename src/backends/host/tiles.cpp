@@ -2,6 +2,9 @@
 // under way at a time: between the steps of gathering one, its predecessor is written and the
 // source further on is prefetched, so that reads, writes and shuffles overlap. Tiles follow the
 // source's order, so a cache line that two of them share is read once.
+//
+// The last tile along an axis steps back over its neighbour, so that all have one shape. It gathers
+// the shared elements again, but does not write them.
 #include "backends/host/tiles.hpp"
 
 #include <algorithm>
@@ -64,6 +67,7 @@ class HostTiles::Writer {
  public:
   explicit Writer(const HostTiles& tiles)
       : write_(tiles.tile_, tiles.converter_, tiles.streaming_),
+        tiles_(tiles),
         runs_(tiles.dst_runs_),
         length_(tiles.run_length_),
         dst_size_(tiles.tile_.dst_size),
@@ -75,7 +79,8 @@ class HostTiles::Writer {
   [[nodiscard]] int64_t elements() const { return total_; }
 
   /// `next` is where the tile after this one goes.
-  void start(std::byte* dst, const std::byte* buffer, std::byte* next) {
+  void start(std::byte* dst, const std::byte* buffer, std::byte* next, uint64_t repeats) {
+    repeats_ = repeats;
     dst_ = dst;
     buffer_ = buffer;
     next_ = address_of(next);
@@ -86,8 +91,11 @@ class HostTiles::Writer {
   /// Writes until at least this many elements are out, and stops on a cache line.
   void reach(int64_t goal) {
     for (goal = std::min(goal, total_); done_ < goal;) {
+      if (in_run_ == 0) {
+        prefetch_ends(next_ + run_->dst, next_ + run_->dst + length_ * dst_size_);
+        if (repeats_ != 0 && skip_repeats()) continue;
+      }
       std::byte* const to = dst_ + run_->dst + in_run_ * dst_size_;
-      if (in_run_ == 0) prefetch_ends(next_ + run_->dst, next_ + run_->dst + length_ * dst_size_);
       int64_t count = goal - done_;
       count += static_cast<int64_t>((0 - address_of(to + count * dst_size_)) % cache_line) >>
                size_shift_;
@@ -102,7 +110,20 @@ class HostTiles::Writer {
   }
 
  private:
+  /// At the start of a run. Returns whether it has skipped anything.
+  bool skip_repeats() {
+    if ((run_->repeats & repeats_) != 0) {
+      done_ += length_;
+      ++run_;
+      return true;
+    }
+    in_run_ = (tiles_.within_runs_ & repeats_) != 0 ? tiles_.repeated_in_run_ : 0;
+    done_ += in_run_;
+    return in_run_ != 0;
+  }
+
   RunWriter write_;
+  const HostTiles& tiles_;
   std::span<const Place> runs_;
   int64_t length_;
   int64_t dst_size_;
@@ -115,6 +136,7 @@ class HostTiles::Writer {
   std::byte* dst_ = nullptr;
   const std::byte* buffer_ = nullptr;
   uintptr_t next_ = 0;
+  uint64_t repeats_ = 0;
 };
 
 HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Converter* converter,
@@ -126,12 +148,13 @@ HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Convert
   for (int k = 0; k < layout.rank; ++k) {
     tile_.axis[k].extent = shape.extent[k];
     const int64_t tiles = ceil_div(layout.axis[k].extent, shape.extent[k]);
-    if (tiles > 1) grid_.push_back({tiles, shape.extent[k], layout.axis[k]});
+    if (tiles > 1) grid_.push_back({tiles, shape.extent[k], layout.axis[k], k});
     tiles_ *= tiles;
   }
   std::ranges::sort(grid_, {}, [](const GridAxis& g) { return std::abs(g.axis.src); });
   if (shape.dst.bytes < min_buffered_run_bytes) return;
   lay_out_buffer(shape);
+  mark_repeats(shape);
   order_source(shape);
 }
 
@@ -154,6 +177,24 @@ void HostTiles::lay_out_buffer(const TileShape& shape) {
                   [&](int64_t dst, int64_t src) { dst_runs_.push_back({dst, src}); });
 }
 
+void HostTiles::mark_repeats(const TileShape& shape) {
+  for (std::size_t g = 0; g < grid_.size(); ++g) {
+    const GridAxis& axis = grid_[g];
+    if (axis.repeated() == 0) continue;
+    if (shape.dst.holds(axis.index)) {
+      within_runs_ = uint64_t{1} << g;
+      repeated_in_run_ = axis.repeated() * (run_length_ / axis.step);
+      continue;
+    }
+    int64_t faster_runs = 1;
+    for (int k = 0; k < axis.index; ++k) faster_runs *= shape.dst.holds(k) ? 1 : shape.extent[k];
+    for (auto run = dst_runs_.begin(); run != dst_runs_.end(); run += faster_runs * axis.step) {
+      for (Place& place : std::span{run, run + faster_runs * axis.repeated()})
+        place.repeats |= uint64_t{1} << g;
+    }
+  }
+}
+
 void HostTiles::order_source(const TileShape& shape) {
   source_.src_size = tile_.src_size;
   for (int k = 0; k < tile_.rank; ++k) {
@@ -168,7 +209,9 @@ void HostTiles::order_source(const TileShape& shape) {
 HostTiles::Place HostTiles::place_of(int64_t tile) const {
   Place place{tile_.dst_offset, tile_.src_offset};
   for (const GridAxis& g : grid_) {
-    const int64_t start = std::min(tile % g.tiles * g.step, g.axis.extent - g.step);
+    const int64_t even = tile % g.tiles * g.step;
+    const int64_t start = std::min(even, g.axis.extent - g.step);
+    if (start != even) place.repeats |= uint64_t{1} << (&g - grid_.data());
     tile /= g.tiles;
     place.dst += start * g.axis.dst;
     place.src += start * g.axis.src;
@@ -183,6 +226,12 @@ void HostTiles::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
       const Place place = place_of(index);
       tile.dst_offset = place.dst;
       tile.src_offset = place.src;
+      for (std::size_t g = 0; g < grid_.size(); ++g) {
+        const int64_t skipped = (place.repeats >> g & 1U) != 0 ? grid_[g].repeated() : 0;
+        tile.axis[grid_[g].index].extent = grid_[g].step - skipped;
+        tile.dst_offset += skipped * grid_[g].axis.dst;
+        tile.src_offset += skipped * grid_[g].axis.src;
+      }
       walk_elements(tile, converter_, dst, src);
     }
     return;
@@ -209,7 +258,7 @@ void HostTiles::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
       writer.reach(to_write(bytes));
     });
     writer.reach(writer.elements());
-    writer.start(dst + place.dst, buffer, dst + next.dst);
+    writer.start(dst + place.dst, buffer, dst + next.dst, place.repeats);
     if (!doubled) writer.reach(writer.elements());
   }
   writer.reach(writer.elements());

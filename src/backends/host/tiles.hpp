@@ -24,16 +24,24 @@ class HostTiles {
     int64_t tiles;
     int64_t step;
     Axis axis;
+    int index;  // In the layout.
+
+    /// How far the last tile steps back.
+    [[nodiscard]] int64_t repeated() const { return tiles * step - axis.extent; }
   };
   struct Place {
     int64_t dst;
     int64_t src;
+    /// Bit g is for `grid_[g]`. A tile has it if it steps back along that axis, and a run if it is
+    /// then one that the tile before has written.
+    uint64_t repeats = 0;
   };
 
   class Reader;
   class Writer;
 
   void lay_out_buffer(const TileShape& shape);
+  void mark_repeats(const TileShape& shape);
   void order_source(const TileShape& shape);
   [[nodiscard]] Place place_of(int64_t tile) const;
 
@@ -45,6 +53,9 @@ class HostTiles {
   std::optional<TileGather> gather_;  // None where the destination's runs are too short to buffer.
   int64_t buffer_bytes_ = 0;
   int64_t run_length_;
+  uint64_t within_runs_ =
+      0;  // The bit of the axis that ends a run, along which a tile that steps back
+  int64_t repeated_in_run_ = 0;  // repeats this many elements of each.
   std::vector<Place> dst_runs_;  // `src` is the offset in the buffer.
   Layout source_;                // The tile, with the axes of a source run first.
 };
