@@ -13,6 +13,9 @@ endforeach()
 add_executable(field_levels_c field_levels.c)
 target_link_libraries(field_levels_c PRIVATE ndcopy::ndcopy)
 
+add_executable(ghost_cells ghost_cells.c)
+target_link_libraries(ghost_cells PRIVATE ndcopy::ndcopy)
+
 if(TARGET ndcopy::fortran)
   enable_language(Fortran)
   add_executable(field_levels_fortran field_levels.f90)

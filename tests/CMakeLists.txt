@@ -123,15 +123,15 @@ add_subdirectory(../examples examples)
 add_subdirectory(batch)
 add_subdirectory(in_kernel)
 
-function(add_guide_tests name language example)
+function(add_guide_tests name language)
+  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/examples/" OUTPUT_VARIABLE examples)
   add_command_test(${name}.ExampleRuns ${language} field_levels_${language})
   add_command_test(${name}.GuideShowsTheExample ${language} "${CMAKE_CURRENT_SOURCE_DIR}/guide_test.sh"
-                   "${PROJECT_SOURCE_DIR}/docs/${language}.md" ${language}
-                   "${PROJECT_SOURCE_DIR}/examples/${example}")
+                   "${PROJECT_SOURCE_DIR}/docs/${language}.md" ${language} ${examples})
 endfunction()
 
 add_subdirectory(c)
-add_guide_tests(C c field_levels.c)
+add_guide_tests(C c field_levels.c ghost_cells.c)
 set(compilers "CC=${CMAKE_C_COMPILER}" "CXX=${CMAKE_CXX_COMPILER}")
 if(NDCOPY_HAS_FORTRAN)
   add_subdirectory(fortran)

@@ -1,2 +1,3 @@
 # The C interface is part of libndcopy itself.
-target_sources(ndcopy PRIVATE boundary.cpp copy.cpp device.cpp stream.cpp view.cpp)
+target_sources(ndcopy PRIVATE batch.cpp boundary.cpp copy.cpp device.cpp gather.cpp options.cpp
+                              stream.cpp view.cpp)

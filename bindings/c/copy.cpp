@@ -1,39 +1,25 @@
 // Copies, fills and plans.
 #include <climits>
-#include <mutex>
-#include <sstream>
 
 #include "boundary.hpp"
+#include "explanation.hpp"
 #include "handles.hpp"
 #include "ndcopy/plan.hpp"
+#include "options.hpp"
 #include "view.hpp"
 
 namespace nd = ndcopy;
 using nd::c::guarded;
+using nd::c::options_from;
 using nd::c::required;
 using nd::c::view_from;
 
 struct ndcopy_plan {
   nd::Plan plan;
-  // Made on first use, and kept because the caller gets pointers to their texts.
-  mutable std::mutex mutex{};
-  mutable nd::Explanation explanation{};
-  mutable std::string text{};
+  mutable nd::c::KeptExplanation explanation{};
 };
 
 namespace {
-
-nd::Options options_from(const ndcopy_options* options) {
-  if (options == nullptr) return {};
-  const ndcopy_options given = nd::c::read_struct(options, "options");
-  return {.conjugate = given.conjugate != 0,
-          .dma_only = given.dma_only != 0,
-          .threads = given.threads,
-          .chunk_bytes = given.chunk_bytes,
-          .route = nd::c::enumerator(given.route, nd::Route::batched, "the route",
-                                     "use one like NDCOPY_ROUTE_AUTOMATIC"),
-          .timer = given.timer != nullptr ? &given.timer->timer : nullptr};
-}
 
 /// `nd::fill` takes the value's type at compile time, which C cannot supply.
 void fill(const ndcopy_view* dst, const void* value, ndcopy_dtype dtype,
@@ -81,17 +67,21 @@ ndcopy_status ndcopy_check(const ndcopy_view* dst, const ndcopy_view* src,
   });
 }
 
+ndcopy_status ndcopy_device_of(const ndcopy_device** device, const ndcopy_view* array) {
+  return guarded([&] {
+    auto& result = required(device, "device");
+    result = nd::c::handle_of(nd::device_of(view_from(array, "array")));
+  });
+}
+
 ndcopy_status ndcopy_fill(const ndcopy_view* dst, const void* value, ndcopy_dtype dtype,
                           const ndcopy_stream* stream, const ndcopy_options* options) {
-  return guarded([&] {
-    fill(dst, value, dtype, {stream != nullptr ? &stream->stream : nullptr, true}, options);
-  });
+  return guarded([&] { fill(dst, value, dtype, nd::c::blocking_on(stream), options); });
 }
 
 ndcopy_status ndcopy_fill_async(const ndcopy_view* dst, const void* value, ndcopy_dtype dtype,
                                 const ndcopy_stream* stream, const ndcopy_options* options) {
-  return guarded(
-      [&] { fill(dst, value, dtype, {&required(stream, "stream").stream, false}, options); });
+  return guarded([&] { fill(dst, value, dtype, nd::c::queued_on(stream), options); });
 }
 
 ndcopy_status ndcopy_plan_create(ndcopy_plan** plan, const ndcopy_view* dst, const ndcopy_view* src,
@@ -126,21 +116,7 @@ void ndcopy_plan_destroy(ndcopy_plan* plan) { delete plan; }
 ndcopy_status ndcopy_plan_explain_sized(ndcopy_explanation* explanation, size_t struct_size,
                                         const ndcopy_plan* plan) {
   return guarded([&] {
-    const std::scoped_lock lock{required(plan, "plan").mutex};
-    if (plan->text.empty()) {
-      plan->explanation = plan->plan.explain();
-      std::ostringstream out;
-      out.exceptions(std::ios::badbit);  // Or a failed allocation would only cut the text short.
-      out << plan->explanation;
-      plan->text = out.str();
-    }
-    const nd::Explanation& found = plan->explanation;
-    nd::c::write_struct(
-        explanation, struct_size,
-        {sizeof(*explanation), plan->text.c_str(), found.reason.c_str(), found.layout.c_str(),
-         static_cast<ndcopy_route>(found.route), found.host_threads, found.chunks,
-         found.driver_copies, found.kernel_launches, found.pinned_scratch_bytes,
-         found.device_scratch_bytes, found.pageable_scratch_bytes},
-        "explanation");
+    const ndcopy_plan& planned = required(plan, "plan");
+    planned.explanation.write(explanation, struct_size, planned.plan);
   });
 }

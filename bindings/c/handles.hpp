@@ -1,8 +1,9 @@
-// What the opaque handles of devices and streams point to.
+// What the opaque handles that several files use point to.
 #pragma once
 
 #include <string>
 
+#include "ndcopy/buffer.hpp"
 #include "ndcopy/ndcopy.h"
 #include "ndcopy/stream.hpp"
 
@@ -11,6 +12,13 @@ struct ndcopy_device {
   std::string name;
   std::string description;
   const ndcopy_device* next;  // In the list of all that were ever opened.
+};
+
+struct ndcopy_buffer {
+  /// Owns the memory of a mask's indices, which `bytes` borrows: a buffer cannot change its type.
+  ndcopy::Buffer<std::int64_t> lender{};
+  ndcopy::Buffer<std::byte> bytes;
+  const ndcopy_device* device;
 };
 
 struct ndcopy_stream {

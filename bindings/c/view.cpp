@@ -14,11 +14,6 @@ using nd::c::dtype_from;
 using nd::c::guarded;
 using nd::c::required;
 
-struct ndcopy_buffer {
-  nd::Buffer<std::byte> bytes;
-  const ndcopy_device* device;
-};
-
 struct ndcopy_pin {
   nd::Pin pin;
 };
@@ -189,7 +184,7 @@ ndcopy_status ndcopy_buffer_create(ndcopy_buffer** buffer, const ndcopy_device* 
                                nd::c::enumerator(memory, nd::Memory::device, "the memory",
                                                  "use one like NDCOPY_MEMORY_DEVICE")};
     const ndcopy_device* const holder = nd::c::handle_of(made.device());
-    result = new ndcopy_buffer{std::move(made), holder};
+    result = new ndcopy_buffer{.bytes = std::move(made), .device = holder};
   });
 }
 
@@ -198,7 +193,8 @@ ndcopy_status ndcopy_buffer_borrow(ndcopy_buffer** buffer, const ndcopy_device* 
   return guarded([&] {
     auto& result = required(buffer, "buffer");
     result = new ndcopy_buffer{
-        nd::Buffer<std::byte>::borrow(required(device, "device").device, native, bytes), device};
+        .bytes = nd::Buffer<std::byte>::borrow(required(device, "device").device, native, bytes),
+        .device = device};
   });
 }
 

@@ -1,5 +1,6 @@
 // The C interface of ndcopy, which copies any N-dimensional strided array to any other, across host
-// and GPU memory. It is C99, and follows the C++ interface name by name.
+// and GPU memory. It is C99, and follows the C++ interface name by name. Batches are in batch.h,
+// and copies by indices in gather.h.
 //
 // - The destination, or the result, is the first argument.
 // - A call that can fail returns a status, and leaves its results as they were if it does.
@@ -340,6 +341,12 @@ enum {
 /// Such as "tiles".
 NDCOPY_API const char* ndcopy_route_name(ndcopy_route route);
 
+/// A number to multiply by: `.alpha = &(ndcopy_factor){.real = 2}`.
+typedef struct ndcopy_factor {
+  double real;
+  double imag;
+} ndcopy_factor;
+
 /// Write `{.struct_size = sizeof(ndcopy_options), .threads = 4}`, or pass NULL for the defaults.
 typedef struct ndcopy_options {
   size_t struct_size;
@@ -349,6 +356,11 @@ typedef struct ndcopy_options {
   ndcopy_route route;   ///< Insist on a route, for tests and measurements.
   int64_t chunk_bytes;  ///< The most bytes in one chunk of a transfer; 0 lets the planner choose.
   ndcopy_timer* timer;  ///< Receives the copy's duration.
+  /// The copy makes `dst = alpha * src + beta * dst`; with a `beta` of 0 it does not read `dst`.
+  /// Both are read during the call. `docs/batches.md` says in which type, and how it rounds.
+  const ndcopy_factor* alpha;  ///< NULL means 1.
+  const ndcopy_factor* beta;   ///< NULL means 0.
+  int64_t max_sms;  ///< The most SMs that each kernel may occupy; 0 lets the planner choose.
 } ndcopy_options;
 
 /// Makes each element of `dst` the element of `src` with the same index, converted to its type, and
@@ -372,8 +384,13 @@ NDCOPY_API ndcopy_status ndcopy_copy_async(const ndcopy_view* dst, const ndcopy_
 NDCOPY_API ndcopy_status ndcopy_check(const ndcopy_view* dst, const ndcopy_view* src,
                                       const ndcopy_stream* stream, const ndcopy_options* options);
 
+/// Where a copy takes the array to be: on its stated device, or else on the one whose driver knows
+/// its address. Pinned memory is on the host, and so is an empty array that states no device.
+NDCOPY_API ndcopy_status ndcopy_device_of(const ndcopy_device** device, const ndcopy_view* array);
+
 /// Sets every element of `dst` to `*value`, which is one `dtype` in host memory and is read during
-/// the call. They convert and are ordered as `ndcopy_copy` and `ndcopy_copy_async`.
+/// the call. They convert and are ordered as `ndcopy_copy` and `ndcopy_copy_async`, but take no
+/// `alpha` or `beta`.
 NDCOPY_API ndcopy_status ndcopy_fill(const ndcopy_view* dst, const void* value, ndcopy_dtype dtype,
                                      const ndcopy_stream* stream, const ndcopy_options* options);
 NDCOPY_API ndcopy_status ndcopy_fill_async(const ndcopy_view* dst, const void* value,

@@ -322,13 +322,7 @@ static void memory_is_pinned_while_its_pin_lives(void) {
 
 int main(int argc, char** argv) {
   CHECK(argc == 2);
-  const ndcopy_status status = ndcopy_device_open(&device, argv[1]);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe)
-  if (status != NDCOPY_OK && strcmp(argv[1], "cuda") == 0 && !getenv("NDCOPY_TEST_NEEDS_GPU")) {
-    printf("Skipped: %s\n", ndcopy_error_message());
-    return 77;
-  }
-  CHECK_OK(status);
+  if (!open_unless_skipped(&device, argv[1])) return skipped;
   CHECK_OK(ndcopy_device_open(&host, "host"));
 
   copies_to_each_kind_of_memory();

@@ -1,4 +1,7 @@
 // No exception crosses the C interface, whatever is thrown and wherever.
+#include <ndcopy/batch.h>
+#include <ndcopy/gather.h>
+
 #include <new>
 
 #include "check.h"
@@ -18,6 +21,22 @@ void starve(ndcopy_status when_fed, const Call& call) {
     if (status == when_fed) return CHECK(allowed > 0);
     CHECK(status == NDCOPY_OUT_OF_MEMORY && strstr(ndcopy_error_message(), "memory") != nullptr);
   }
+}
+
+void starve_lists(const ndcopy_view& view) {
+  ndcopy_batch* batch = nullptr;
+  ndcopy_batch_plan* plan = nullptr;
+  ndcopy_buffer* indices = nullptr;
+  ndcopy_explanation explanation;
+  starve(NDCOPY_OK, [&] { return ndcopy_batch_create(&batch); });
+  starve(NDCOPY_OK, [&] { return ndcopy_batch_add(batch, &view, &view); });
+  CHECK(ndcopy_batch_size(batch) == 1);
+  starve(NDCOPY_OK, [&] { return ndcopy_batch_plan_create(&plan, batch, nullptr); });
+  starve(NDCOPY_OK, [&] { return ndcopy_batch_plan_explain(&explanation, plan); });
+  starve(NDCOPY_OK, [&] { return ndcopy_indices_of(&indices, &view, nullptr); });
+  ndcopy_buffer_destroy(indices);
+  ndcopy_batch_plan_destroy(plan);
+  ndcopy_batch_destroy(batch);
 }
 
 struct Surprise : std::exception {
@@ -61,6 +80,7 @@ int main() {
   starve(NDCOPY_OK, [&] { return ndcopy_stream_record(&event, stream, false); });
   CHECK_OK(ndcopy_event_wait(event));
   CHECK(static_cast<const int32_t*>(view.data)[15] == 16);
+  starve_lists(view);
 
   CHECK_OK(ndcopy_stream_submit(stream, [](void*) { throw Surprise{}; }, nullptr));
   CHECK_REFUSED(NDCOPY_BACKEND_FAILURE, "a surprise", ndcopy_stream_synchronize(stream));

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# The library exports each function of ndcopy.h, what the C++ headers mark, and nothing else.
+# The library exports each function of the C headers, what the C++ headers mark, and nothing else.
 # Usage: exports_test.sh LIBRARY DIRECTORY_OF_HEADERS
 set -euo pipefail
 symbols=$(nm --dynamic --defined-only --format=just-symbols "$1")
 
-declared=$(tr '\n' ' ' <"$2/ndcopy.h" | grep -oP 'NDCOPY_API [^(;]*\b\Kndcopy_\w+(?=\()' | sort)
+declared=$(cat "$2"/*.h | tr '\n' ' ' | grep -oP 'NDCOPY_API [^(;]*\b\Kndcopy_\w+(?=\()' | sort)
 diff <(echo "$declared") <(grep -v '^_Z' <<<"$symbols" | sort)
 
 marked=$(grep -hoP '(class|struct) NDCOPY_API \K\w+|NDCOPY_API [^(]* \K[^ (]+(?=\()' "$2"/*.hpp)

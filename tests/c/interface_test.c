@@ -119,8 +119,6 @@ static void flags_and_options_change_values(void) {
   CHECK(strcmp(text, "<abcabc>") == 0);
 }
 
-#define CHECK_INVALID(words, ...) CHECK_REFUSED(NDCOPY_INVALID_ARGUMENT, words, __VA_ARGS__)
-
 static void bad_views_are_refused_and_stay_as_they_were(void) {
   int32_t data[4] = {1, 2, 3, 4};
   const ndcopy_view good = flat(data, NDCOPY_I32, 4);

@@ -1,0 +1,43 @@
+#include "options.hpp"
+
+#include <utility>
+
+#include "boundary.hpp"
+#include "handles.hpp"
+
+namespace ndcopy::c {
+namespace {
+
+std::complex<double> factor_from(const ndcopy_factor* factor, double by_default) {
+  return factor != nullptr ? std::complex{factor->real, factor->imag} : by_default;
+}
+
+}  // namespace
+
+Options options_from(const ndcopy_options* options) {
+  if (options == nullptr) return {};
+  const ndcopy_options given = read_struct(options, "options");
+  if (!std::in_range<int>(given.max_sms)) {
+    refuse_value("max_sms", given.max_sms, "use 0 for the default, or a number of SMs");
+  }
+  return {.conjugate = given.conjugate != 0,
+          .alpha = factor_from(given.alpha, 1),
+          .beta = factor_from(given.beta, 0),
+          .dma_only = given.dma_only != 0,
+          .max_sms = static_cast<int>(given.max_sms),
+          .threads = given.threads,
+          .chunk_bytes = given.chunk_bytes,
+          .route = enumerator(given.route, Route::batched, "the route",
+                              "use one like NDCOPY_ROUTE_AUTOMATIC"),
+          .timer = given.timer != nullptr ? &given.timer->timer : nullptr};
+}
+
+detail::Ordering blocking_on(const ndcopy_stream* stream) {
+  return {stream != nullptr ? &stream->stream : nullptr, true};
+}
+
+detail::Ordering queued_on(const ndcopy_stream* stream) {
+  return {&required(stream, "stream").stream, false};
+}
+
+}  // namespace ndcopy::c
