@@ -5,6 +5,7 @@
 
 from ndcopy import _core
 from ndcopy._array import Array, empty, to
+from ndcopy._batch import BatchPlan, copy_batch, copy_batch_async
 from ndcopy._copy import copy, copy_async
 from ndcopy._devices import (
     BackendStatus,
@@ -18,6 +19,14 @@ from ndcopy._devices import (
 from ndcopy._errors import Error, ErrorCode
 from ndcopy._events import Event
 from ndcopy._fill import fill, fill_async
+from ndcopy._gather import (
+    copy_indexed,
+    copy_indexed_async,
+    gather,
+    gather_async,
+    scatter,
+    scatter_async,
+)
 from ndcopy._plan import Explanation, Plan, explain
 from ndcopy._streams import Stream
 
@@ -26,6 +35,7 @@ __version__: str = _core.version
 __all__ = [
     "Array",
     "BackendStatus",
+    "BatchPlan",
     "Device",
     "Error",
     "ErrorCode",
@@ -37,12 +47,20 @@ __all__ = [
     "best_device",
     "copy",
     "copy_async",
+    "copy_batch",
+    "copy_batch_async",
+    "copy_indexed",
+    "copy_indexed_async",
     "devices",
     "empty",
     "explain",
     "fill",
     "fill_async",
+    "gather",
+    "gather_async",
     "release_scratch",
+    "scatter",
+    "scatter_async",
     "to",
     "warm_up",
 ]

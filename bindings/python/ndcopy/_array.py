@@ -246,5 +246,5 @@ def to(
         dtype = source.dtype.newbyteorder("=") if swapped else source.dtype
     result = empty(source.shape, dtype, device, order, pinned)
     target = result._operand(given, True)
-    run(copy_work(target, source, False), (target, source), given)
+    run(copy_work(target, source), (target, source), given)
     return result

@@ -61,7 +61,7 @@ def as_dtype(dtype: Any) -> DType:
     return result
 
 
-def require_copyable(dst: DType, src: DType, conjugate: bool) -> None:
+def require_copyable(dst: DType, src: DType, options: _core.Options) -> None:
     """The library knows a record by its size alone, so the rest is checked here."""
     if dst in NUMBERS and src in NUMBERS:
         return
@@ -70,7 +70,7 @@ def require_copyable(dst: DType, src: DType, conjugate: bool) -> None:
             ErrorCode.unsupported_conversion,
             f"{src} does not convert to {dst}; give both sides one type, or copy field by field",
         )
-    if conjugate and src.kind == "c":
+    if options.conjugate and src.kind == "c":
         raise error_for(
             ErrorCode.unsupported_conversion, f"{src} cannot be conjugated; use complex128"
         )

@@ -45,6 +45,10 @@ class BadTypeError(Error, TypeError):
     pass
 
 
+class OutOfBoundsError(Error, IndexError, ValueError):
+    pass
+
+
 class OutOfMemoryError(Error, MemoryError):
     pass
 
@@ -59,6 +63,7 @@ class ExportError(Error, BufferError):
 
 _CLASSES: dict[str, type[Error]] = {
     ErrorCode.unsupported_conversion: BadTypeError,
+    ErrorCode.out_of_bounds: OutOfBoundsError,
     ErrorCode.out_of_memory: OutOfMemoryError,
     ErrorCode.no_device: DeviceError,
     ErrorCode.backend_failure: DeviceError,

@@ -63,7 +63,7 @@ def _fill_work(dst: Any, value: Any, given: Given) -> tuple[Work, list[Operand]]
         return partial(_core.fill, target.view, _number_for(target.dtype, value)), [target]
     # The library fills with types whose size the compiler knows; a broadcast copy takes any.
     source = read(_record_for(target.dtype, value), given, False)
-    return copy_work(target, source, False), [target, source]
+    return copy_work(target, source), [target, source]
 
 
 def fill(dst: Any, value: Any, *, stream: Any = None) -> None:

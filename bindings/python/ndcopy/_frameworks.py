@@ -5,7 +5,7 @@ CuPy's DLPack has garbled negative strides, and JAX's does not say that its arra
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 
@@ -84,7 +84,7 @@ def _torch_reader(torch: Any) -> Reader:
             view = view.conjugated()
         if tensor.is_neg():
             view = view.negated()
-        return Operand(view, dtype, shape, device, tensor, current, on_write)
+        return Operand(view, dtype, shape, device, tensor, current, on_write if writing else None)
 
     return read
 
@@ -143,6 +143,19 @@ def _read_jax(array: Any, given: Given, writing: bool) -> Operand:
 
 def _is_instance(array: object, package: str, name: str) -> bool:
     return isinstance(array, getattr(sys.modules.get(package), name, ()))
+
+
+def ordering_key(array: object, device: Device) -> Hashable:
+    """Arrays with equal keys bring the same streams to a copy, whenever that is made."""
+    if _is_instance(array, "torch", "Tensor") or _is_instance(array, "cupy", "ndarray"):
+        return type(array), device
+    return id(array)
+
+
+def version_key(tensor: object) -> Hashable:
+    """A tensor's views share its count of writes."""
+    base = getattr(tensor, "_base", None)
+    return id(tensor if base is None else base)
 
 
 def framework_reader(array: object) -> Reader | None:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from ndcopy import _core
 from ndcopy._devices import HOST, cuda_device
+from ndcopy._errors import OutOfBoundsError
 from ndcopy._events import Event, keep_until
 from ndcopy._operand import Operand
 from ndcopy._streams import HOST_STREAM, Given, Stream, borrowed
@@ -24,7 +25,7 @@ def _stream_at(handle: int, operands: Sequence[Operand]) -> Stream:
 
 
 def _to_follow(operands: Sequence[Operand], given: Given) -> tuple[list[Stream], list[Event]]:
-    """Each stream comes once, and the one to run on first."""
+    """Each stream and event comes once, and the stream to run on first."""
     streams: list[Stream] = []
     events: list[Event] = []
     if given is not None:
@@ -38,7 +39,7 @@ def _to_follow(operands: Sequence[Operand], given: Given) -> tuple[list[Stream],
                 events += operand.in_flight
         if operand.promised is not None and operand.promised not in streams:
             streams.append(operand.promised)
-    return streams or [HOST_STREAM], events
+    return streams or [HOST_STREAM], list(dict.fromkeys(events)) if events else events
 
 
 def sole_stream(dst: Operand, src: Operand) -> Stream | None:
@@ -62,21 +63,39 @@ def _capturing(streams: list[Stream]) -> Stream | None:
     return next((each for each in streams if each._handle and each._native.is_capturing()), None)
 
 
-def note_write(dst: Operand) -> None:
-    if dst.on_write is not None:
-        dst.on_write(dst.owner)
+def note_write(operand: Operand) -> None:
+    if operand.on_write is not None:
+        operand.on_write(operand.owner)
 
 
-def _note_in_flight(in_flight: list[Event], event: Event, followed: list[Event]) -> None:
+def _submit(work: Work, operands: Sequence[Operand], stream: Stream, blocking: bool) -> None:
+    try:
+        work(stream._native, blocking)
+    except OutOfBoundsError:
+        # A bad index on a device is found once the other places have been written.
+        for operand in operands:
+            note_write(operand)
+        raise
+    for operand in operands:
+        note_write(operand)
+
+
+def _note_in_flight(operands: Sequence[Operand], event: Event, followed: list[Event]) -> None:
     """Adds `event`, which stands for those that it followed, and drops some that have passed."""
-    in_flight.append(event)
-    for earlier in [*followed, *(each for each in in_flight[:2] if each.ready())]:
-        with contextlib.suppress(ValueError):
-            in_flight.remove(earlier)
+    covered = set(followed)
+    for operand in operands:
+        in_flight = operand.in_flight
+        if in_flight is None or event in in_flight[-1:]:
+            continue
+        in_flight.append(event)
+        stale = covered.intersection(in_flight) if covered else ()
+        for earlier in [*stale, *(each for each in in_flight[:2] if each.ready())]:
+            with contextlib.suppress(ValueError):
+                in_flight.remove(earlier)
 
 
 def run(work: Work, operands: Sequence[Operand], given: Given) -> None:
-    """Returns when the work is done. The first operand is the destination."""
+    """Returns when the work is done."""
     streams, events = _to_follow(operands, given)
     stream = streams[0]
     if events or len(streams) > 1:
@@ -84,26 +103,21 @@ def run(work: Work, operands: Sequence[Operand], given: Given) -> None:
             stream = capturing  # The library refuses it.
         else:
             _follow(streams, events)
-    work(stream._native, True)
-    note_write(operands[0])
+    _submit(work, operands, stream, True)
 
 
 def run_async(work: Work, operands: Sequence[Operand], given: Given) -> Event:
-    """Queues the work, and keeps the operands alive until the returned event has passed."""
+    """Queues the work, and keeps it and the operands alive until the returned event has passed."""
     streams, events = _to_follow(operands, given)
     if capturing := _capturing(streams):
-        work(capturing._native, False)
-        note_write(operands[0])
+        _submit(work, operands, capturing, False)
         return Event()
     stream, *others = streams
     _follow(streams, events)
-    work(stream._native, False)
+    _submit(work, operands, stream, False)
     event = stream.record()
-    keep_until(event, (stream, [operand.owner for operand in operands]))
+    keep_until(event, (stream, work, [operand.owner for operand in operands]))
     for other in others:
         other.wait(event)
-    for operand in operands:
-        if operand.in_flight is not None:
-            _note_in_flight(operand.in_flight, event, events)
-    note_write(operands[0])
+    _note_in_flight(operands, event, events)
     return event

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from ndcopy import _core
 from ndcopy._dtypes import require_copyable
 from ndcopy._events import Event
 from ndcopy._operand import Operand
+from ndcopy._options import Options, native_options
 from ndcopy._ordering import Work, run, run_async
 from ndcopy._readers import read
 from ndcopy._streams import Given, as_given
@@ -40,17 +41,17 @@ class Plan:
     """
 
     __module__ = "ndcopy"
-    __slots__ = ("_conjugate", "_native")
+    __slots__ = ("_native", "_options")
 
-    def __init__(self, dst: Any, src: Any, *, conjugate: bool = False) -> None:
-        """Touches no element. Raises what `copy` would refuse."""
-        self._conjugate = bool(conjugate)
+    def __init__(self, dst: Any, src: Any, **options: Unpack[Options]) -> None:
+        """Touches no element. Takes the options of `copy`, and raises what that would refuse."""
+        self._options = native_options(**options)
         target, source = self._operands(dst, src, None)
-        self._native = _core.Plan(target.view, source.view, self._conjugate)
+        self._native = _core.Plan(target.view, source.view, self._options)
 
     def _operands(self, dst: Any, src: Any, given: Given) -> tuple[Operand, Operand]:
         target, source = read(dst, given, True), read(src, given, False)
-        require_copyable(target.dtype, source.dtype, self._conjugate)
+        require_copyable(target.dtype, source.dtype, self._options)
         return target, source
 
     def _work(self, dst: Any, src: Any, stream: Any) -> tuple[Work, list[Operand], Given]:
@@ -71,6 +72,6 @@ class Plan:
         return Explanation(**self._native.explain())
 
 
-def explain(dst: Any, src: Any, *, conjugate: bool = False) -> Explanation:
+def explain(dst: Any, src: Any, **options: Unpack[Options]) -> Explanation:
     """How `copy` would go. Touches no element, and raises what `copy` would refuse."""
-    return Plan(dst, src, conjugate=conjugate).explain()
+    return Plan(dst, src, **options).explain()

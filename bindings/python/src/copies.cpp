@@ -32,6 +32,30 @@ nd::Indices indices_of(const nb::tuple& values, std::int64_t scale) {
   return indices;
 }
 
+nd::View broadcast(nd::View src, const nd::Indices& extents) {
+  if (src.extents() == extents) return src;
+  while (src.rank() > extents.size() && src.extents()[0] == 1) src = src.slice(0);
+  return src.broadcast(extents);
+}
+
+nb::dict fields_of(const nd::Explanation& explanation) {
+  std::ostringstream text;
+  text << explanation;
+  nb::dict fields;
+  fields["route"] = to_string(explanation.route);
+  fields["reason"] = explanation.reason;
+  fields["layout"] = explanation.layout;
+  fields["chunks"] = explanation.chunks;
+  fields["driver_copies"] = explanation.driver_copies;
+  fields["kernel_launches"] = explanation.kernel_launches;
+  fields["host_threads"] = explanation.host_threads;
+  fields["pinned_scratch_bytes"] = explanation.pinned_scratch_bytes;
+  fields["device_scratch_bytes"] = explanation.device_scratch_bytes;
+  fields["pageable_scratch_bytes"] = explanation.pageable_scratch_bytes;
+  fields["_text"] = text.str();
+  return fields;
+}
+
 namespace {
 
 /// A host copy of fewer bytes takes microseconds, and a thread that gives up the GIL may wait 5 ms
@@ -82,33 +106,24 @@ class Export {
   Py_buffer buffer_;
 };
 
-/// The source under the destination's extents. As in `numpy.copyto`, it may have more axes than the
-/// destination if the first ones have extent 1.
-nd::View broadcast(nd::View src, const nd::View& dst) {
-  if (src.extents() == dst.extents()) return src;
-  while (src.rank() > dst.rank() && src.extents()[0] == 1) src = src.slice(0);
-  return src.broadcast(dst.extents());
-}
-
 /// The short way between two NumPy arrays. Returns false, having done nothing, if `dst` is
 /// read-only.
 bool copy_on_host(nb::handle dst, const Element& dst_element, nb::handle src,
-                  const Element& src_element, bool conjugate) {
+                  const Element& src_element, const nd::Options& options) {
   const Export to{dst};
   if (to.is_read_only()) return false;
   const Export from{src};
   const nd::View target = to.view(dst_element);
-  const nd::View source = broadcast(from.view(src_element), target);
+  const nd::View source = broadcast(from.view(src_element), target.extents());
   std::optional<nb::gil_scoped_release> release;
   if (to.bytes() >= min_bytes_without_gil) release.emplace();
-  nd::copy(target, source, {.conjugate = conjugate});
+  nd::copy(target, source, options);
   return true;
 }
 
-void copy(const nd::View& dst, const nd::View& src, bool conjugate, const Stream& stream,
-          bool blocking) {
-  const nd::View source = broadcast(src, dst);
-  const nd::Options options{.conjugate = conjugate};
+void copy(const nd::View& dst, const nd::View& src, const nd::Options& options,
+          const Stream& stream, bool blocking) {
+  const nd::View source = broadcast(src, dst.extents());
   blocking ? nd::copy(dst, source, *stream, options)
            : nd::copy_async(dst, source, *stream, options);
 }
@@ -132,7 +147,7 @@ void fill(const nd::View& dst, T value, const Stream& stream, bool blocking) {
 
 void run(const nd::Plan& plan, const nd::View& dst, const nd::View& src, const Stream& stream,
          bool blocking) {
-  const nd::View source = broadcast(src, dst);
+  const nd::View source = broadcast(src, dst.extents());
   blocking ? plan.run(dst, source, *stream) : plan.run_async(dst, source, *stream);
 }
 
@@ -144,25 +159,6 @@ bool is_reachable(const nd::View& view, nd::Device device) {
          nd::ErrorCode::wrong_device;
 }
 
-nb::dict explain(const nd::Plan& plan) {
-  const nd::Explanation explanation = plan.explain();
-  std::ostringstream text;
-  text << explanation;
-  nb::dict fields;
-  fields["route"] = to_string(explanation.route);
-  fields["reason"] = explanation.reason;
-  fields["layout"] = explanation.layout;
-  fields["chunks"] = explanation.chunks;
-  fields["driver_copies"] = explanation.driver_copies;
-  fields["kernel_launches"] = explanation.kernel_launches;
-  fields["host_threads"] = explanation.host_threads;
-  fields["pinned_scratch_bytes"] = explanation.pinned_scratch_bytes;
-  fields["device_scratch_bytes"] = explanation.device_scratch_bytes;
-  fields["pageable_scratch_bytes"] = explanation.pageable_scratch_bytes;
-  fields["_text"] = text.str();
-  return fields;
-}
-
 }  // namespace
 
 void bind_copies(nb::module_& module) {
@@ -170,6 +166,18 @@ void bind_copies(nb::module_& module) {
       .def("__init__", [](Element* self, std::string_view name, bool byte_swapped) {
         new (self) Element{nd::DType::parse(name), byte_swapped};
       });
+
+  nb::class_<nd::Options>(module, "Options")
+      .def("__init__",
+           [](nd::Options* self, bool conjugate, std::complex<double> alpha,
+              std::complex<double> beta, bool dma_only, int max_sms) {
+             new (self) nd::Options{.conjugate = conjugate,
+                                    .alpha = alpha,
+                                    .beta = beta,
+                                    .dma_only = dma_only,
+                                    .max_sms = max_sms};
+           })
+      .def_ro("conjugate", &nd::Options::conjugate);
 
   nb::class_<nd::View>(module, "View")
       .def("conjugated", &nd::View::conjugated)
@@ -190,12 +198,13 @@ void bind_copies(nb::module_& module) {
   module.def("fill", &fill<std::complex<double>>, WithoutGil{});
 
   nb::class_<nd::Plan>(module, "Plan")
-      .def("__init__",
-           [](nd::Plan* self, const nd::View& dst, const nd::View& src, bool conjugate) {
-             new (self) nd::Plan{dst, broadcast(src, dst), {.conjugate = conjugate}};
-           })
+      .def(
+          "__init__",
+          [](nd::Plan* self, const nd::View& dst, const nd::View& src, const nd::Options& options) {
+            new (self) nd::Plan{dst, broadcast(src, dst.extents()), options};
+          })
       .def("run", &run, WithoutGil{})
-      .def("explain", &explain);
+      .def("explain", [](const nd::Plan& self) { return fields_of(self.explain()); });
 }
 
 }  // namespace core

@@ -43,7 +43,15 @@ using Stream = Owner<nd::Stream>;
 /// Throws `Error` unless `values` are at most `max_rank` integers that fit once scaled.
 nd::Indices indices_of(const nb::tuple& values, std::int64_t scale = 1);
 
+/// The source under these extents. As in `numpy.copyto`, it may have more axes if the first ones
+/// have extent 1.
+nd::View broadcast(nd::View src, const nd::Indices& extents);
+
+/// The arguments of the Python class of the same name.
+nb::dict fields_of(const nd::Explanation& explanation);
+
 void bind_copies(nb::module_& module);
+void bind_lists(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 
 }  // namespace core

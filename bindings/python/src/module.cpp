@@ -108,5 +108,6 @@ NB_MODULE(_core, module) {
   core::bind_streams(module);
   core::bind_buffers(module);
   core::bind_copies(module);
+  core::bind_lists(module);
   core::bind_dlpack(module);
 }
