@@ -97,7 +97,7 @@ static void checks_and_refusals_write_nothing(void) {
   ndcopy_options options = {.struct_size = sizeof options, .route = NDCOPY_ROUTE_DENSE};
   CHECK(ndcopy_copy(&arrays.dst, &arrays.src, NULL, &options) == NDCOPY_ROUTE_UNAVAILABLE);
   options = (ndcopy_options){.struct_size = sizeof options, .threads = -3, .chunk_bytes = -4};
-  CHECK_REFUSED(NDCOPY_INVALID_ARGUMENT, "threads is -3 and chunk_bytes -4",
+  CHECK_REFUSED(NDCOPY_INVALID_ARGUMENT, "threads is -3, chunk_bytes -4",
                 ndcopy_copy(&arrays.dst, &arrays.src, NULL, &options));
   CHECK_REFUSED(
       NDCOPY_OUT_OF_BOUNDS, "allocate more",
