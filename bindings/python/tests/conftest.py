@@ -10,10 +10,12 @@ import gc
 import importlib
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import hypothesis
 import pytest
+from mocks import CudaArray, fake_cupy, fake_torch
 
 import ndcopy
 
@@ -89,6 +91,25 @@ def place(request):
     if request.param != "cpu":
         request.getfixturevalue("gpu")
     return request.param
+
+
+@pytest.fixture
+def side(cuda):
+    return ndcopy.Stream(cuda)
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """Makes `stream` the current one of a pretended framework, and returns its array type."""
+
+    def install(name, stream):
+        if name == "interface":
+            return lambda memory: CudaArray(memory, stream=stream.native)
+        module = {"torch": fake_torch, "cupy": fake_cupy}[name](stream)
+        monkeypatch.setitem(sys.modules, name, module)
+        return module.Tensor if name == "torch" else module.ndarray
+
+    return install
 
 
 @pytest.fixture(scope="session")

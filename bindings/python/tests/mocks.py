@@ -123,11 +123,13 @@ def fake_torch(stream):
                 is_neg=lambda: neg,
             )
 
-    current = SimpleNamespace(cuda_stream=stream.native)
+    def current_stream(_index):
+        return SimpleNamespace(cuda_stream=stream.native)
+
     return SimpleNamespace(
         Tensor=Tensor,
         _C=None,
-        cuda=SimpleNamespace(is_initialized=lambda: True, current_stream=lambda _index: current),
+        cuda=SimpleNamespace(is_initialized=lambda: True, current_stream=current_stream),
         autograd=SimpleNamespace(graph=SimpleNamespace(increment_version=lambda _tensor: None)),
     )
 
@@ -146,7 +148,7 @@ def fake_cupy(stream):
                 strides=memory.strides,
             )
 
-    current = SimpleNamespace(ptr=stream.native)
-    return SimpleNamespace(
-        ndarray=Ndarray, cuda=SimpleNamespace(get_current_stream=lambda _index: current)
-    )
+    def current_stream(_index):
+        return SimpleNamespace(ptr=stream.native)
+
+    return SimpleNamespace(ndarray=Ndarray, cuda=SimpleNamespace(get_current_stream=current_stream))

@@ -87,3 +87,24 @@ def test_torch_to_cupy_and_a_stream_of_ours(cupy, torch, gpu):
     torch.cuda.synchronize()
     ndcopy.copy_async(array, tensor.T, stream=stream)
     assert_array_equal(array.get(cupy.cuda.Stream.from_external(stream)), counting((3, 4)).T)
+
+
+def test_batches_indices_and_masks(cupy):
+    table, rows = cupy.asarray(counting((6, 4))), cupy.zeros((3, 4), "f8")
+    ndcopy.gather(rows, table, cupy.asarray([1, 0, 5], "u2")[::-1])
+    assert_array_equal(rows.get(), counting((6, 4))[[5, 0, 1]])
+    ndcopy.scatter(table, rows, cupy.asarray([False, True] * 3), alpha=2, beta=1)
+    expected, back = counting((6, 4)), np.zeros((6, 4))
+    expected[1::2] += 2 * counting((6, 4))[[5, 0, 1]]
+    ndcopy.copy_batch([(back[i], table[i, ::-1]) for i in range(6)])
+    assert_array_equal(back, expected[:, ::-1])
+
+
+def test_a_gather_follows_the_kernel_that_makes_its_indices(cupy, slowly_assign):
+    places, wanted = cupy.zeros(3, "i4"), cupy.asarray([5, 0, 3], "i4")
+    dst = np.zeros((3, 4))
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True):
+        slowly_assign(places, wanted)
+        ndcopy.gather(dst, counting((6, 4)), places)
+    assert_array_equal(dst, counting((6, 4))[[5, 0, 3]])

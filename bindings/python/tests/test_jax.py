@@ -57,3 +57,10 @@ def test_a_copy_follows_a_slow_computation(jax, torch, gpu):
         event = ndcopy.copy_async(tensor.T, slowly(start))
         assert not event.ready()
         assert_array_equal(tensor.cpu(), values.T + 60)
+
+
+def test_jax_arrays_as_indices_and_in_a_planned_batch(jax):
+    table, dst = jax.numpy.asarray(counting((6, 4))), np.zeros((3, 4))
+    ndcopy.gather(dst[:2], table, jax.numpy.asarray([5, 2]))
+    ndcopy.BatchPlan([(dst[2], table[3])]).run()
+    assert_array_equal(dst, counting((6, 4))[[5, 2, 3]])

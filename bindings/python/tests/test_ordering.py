@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from mocks import CudaArray, DLPackArray, fake_cupy, fake_torch
+from mocks import CudaArray, DLPackArray
 from numpy.testing import assert_array_equal
 
 import ndcopy
@@ -19,28 +19,9 @@ VALUES = counting(64)
 
 
 @pytest.fixture
-def side(cuda):
-    return ndcopy.Stream(cuda)
-
-
-@pytest.fixture
 def zeros(cuda):
     """Two arrays that outlive the test's body: freeing one would wait for a shut stream."""
     return [ndcopy.to(np.zeros_like(VALUES), cuda) for _ in range(2)]
-
-
-@pytest.fixture
-def pretend(monkeypatch):
-    """Makes `stream` the current one of a pretended framework, and returns its array type."""
-
-    def install(name, stream):
-        if name == "interface":
-            return lambda memory: CudaArray(memory, stream=stream.native)
-        module = {"torch": fake_torch, "cupy": fake_cupy}[name](stream)
-        monkeypatch.setitem(sys.modules, name, module)
-        return module.Tensor if name == "torch" else module.ndarray
-
-    return install
 
 
 KINDS = ["torch", "cupy", "interface"]

@@ -157,3 +157,83 @@ def test_a_graph_replays_a_copy(torch, gpu):
         ndcopy.copy(src, counting((64, 48), first=first))
         graph.replay()
         assert_array_equal(on_host(dst), counting((64, 48), "f2", first).T)
+
+
+def test_factors_with_plain_and_lazy_tensors(torch, place):
+    dst, src = torch.ones(4, 6, device=place), torch.arange(24.0, device=place).reshape(6, 4)
+    for _ in range(2):  # The second call could take the short way of a plain copy.
+        ndcopy.copy(dst, src.T, alpha=2, beta=-3)
+    assert torch.equal(dst, 9 - 4 * src.T)
+    old = torch.complex(src, 2 * src)
+    new = old.clone()
+    ndcopy.copy(new.conj(), old, alpha=1j, beta=2)
+    assert torch.equal(new, (1j * old + 2 * old.conj()).conj())
+
+
+def test_indices_and_masks(torch, place):
+    table = torch.arange(24.0, device=place).reshape(6, 4)
+    places, rows = torch.tensor([5, 0, 5], device=place), torch.zeros(3, 4, device=place)
+    ndcopy.gather(rows, table, places)
+    assert torch.equal(rows, table.index_select(0, places))
+    expected = table.index_add(0, places, rows)
+    ndcopy.scatter_async(table, rows, places.int(), beta=1).wait()
+    assert torch.equal(table, expected)
+    mask, columns = torch.tensor([True, False, False, True], device=place), np.zeros((6, 2))
+    ndcopy.gather(columns, table, mask, axis=-1)
+    assert_array_equal(columns, table[:, mask].cpu())
+    version = rows._version
+    with refused("out_of_bounds", IndexError):
+        ndcopy.gather(rows, table, places + 1)
+    assert rows._version > version or place == "cpu"
+
+
+@pytest.mark.parametrize("planned", [False, True])
+def test_a_batch_tells_autograd_of_each_destination_alone(torch, place, planned):
+    first, second = torch.zeros(2, 3, device=place), torch.zeros(3, device=place)
+    src = torch.arange(9.0, device=place).reshape(3, 3)
+    pairs = [(first[0], src[0]), (first[1], src[1]), (second, src[2])]
+    call = ndcopy.BatchPlan(pairs).run if planned else lambda: ndcopy.copy_batch(pairs)
+    assert first._version == second._version == 0
+    call()
+    assert torch.equal(torch.vstack([first, second]), src)
+    assert first._version > 0
+    assert second._version > 0
+    assert src._version == 0
+    with refused("invalid_argument", ValueError, "entry 3: .*grad"):
+        ndcopy.copy_batch([*pairs, (torch.zeros(3, requires_grad=True), second)])
+
+
+def test_lists_follow_a_slow_kernel_on_a_side_stream(torch, gpu):
+    table, wanted = (
+        torch.tensor(counting((6, 4)), device="cuda"),
+        torch.tensor([5, 2], device="cuda"),
+    )
+    places, rows, back = (
+        torch.zeros_like(wanted),
+        torch.zeros(2, 4, device="cuda"),
+        np.zeros((2, 4)),
+    )
+    plan, side = ndcopy.BatchPlan([(back[0], rows[1]), (back[1], rows[0])]), torch.cuda.Stream()
+    ndcopy.gather(rows, table, places)  # Loads the kernels, which would wait for the stream.
+    plan.run()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(SLOW_CYCLES)
+        places.copy_(wanted)
+        ndcopy.gather_async(rows, table, places)
+        plan.run()
+    assert_array_equal(back, counting((6, 4))[[2, 5]])
+
+
+def test_a_graph_replays_a_planned_batch_and_a_gather(torch, gpu):
+    table, places = torch.zeros(6, 4, device="cuda"), torch.tensor([5, 2], device="cuda")
+    rows, swapped = torch.zeros(2, 4, device="cuda"), torch.zeros(2, 4, device="cuda")
+    plan = ndcopy.BatchPlan([(swapped[0], rows[1]), (swapped[1], rows[0])])
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        ndcopy.gather_async(rows, table, places)
+        plan.run_async()
+    for first in 1, -500:
+        ndcopy.copy(table, counting((6, 4), first=first))
+        graph.replay()
+        assert_array_equal(swapped.cpu(), counting((6, 4), first=first)[[2, 5]])
