@@ -21,7 +21,7 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 template <class T>
 class Owner {
  public:
-  explicit Owner(T value) : value_(std::make_shared<T>(std::move(value))) {}
+  explicit Owner(T&& value) : value_(std::make_shared<T>(std::move(value))) {}
   Owner(Owner&&) noexcept = default;
   ~Owner() {
     if (!value_) return;
