@@ -18,8 +18,8 @@ INDEX_TYPES = ["i1", "u1", "i2", ">u2", "i4", "u4", "i8", ">i8", "u8"]
 
 type_pairs = st.sampled_from(TYPES).map(lambda names: tuple(map(np.dtype, names)))
 shapes = st.lists(st.sampled_from([3, 1, 2, 5, 9, 0]), max_size=3).map(tuple)
-# Each draws several views, so a quarter of the rounds take as long as those of a single copy.
-fewer = settings(max_examples=max(settings().max_examples // 4, 1))
+# Each draws several views, and runs for every pair of devices.
+fewer = settings(max_examples=max(settings().max_examples // 8, 1))
 
 
 @pytest.fixture(scope="module", params=["host", "cuda"])
