@@ -21,6 +21,8 @@ function(add_test_program name)
   target_link_libraries(${name} PRIVATE random_copies GTest::gmock GTest::gtest_main)
   # The work is in the libraries, and GoogleTest's templates take long to optimise.
   target_compile_options(${name} PRIVATE -O0)
+  # Most of a test file's time goes to its headers, so a program's files are compiled as one.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   add_dependencies(${name} ndcopy_emulator)
   # Tests ask for impossible amounts of memory, and expect an error.
   set(common NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60

@@ -12,9 +12,9 @@ namespace {
 using nd::Route;
 using Pair = std::pair<nd::Device, nd::Device>;
 
-constexpr int64_t rows = 211;
-constexpr int64_t columns = 307;
-constexpr size_t count = rows * columns;
+constexpr int64_t sheet_rows = 211;
+constexpr int64_t sheet_columns = 307;
+constexpr size_t sheet_size = sheet_rows * sheet_columns;
 
 struct Vector3 {
   float x, y, z;
@@ -69,33 +69,33 @@ T value_at(size_t index) {
 /// The second device holds the array transposed, inside a border that must stay zero.
 template <class T>
 void expect_round_trip(const Pair& pair, const nd::Stream* stream) {
-  std::vector<T> values(count);
-  for (size_t i = 0; i < count; ++i) values[i] = value_at<T>(i);
-  nd::Buffer<T> first{pair.first, count};
-  nd::Buffer<T> second{pair.second, (columns + 2) * (rows + 2)};
+  std::vector<T> values(sheet_size);
+  for (size_t i = 0; i < sheet_size; ++i) values[i] = value_at<T>(i);
+  nd::Buffer<T> first{pair.first, sheet_size};
+  nd::Buffer<T> second{pair.second, (sheet_columns + 2) * (sheet_rows + 2)};
   nd::clear(second);
-  const nd::View inside = second.view({columns + 2, rows + 2})
-                              .slice(nd::range(1, columns + 1), nd::range(1, rows + 1))
+  const nd::View inside = second.view({sheet_columns + 2, sheet_rows + 2})
+                              .slice(nd::range(1, sheet_columns + 1), nd::range(1, sheet_rows + 1))
                               .transpose();
   std::vector<T> back(second.size());
   const nd::Options chunked{.chunk_bytes = 1 << 16};
   if (stream == nullptr) {
     nd::copy(first, values);
-    nd::copy(inside, first.view({rows, columns}), chunked);
+    nd::copy(inside, first.view({sheet_rows, sheet_columns}), chunked);
     nd::copy(back, second);
   } else {
     const nd::Stream up{pair.first};
     const nd::Stream down{pair.second};
     nd::copy_async(first, values, up);
     stream->wait(up.record());
-    nd::copy_async(inside, first.view({rows, columns}), *stream, chunked);
+    nd::copy_async(inside, first.view({sheet_rows, sheet_columns}), *stream, chunked);
     down.wait(stream->record());
     nd::copy_async(back, second, down);
     down.synchronize();
   }
   std::vector<T> expected(back.size(), T{});
-  for (size_t i = 0; i < count; ++i)
-    expected[(i % columns + 1) * (rows + 2) + i / columns + 1] = values[i];
+  for (size_t i = 0; i < sheet_size; ++i)
+    expected[(i % sheet_columns + 1) * (sheet_rows + 2) + i / sheet_columns + 1] = values[i];
   EXPECT_TRUE(back == expected) << sizeof(T) << " B elements";
 }
 
@@ -117,13 +117,13 @@ TEST_P(Between, EveryTypeGoesFromHostThroughBothDevicesAndBack) {
 }
 
 TEST_P(Between, AsyncCopyWaitsForItsStreamAndHoldsUpNoOther) {
-  const std::vector<double> values = counting<double>(count);
+  const std::vector<double> values = counting<double>(sheet_size);
   for (const Pair& pair : pairs()) {
     for (const nd::Device owner : {pair.first, pair.second}) {
       SCOPED_TRACE(name_of(pair) + " on " + owner.name());
-      nd::Buffer<double> src{pair.first, count};
-      nd::Buffer<float> held{pair.second, count};
-      nd::Buffer<float> free{pair.second, count};
+      nd::Buffer<double> src{pair.first, sheet_size};
+      nd::Buffer<float> held{pair.second, sheet_size};
+      nd::Buffer<float> free{pair.second, sheet_size};
       nd::fill(src, 1);
       nd::fill(held, -1);
       const nd::Options chunked{.chunk_bytes = 1 << 15};
@@ -133,12 +133,12 @@ TEST_P(Between, AsyncCopyWaitsForItsStreamAndHoldsUpNoOther) {
       nd::copy_async(held, src, shut, chunked);
       nd::copy(src, values);
       nd::copy(free, src, nd::Stream{owner}, chunked);
-      EXPECT_EQ(contents(free), counting<float>(count));
-      EXPECT_EQ(contents(held), std::vector<float>(count, -1));
+      EXPECT_EQ(contents(free), counting<float>(sheet_size));
+      EXPECT_EQ(contents(held), std::vector<float>(sheet_size, -1));
       EXPECT_TRUE(shutter.is_shut());
       shutter.open();
       shut.synchronize();
-      EXPECT_EQ(contents(held), counting<float>(count));
+      EXPECT_EQ(contents(held), counting<float>(sheet_size));
     }
   }
 }
@@ -188,11 +188,12 @@ RUN_ON(Between, ALL_BUT_THE_HOST);
 
 TEST(Peers, DeviceThatReachesTheOtherNeedsNoHostMemory) {
   // The emulator's first device reaches the second, and not the other way round.
-  nd::Buffer<int> first{nd::Device{"emulator:0"}, count};
-  nd::Buffer<int> second{nd::Device{"emulator:1"}, count};
-  const nd::View turned = second.view({columns, rows}).transpose();
+  nd::Buffer<int> first{nd::Device{"emulator:0"}, sheet_size};
+  nd::Buffer<int> second{nd::Device{"emulator:1"}, sheet_size};
+  const nd::View turned = second.view({sheet_columns, sheet_rows}).transpose();
   EXPECT_EQ(nd::Plan(first, second).explain().route, Route::dense);
-  EXPECT_EQ(nd::Plan(first.view({rows, columns}), turned).explain().route, Route::tiles);
+  EXPECT_EQ(nd::Plan(first.view({sheet_rows, sheet_columns}), turned).explain().route,
+            Route::tiles);
   EXPECT_EQ(nd::Plan(second, first).explain().route, Route::relayed);
   EXPECT_REFUSED(route_unavailable, nd::copy(second, first, {.route = Route::tiles}));
   EXPECT_REFUSED(route_unavailable,

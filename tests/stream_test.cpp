@@ -11,12 +11,12 @@
 namespace {
 
 constexpr int64_t side = 300;
-constexpr size_t count = side * side;
+constexpr size_t area = side * side;
 constexpr nd::Options many_chunks{.chunk_bytes = 16384};
 
 std::vector<int> transposed(const std::vector<int>& values) {
-  std::vector<int> result(count);
-  for (size_t i = 0; i < count; ++i) result[i] = values[i % side * side + i / side];
+  std::vector<int> result(area);
+  for (size_t i = 0; i < area; ++i) result[i] = values[i % side * side + i / side];
   return result;
 }
 
@@ -28,13 +28,13 @@ class Streams : public OnDevice {
     OnDevice::SetUp();
     if (IsSkipped()) return;
     nd::warm_up(device());
-    on_device = {device(), count};
+    on_device = {device(), area};
     nd::fill(on_device, -1);
   }
 
   nd::Buffer<int> on_device;
-  std::vector<int> source = counting<int>(count);
-  std::vector<int> target = std::vector<int>(count, -1);
+  std::vector<int> source = counting<int>(area);
+  std::vector<int> target = std::vector<int>(area, -1);
 };
 
 TEST_P(Streams, AsyncCopiesReturnAtOnceAndWaitForTheStream) {
@@ -46,7 +46,7 @@ TEST_P(Streams, AsyncCopiesReturnAtOnceAndWaitForTheStream) {
   std::this_thread::sleep_for(std::chrono::milliseconds{20});
   EXPECT_TRUE(shutter.is_shut());
   EXPECT_FALSE(done.ready());
-  EXPECT_EQ(std::ranges::count(target, -1), count);
+  EXPECT_EQ(std::ranges::count(target, -1), area);
 
   std::ranges::reverse(source);  // The copy has not read it yet.
   shutter.open();
@@ -56,8 +56,8 @@ TEST_P(Streams, AsyncCopiesReturnAtOnceAndWaitForTheStream) {
 
 TEST_P(Streams, PageableSourceWrittenByEarlierWorkIsReadAfterIt) {
   nd::copy(on_device, source);
-  std::vector<int> between(count, -2);
-  nd::Buffer<int> second{device(), count};
+  std::vector<int> between(area, -2);
+  nd::Buffer<int> second{device(), area};
   const nd::Stream stream{device()};
   Shutter shutter{stream};
   nd::copy_async(between, on_device, stream);
@@ -68,11 +68,11 @@ TEST_P(Streams, PageableSourceWrittenByEarlierWorkIsReadAfterIt) {
   shutter.open();
   stream.synchronize();
   EXPECT_EQ(contents(second), transposed(source));
-  EXPECT_EQ(std::ranges::count(target, 7), count);
+  EXPECT_EQ(std::ranges::count(target, 7), area);
 }
 
 TEST_P(Streams, OtherStreamsGoOnPastAShutOne) {
-  nd::Buffer<int> other{device(), count};
+  nd::Buffer<int> other{device(), area};
   const nd::Stream shut{device()};
   const nd::Stream open{device()};
   Shutter shutter{shut};
@@ -91,7 +91,7 @@ TEST_P(Streams, KernelsOfOtherStreamsGoOnPastAShutOne) {
   if (std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr) {
     GTEST_SKIP() << "compute-sanitizer runs the kernels of all streams one after the other";
   }
-  nd::Buffer<int> other{device(), count};
+  nd::Buffer<int> other{device(), area};
   const nd::Stream shut{device()};
   const nd::Stream open{device()};
   Shutter shutter{shut};
@@ -176,11 +176,11 @@ TEST_P(Streams, ManyThreadsCopyAtOnce) {
   std::array<std::jthread, 6> threads;
   for (int id = 0; id < std::ssize(threads); ++id) {
     threads[id] = std::jthread([&, id] {
-      nd::Buffer<int> mine{device(), count};
-      std::vector<int> back(count);
+      nd::Buffer<int> mine{device(), area};
+      std::vector<int> back(area);
       const nd::Stream stream{device()};
       for (int round = 0; round < 8; ++round) {
-        std::vector<int> values = counting<int>(count, 1000 * id + round);
+        std::vector<int> values = counting<int>(area, 1000 * id + round);
         nd::copy_async(mine.view({side, side}), square(values).transpose(), stream, many_chunks);
         nd::copy(back, mine, stream);
         EXPECT_EQ(back, transposed(values));

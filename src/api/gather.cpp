@@ -24,6 +24,14 @@ void place_indices(Gpu* gpu, Ordering ordering, const Options& options, Placemen
   placement.gpu = place_among(std::array{gpu}, ordering, options).gpu;
 }
 
+/// That work may write indices that are about to be read.
+void follow_earlier_work(const Placement& placement) {
+  if (placement.stream != nullptr) return placement.stream->synchronize();
+  for (Gpu* const gpu : {placement.dst_gpu, placement.src_gpu}) {
+    if (gpu != nullptr) gpu->synchronize(nullptr);
+  }
+}
+
 void require_apart(Layout reach, uintptr_t dst, const ViewData& indices) {
   for (Axis& a : reach.axes()) a.src = 0;
   reach.axes().back() = {indices.count, 0, indices.count > 1 ? indices.strides[0] : 0};
@@ -42,11 +50,16 @@ void copy_indexed(const ViewData& dst, const ViewData* dst_indices, const ViewDa
   require_listable(options);
   const auto job = std::make_shared<IndexedJob>();
   const Indexed& copy = job->copy = make_indexed(dst, dst_indices, src, src_indices, axis, options);
-  if (dst_indices != nullptr) job->sources[0] = {*dst_indices, Side::dst, copy.dst.limit};
-  if (src_indices != nullptr) job->sources[1] = {*src_indices, Side::src, copy.src.limit};
-  const Problem reach{reach_of(copy), copy.row.op, copy.is_empty()};
+  const Problem reach{reach_of(copy), copy.row.op,
+                      copy.is_empty() || copy.dst.limit == 0 || copy.src.limit == 0};
   Placement& placement = job->placement = place(reach, dst, src, ordering, options);
-  if (reach.empty) return execute(reach, placement, options);
+  if (copy.is_empty()) return execute(reach, placement, options);
+  for (const Side side : {Side::dst, Side::src}) {
+    const ViewData* const indices = side == Side::dst ? dst_indices : src_indices;
+    if (indices == nullptr) continue;
+    if (ordering.blocking && device_of(*indices).is_host()) follow_earlier_work(placement);
+    job->sources[static_cast<std::size_t>(side)] = {*indices, side, copy.lookup(side).limit};
+  }
 
   const Situation& situation = placement.situation;
   for (const Side side : {Side::dst, Side::src}) {

@@ -1,13 +1,14 @@
 // Regions that share a byte also share its address modulo any period. So each region is projected
 // to one interval, plainly or modulo a stride, and a group falls apart wherever no interval covers
-// a point. For the boxes of an array that cuts along one axis after another. Only what no
-// projection separates is compared in pairs, and of those only pairs whose intervals meet.
+// a point. For the boxes of an array that cuts along one axis after another. A group without such a
+// gap is halved, and what straddles the cut goes to both halves. In the end, only regions whose
+// intervals meet are compared.
 #include "layout/conflicts.hpp"
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <map>
-#include <numeric>
 
 namespace ndcopy::detail {
 namespace {
@@ -15,11 +16,14 @@ namespace {
 /// Of strides to try as periods.
 constexpr std::size_t max_periods = 6;
 /// Each level sorts its group, and a list could be made to shed one region at each.
-constexpr int max_depth = 24;
+constexpr int max_depth = 96;
 /// A smaller group is quicker to compare than to split.
 constexpr std::size_t min_split_regions = 4;
+/// So is one whose regions have no more neighbours than this, on average.
+constexpr int64_t max_neighbours = 8;
 /// In the steps of `default_overlap_work`.
 constexpr int64_t work_per_pair = 16;
+constexpr int64_t work_per_projection = 2;
 constexpr int64_t base_work = 200'000'000;
 constexpr int64_t work_per_region = 1024;
 
@@ -69,6 +73,10 @@ struct Item {
   [[nodiscard]] uint64_t wrapped_end(uint64_t period) const {
     return period != 0 && end > period ? end - period : 0;
   }
+  /// Whether its projection has a point from `cut` on, or else one below it.
+  [[nodiscard]] bool touches(uint64_t period, uint64_t cut, bool upper) const {
+    return upper ? end > cut : begin < cut || wrapped_end(period) != 0;
+  }
 };
 
 class Search {
@@ -83,20 +91,30 @@ class Search {
         std::ranges::none_of(group, &Item::writes))
       return;
     if (group.size() < min_split_regions) return compare_neighbours(group, 0);
-    double thinnest = thickness(group, 0);
-    uint64_t best = 0;
-    if (depth < max_depth && split(group, 0, depth)) return;
-    for (const uint64_t period : periods_of(group)) {
-      const double thick = thickness(group, period);
-      if (depth < max_depth && split(group, period, depth)) return;
-      if (thick >= thinnest) continue;
-      thinnest = thick;
-      best = period;
-    }
-    compare_neighbours(group, best);
+    const bool may_split = depth < max_depth && work_ > 0;
+    Survey sparsest;
+    Survey evenest;
+    const auto splits_by = [&](uint64_t period) {
+      const Survey found = survey(group, period);
+      if (found.pairs < sparsest.pairs) sparsest = found;
+      if (found.effort < evenest.effort) evenest = found;
+      return may_split && split(group, period, depth);
+    };
+    if (splits_by(0) || std::ranges::any_of(periods_of(group), splits_by)) return;
+    const bool crowded = sparsest.pairs > max_neighbours * std::ssize(group);
+    if (may_split && crowded && evenest.effort < 1) return halve(group, evenest, depth);
+    compare_neighbours(group, sparsest.period);
   }
 
  private:
+  /// What one projection makes of a group.
+  struct Survey {
+    uint64_t period = 0;
+    int64_t pairs = INT64_MAX;  // Of intervals that meet.
+    uint64_t cut = 0;
+    double effort = 2;  // To compare all pairs of both halves, against those of the whole.
+  };
+
   /// The commonest strides.
   static std::vector<uint64_t> periods_of(std::span<const Item> group) {
     std::map<uint64_t, int64_t, std::greater<>> counts;
@@ -112,17 +130,50 @@ class Search {
     return periods;
   }
 
-  /// Projects and sorts the group, and returns how many intervals cover a point, on average.
-  static double thickness(std::span<Item> group, uint64_t period) {
-    double total = 0;
-    uint64_t end = 0;
-    for (Item& item : group) {
-      item.project(period);
-      total += static_cast<double>(item.end - item.begin);
-      end = std::max(end, item.end);
-    }
+  static void project(std::span<Item> group, uint64_t period) {
+    for (Item& item : group) item.project(period);
     std::ranges::sort(group, {}, &Item::begin);
-    return total / static_cast<double>(end - group.front().begin);
+  }
+
+  Survey survey(std::span<Item> group, uint64_t period) {
+    project(group, period);
+    work_ -= work_per_projection * std::ssize(group);
+    Survey result{.period = period, .pairs = 0};
+    const auto starting_before = [&](uint64_t point) {
+      return std::ranges::lower_bound(group, point, {}, &Item::begin) - group.begin();
+    };
+    std::vector<uint64_t> ends;
+    for (const Item& item : group) {
+      result.pairs += starting_before(item.end) - std::ssize(ends) - 1;
+      if (item.wrapped_end(period) != 0) result.pairs += starting_before(item.wrapped_end(period));
+      ends.push_back(item.end);
+    }
+    const auto middle = ends.begin() + std::ssize(ends) / 2;
+    std::ranges::nth_element(ends, middle);
+    for (const uint64_t cut : {group[group.size() / 2].begin, *middle}) {
+      double effort = 0;
+      for (const bool upper : {false, true}) {
+        const auto count = std::ranges::count_if(
+            group, [&](const Item& item) { return item.touches(period, cut, upper); });
+        const double share = static_cast<double>(count) / static_cast<double>(group.size());
+        effort += share * share;
+      }
+      if (effort >= result.effort) continue;
+      result.effort = effort;
+      result.cut = cut;
+    }
+    return result;
+  }
+
+  void halve(std::span<Item> group, const Survey& how, int depth) {
+    for (Item& item : group) item.project(how.period);
+    for (const bool upper : {false, true}) {
+      std::vector<Item> half;
+      std::ranges::copy_if(group, std::back_inserter(half), [&](const Item& item) {
+        return item.touches(how.period, how.cut, upper);
+      });
+      look(half, depth + 1);
+    }
   }
 
   /// Takes a projected group, and returns false if it is in one piece.
@@ -145,7 +196,7 @@ class Search {
   }
 
   void compare_neighbours(std::span<Item> group, uint64_t period) {
-    thickness(group, period);
+    project(group, period);
     std::vector<const Item*> all;
     std::vector<const Item*> writers;
     for (const Item& item : group) {

@@ -22,10 +22,10 @@ void require_indices(const ViewData& indices) {
   }
 }
 
-/// The view at index 0 of an axis, whether or not that has one.
-ViewData row_of(const ViewData& view, int axis) {
+/// The view at index 0 of an axis, whether or not that has one; without positions, an empty view.
+ViewData row_of(const ViewData& view, int axis, int64_t positions) {
   Indices extents = view.extents;
-  extents[axis] = 1;
+  extents[axis] = std::min<int64_t>(positions, 1);
   // The strides of an empty view are unchecked, and nothing will follow them.
   ViewData row = view.count == 0 ? ViewData{view.data, view.dtype, extents, row_major}
                                  : ViewData{view.data, view.dtype, extents, view.strides, 1};
@@ -89,8 +89,9 @@ Indexed make_indexed(const ViewData& dst, const ViewData* dst_indices, const Vie
   }
   make_problem(dst, dst, {});  // Refuses a destination that overlaps itself.
   Indexed copy;
-  copy.row = make_problem(row_of(dst, axis), row_of(src, axis), options);
   copy.along.extent = picked(dst, dst_indices)[axis];
+  copy.row = make_problem(row_of(dst, axis, copy.along.extent),
+                          row_of(src, axis, copy.along.extent), options);
   for (const Side side : {Side::dst, Side::src}) {
     const ViewData& view = side == Side::dst ? dst : src;
     const int64_t stride = view.count != 0 && view.extents[axis] > 1 ? view.strides[axis] : 0;

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t usual_max_tasks = int64_t{1} << 18;
 constexpr int64_t dense_task_units = int64_t{task_threads} * dense_loads_per_thread;
 constexpr int64_t strided_task_units = int64_t{task_threads} * loads_per_thread;
-constexpr int64_t max_task_scale = 1024;
+constexpr int64_t max_task_units = int64_t{1} << 24;
 
 }  // namespace
 
@@ -28,10 +28,7 @@ void TaskList::for_each_segment(std::size_t first, std::size_t last,
   }
 }
 
-BatchTable::BatchTable(int64_t total_bytes)
-    : task_scale_(std::clamp<int64_t>(
-          ceil_div(total_bytes, usual_max_tasks * dense_task_units * vector_bytes), 1,
-          max_task_scale)) {}
+BatchTable::BatchTable(int64_t total_bytes) : min_task_bytes_(total_bytes / usual_max_tasks) {}
 
 U32 BatchTable::describe(const Layout& units, const ElementOp& op) {
   WalkAxis axes[max_launch_axes] = {};
@@ -67,7 +64,9 @@ void BatchTable::add(const Shapes& shapes, const Entry& entry, Buffers buffers, 
       list.segments.back().buffers != buffers) {
     list.segments.push_back({tasks_.size(), tasks_.size(), is_move, buffers});
   }
-  const int64_t step = (dense ? dense_task_units : strided_task_units) * task_scale_;
+  const int64_t round = dense ? dense_task_units : strided_task_units;
+  const int64_t step =
+      round_up(std::clamp<int64_t>(min_task_bytes_ / units.dst_size, 1, max_task_units), round);
   for (int64_t first = 0, count = units.count(); first < count; first += step) {
     const int64_t skipped = dense ? first * vector_bytes : 0;
     tasks_.push_back({entry.dst + units.dst_offset + skipped,

@@ -58,7 +58,7 @@ class BatchTable {
   }
   U32 describe(const Layout& units, const ElementOp& op);
 
-  int64_t task_scale_;
+  int64_t min_task_bytes_;
   std::vector<BatchTask> tasks_;
   std::vector<U64> words_;                   // Of the shapes.
   std::unordered_map<uint64_t, U32> known_;  // By shape, width and order.

@@ -20,19 +20,19 @@ constexpr int64_t min_row_bytes = 1024;
 /// Tiles are slow once they leave the first-level cache, so they are as small as their runs
 /// allow. Where destination runs are whole cache lines they may be short, and the source's long
 /// instead.
-constexpr TileLimits aligned_tile{.target_bytes = 8 * kib,
-                                  .max_bytes = 12 * kib,
-                                  .max_runs = 2048,
-                                  .granule = 64,
-                                  .dst_weight = 50,
-                                  .min_run_bytes = 128};
+constexpr TileLimits aligned_host_tile{.target_bytes = 8 * kib,
+                                       .max_bytes = 12 * kib,
+                                       .max_runs = 2048,
+                                       .granule = 64,
+                                       .dst_weight = 50,
+                                       .min_run_bytes = 128};
 /// A partly written line must be read first, so ragged runs are long.
-constexpr TileLimits ragged_tile{.target_bytes = 32 * kib,
-                                 .max_bytes = 48 * kib,
-                                 .max_runs = 2048,
-                                 .granule = 64,
-                                 .dst_weight = 200,
-                                 .min_run_bytes = 128};
+constexpr TileLimits ragged_host_tile{.target_bytes = 32 * kib,
+                                      .max_bytes = 48 * kib,
+                                      .max_runs = 2048,
+                                      .granule = 64,
+                                      .dst_weight = 200,
+                                      .min_run_bytes = 128};
 /// The hardware prefetcher follows this many runs on each side without help from a large tile.
 constexpr int64_t max_streams = 8;
 
@@ -86,16 +86,16 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostOptions&
 }
 
 TileShape choose_host_tile(const Layout& layout, uintptr_t dst) {
-  const TileShape small = choose_tile(layout, aligned_tile);
+  const TileShape small = choose_tile(layout, aligned_host_tile);
   if (small.src.count <= max_streams && small.dst.count <= max_streams) return small;
-  if (!run_starts_align(layout, Side::dst, dst, aligned_tile.granule)) {
-    return choose_tile(layout, ragged_tile);
+  if (!run_starts_align(layout, Side::dst, dst, aligned_host_tile.granule)) {
+    return choose_tile(layout, ragged_host_tile);
   }
   const auto is_short = [](const Runs& runs) {
-    return runs.next >= 0 && runs.bytes < aligned_tile.min_run_bytes;
+    return runs.next >= 0 && runs.bytes < aligned_host_tile.min_run_bytes;
   };
   if (!is_short(small.src) && !is_short(small.dst)) return small;
-  TileLimits doubled = aligned_tile;
+  TileLimits doubled = aligned_host_tile;
   doubled.target_bytes *= 2;
   doubled.max_bytes *= 2;
   return choose_tile(layout, doubled);

@@ -23,7 +23,7 @@ constexpr AloneFrom on_wire{16 * mib, 16 * mib};
 /// A kernel that touches less of pinned memory in one piece wastes most of each packet on the link.
 constexpr int64_t min_mapped_run_bytes = 64;
 /// Up to here a second call costs more than that waste.
-constexpr int64_t max_small_bytes = 64 * kib;
+constexpr int64_t max_wasteful_bytes = 64 * kib;
 
 bool changes_order(const Layout& layout) {
   return !std::ranges::is_sorted(layout.axes(), {}, [](const Axis& a) { return std::abs(a.src); });
@@ -76,7 +76,7 @@ Way way_of_indexed(const Indexed& copy, const Situation& situation, const Option
   const bool suits_link =
       row.row_length() * row.size(down ? Side::dst : Side::src) >= min_mapped_run_bytes &&
       !(down && copy.row.op.reads_dst());
-  return suits_link || situation.capturing || copy.count() * row.src_size <= max_small_bytes
+  return suits_link || situation.capturing || copy.count() * row.src_size <= max_wasteful_bytes
              ? Way::mapped
              : Way::wire;
 }

@@ -18,9 +18,6 @@ namespace {
 
 using Group = BatchState::Group;
 
-/// More parts than threads let the others cover for one that is late.
-constexpr int parts_per_thread = 4;
-
 bool has_host_work(const BatchState& state) {
   return std::ranges::any_of(state.groups,
                              [](const Group& group) { return group.work.way == Way::host; }) ||

@@ -43,7 +43,7 @@ void ship_between_devices(const Shipment& shipment, const Options& options, cons
   const auto leg = [&](Side side, int64_t chunk, const Site& slot, const Queue& own) {
     const int64_t bytes = cargo->wire_bytes(chunk);
     const ScratchPool::Lease wire{own.gpu.scratch,
-                                  {Memory::device, bytes, bytes},
+                                  {Memory::device, bytes, bytes, true},
                                   own.stream,
                                   own.gpu.context.inspect(own.stream)};
     const Site site{Memory::device, wire.on_device(), wire.on_device()};

@@ -12,7 +12,7 @@
 namespace ndcopy::detail {
 namespace {
 
-constexpr int parts_per_thread = 2;
+constexpr int step_parts_per_thread = 2;
 
 class Conveyor {
  public:
@@ -20,7 +20,7 @@ class Conveyor {
 
   void run() {
     const int threads = prepare(0);
-    parts_ = threads == 1 ? 1 : threads * parts_per_thread;
+    parts_ = threads == 1 ? 1 : threads * step_parts_per_thread;
     opened_.store(1);
     with_helpers(
         threads - 1,

@@ -7,6 +7,7 @@
 
 #include "ndcopy/buffer.hpp"
 #include "plan/host_plan.hpp"
+#include "plan/relay_plan.hpp"
 #include "run/cargo.hpp"
 #include "run/ordering.hpp"
 #include "run/trace.hpp"
@@ -15,7 +16,7 @@
 namespace ndcopy::detail {
 namespace {
 
-using Job = std::shared_ptr<const IndexedJob>;
+using SharedJob = std::shared_ptr<const IndexedJob>;
 
 bool has_device_indices(const IndexedJob& job) {
   return job.sources[0].gpu() != nullptr || job.sources[1].gpu() != nullptr;
@@ -59,7 +60,7 @@ void note_faults(const Indexed& copy, HostIndices indices, FaultBoard::Record& r
 
 class IndexedCargo : public Cargo {
  public:
-  IndexedCargo(Job job, const Indexed& copy, HostIndices indices, int64_t slot_bytes)
+  IndexedCargo(SharedJob job, const Indexed& copy, HostIndices indices, int64_t slot_bytes)
       : job_(std::move(job)),
         order_(job_->placement.dst_gpu == nullptr ? Side::dst : Side::src),
         chunks_(copy, order_, slot_bytes / wire_size_of(copy)),
@@ -78,7 +79,7 @@ class IndexedCargo : public Cargo {
   }
 
  private:
-  Job job_;  // Keeps the host's indices alive.
+  SharedJob job_;  // Keeps the host's indices alive.
   Side order_;
   IndexedChunks chunks_;
   HostIndices indices_;
@@ -87,7 +88,7 @@ class IndexedCargo : public Cargo {
 /// Queues a job that involves a device.
 class IndexedRun {
  public:
-  IndexedRun(const Job& job, const Queue& queue, bool blocking)
+  IndexedRun(const SharedJob& job, const Queue& queue, bool blocking)
       : job_(job), queue_(queue), blocking_(blocking) {
     if (has_device_indices(*job))
       watch_.emplace(queue.gpu.faults, queue.stream,
@@ -120,7 +121,7 @@ class IndexedRun {
     const int64_t step = all_at_once ? copy.along.extent : max_round_positions;
     for (int64_t first = 0; first < copy.along.extent; first += step) {
       const int64_t count = std::min(step, copy.along.extent - first);
-      IndexRound round{job_->sources, first, count, blocking_};
+      IndexRound round{job_->sources, first, count, blocking_, leg_options(job_->options)};
       work(copy.round(first, count), round);
     }
   }
@@ -197,7 +198,7 @@ class IndexedRun {
     fault_words_.erase(placement.far_gpu());
   }
 
-  const Job& job_;
+  const SharedJob& job_;
   const Queue& queue_;
   bool blocking_;
   std::optional<FaultBoard::Watch> watch_;
@@ -206,7 +207,7 @@ class IndexedRun {
 
 }  // namespace
 
-void run_indexed_job(const Job& job) {
+void run_indexed_job(const SharedJob& job) {
   const Trace trace{"indexed", job->placement, [&] {
                       return fmt::format("{}; {} indices; {}", sides_of(job->placement),
                                          job->copy.along.extent, describe(job->copy.row.layout));

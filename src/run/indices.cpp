@@ -34,14 +34,14 @@ IndexSource::IndexSource(const ViewData& view, Side side, int64_t limit) : view_
     if (limit == 0) fail_index(side, 0, limit, "nothing was written");
     return;
   }
-  auto values = std::make_shared<std::vector<int64_t>>(static_cast<std::size_t>(view.count));
+  auto values = std::make_shared<Buffer<int64_t>>(Device{}, static_cast<std::size_t>(view.count));
   const Problem read = make_problem(dense_indices(values->data(), view.count, nullptr), view, {});
   copy_on_host(read,
                {.dst = {.base = address_of(values->data())},
                 .src = {.base = address_of(view.data)},
                 .limits = {}},
                {});
-  for (const int64_t index : *values) {
+  for (const int64_t index : std::span{values->data(), values->size()}) {
     if (index < 0 || index >= limit) fail_index(side, index, limit, "nothing was written");
   }
   values_ = std::move(values);
@@ -50,7 +50,7 @@ IndexSource::IndexSource(const ViewData& view, Side side, int64_t limit) : view_
 bool IndexSource::may_repeat(int64_t limit) const {
   if (!values_ || limit / max_places_per_index > std::ssize(*values_)) return true;
   std::vector<bool> seen(static_cast<std::size_t>(limit));
-  for (const int64_t index : *values_) {
+  for (const int64_t index : std::span{values_->data(), values_->size()}) {
     if (seen[index]) return true;
     seen[index] = true;
   }
@@ -82,7 +82,8 @@ const ScratchPool::Lease& IndexRound::fetch(const IndexSource& source, Memory me
   detour(memory == Memory::device ? queue.gpu : *source.gpu(), queue, blocking_,
          [&](const Queue& own) {
            const Stream stream = Access::stream(&own.gpu, own.stream);
-           enqueue_copy(problem, place(problem, dst, src, {&stream, false}, {}), {}, own);
+           enqueue_copy(problem, place(problem, dst, src, {&stream, false}, options_), options_,
+                        own);
          });
   return lease;
 }

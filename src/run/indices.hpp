@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "backends/host/lists.hpp"
+#include "ndcopy/buffer.hpp"
 #include "plan/indexed_plan.hpp"
 #include "run/temporary.hpp"
 
@@ -33,7 +34,7 @@ class IndexSource {
  private:
   std::optional<ViewData> view_;
   Gpu* gpu_ = nullptr;
-  std::shared_ptr<const std::vector<int64_t>> values_;
+  std::shared_ptr<const Buffer<int64_t>> values_;
 };
 
 using IndexSources = std::array<IndexSource, 2>;  // By `Side`.
@@ -41,8 +42,9 @@ using IndexSources = std::array<IndexSource, 2>;  // By `Side`.
 /// Some positions of both sides' indices, for work that is queued while this lives.
 class IndexRound {
  public:
-  IndexRound(const IndexSources& sources, int64_t first, int64_t count, bool blocking)
-      : sources_(sources), first_(first), count_(count), blocking_(blocking) {}
+  IndexRound(const IndexSources& sources, int64_t first, int64_t count, bool blocking,
+             const Options& options)
+      : sources_(sources), first_(first), count_(count), blocking_(blocking), options_(options) {}
 
   /// Each queues whatever brings them there; this one only the first time for each device.
   const std::array<DeviceIndices, 2>& on_device(const Queue& queue);
@@ -57,6 +59,7 @@ class IndexRound {
   int64_t first_;
   int64_t count_;
   bool blocking_;
+  Options options_;  // For fetching them.
   std::list<Upload> uploads_;
   std::list<ScratchPool::Lease> leases_;
   std::map<const Gpu*, std::array<DeviceIndices, 2>> brought_;

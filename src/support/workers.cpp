@@ -26,11 +26,11 @@ namespace ndcopy::detail {
 namespace {
 
 /// Longer than the gap between two chunks of a transfer, which is about 80 us at 55 GB/s.
-constexpr std::chrono::microseconds spin_time{300};
+constexpr std::chrono::microseconds worker_spin_time{300};
 
-class Job {
+class Loop {
  public:
-  Job(int parts, int threads, FunctionRef<void(int)> work)
+  Loop(int parts, int threads, FunctionRef<void(int)> work)
       : parts_(parts), threads_(threads), work_(work) {}
 
   void help(int seat) noexcept {
@@ -112,7 +112,7 @@ class alignas(128) Worker {
   }
 
   void await_job() {
-    const auto deadline = std::chrono::steady_clock::now() + spin_time;
+    const auto deadline = std::chrono::steady_clock::now() + worker_spin_time;
     for (;;) {
       State seen = state_.load();
       if (seen == State::hired) {
@@ -173,7 +173,7 @@ void with_helpers(int helpers, FunctionRef<void(int)> help, FunctionRef<void()> 
 
 void parallel_for(int parts, int threads, FunctionRef<void(int)> work) {
   threads = std::clamp(std::min(threads, parts), 1, max_threads);
-  Job job{parts, threads, work};
+  Loop job{parts, threads, work};
   with_helpers(threads - 1, [&](int seat) { job.help(seat); }, [&] { job.help(0); });
   job.rethrow();
 }

@@ -5,7 +5,9 @@
 namespace ndcopy::detail {
 
 inline constexpr int max_threads = 256;
-inline constexpr int max_parts = 4 * max_threads;
+/// More parts than threads let the others cover for one that is late.
+inline constexpr int parts_per_thread = 4;
+inline constexpr int max_parts = parts_per_thread * max_threads;
 
 /// `NDCOPY_THREADS` if it is a positive number, or else the CPUs in the affinity mask.
 int default_threads();

@@ -132,6 +132,15 @@ TEST_P(Batches, AHundredThousandEntriesTakeAFewLaunches) {
   }
 }
 
+TEST_P(Batches, TheTableOfNarrowEntriesStaysSmall) {
+  constexpr size_t length = 200'001;
+  nd::Buffer<char> memory{device(), 1001 * length};
+  nd::Batch batch;
+  for (size_t i = 1; i <= 1000; ++i)
+    batch.add(memory.subview(i * length, length), memory.subview(0, length));
+  EXPECT_LE(nd::BatchPlan{batch}.explain().device_scratch_bytes, 9 << 20);
+}
+
 TEST_P(Batches, GhostRegionsOfBoxesInOneArrayTakeOneLaunch) {
   constexpr int64_t boxes = 3;
   constexpr int64_t n = 8;  // Two ghost cells, four of its own, two ghost cells.
@@ -320,6 +329,67 @@ TEST(Conflicts, ColumnsAndBlocksOfOneMatrixAreToldApartQuickly) {
   EXPECT_EQ(nd::BatchPlan{blocks}.explain().route, nd::Route::batched);
   columns.add(matrix.slice(2, n), matrix.slice(0, 3));
   EXPECT_REFUSED(entries_conflict, nd::BatchPlan{columns});
+}
+
+TEST(Conflicts, TrianglesAndScatteredBoxesAreToldApartQuickly) {
+  constexpr int64_t n = 5000;
+  nd::Buffer<char> memory{nd::Device{}, n * n};
+  const nd::View matrix = memory.view({n, n});
+  nd::Batch mirror;
+  for (int64_t i = 0; i < n; ++i)
+    mirror.add(matrix.slice(i, nd::range(i + 1, n)), matrix.slice(nd::range(i + 1, n), i));
+  EXPECT_EQ(error_of([&] { nd::BatchPlan{mirror}; }), "ok");
+  mirror.add(matrix.slice(4000, 17), matrix.slice(0, 0));
+  EXPECT_REFUSED(entries_conflict, nd::BatchPlan{mirror});
+
+  // Each box lies anywhere in a cell of its own, and the cells are sheared, so no plane is free.
+  Dice dice{6};
+  const nd::View cube = memory.view({200, 200, 200});
+  const std::vector<char> source(8);
+  nd::Batch boxes;
+  for (int64_t i = 0; i < int64_t{32} * 32 * 32; ++i) {
+    const auto along = [&](int64_t cell, int64_t shear) {
+      const int64_t first = cell * 4 + shear + dice.between(0, 2);
+      return nd::range(first, first + 2);
+    };
+    boxes.add(
+        cube.slice(along(i / 1024, 0), along(i / 32 % 32, i / 1024), along(i % 32, i / 32 % 32)),
+        nd::view(source.data(), {2, 2, 2}));
+  }
+  EXPECT_EQ(error_of([&] { nd::BatchPlan{boxes}; }), "ok");
+  boxes.add(boxes.dst(20'000).slice(1, 1, 1), nd::view(source).slice(0));
+  EXPECT_REFUSED(entries_conflict, nd::BatchPlan{boxes});
+}
+
+/// Too many and too tangled for gaps to part them, with one conflict at most.
+TEST(Conflicts, OneIsFoundAmongManyTangledBoxes) {
+  Dice dice{7};
+  constexpr int64_t n = 40;
+  std::vector<char> memory(n * n * n + n);
+  const char nothing = 0;
+  for (int round = 0; round < 40; ++round) {
+    const nd::View cube = nd::view(&memory[round], {n, n, n});
+    std::vector<bool> taken(n * n * n);
+    const bool conflict = round % 4 != 0;
+    nd::Batch batch;
+    for (bool done = false; !done;) {
+      nd::Indices extents{dice.between(1, 3), dice.between(1, 3), dice.between(1, 3)};
+      extents[static_cast<int>(dice.between(0, 2))] = dice.between(1, 14);
+      const auto along = [&](int k) {
+        const int64_t first = dice.between(0, n - extents[k]);
+        return nd::range(first, first + extents[k]);
+      };
+      const nd::View box = cube.slice(along(0), along(1), along(2));
+      const std::set<int64_t> cells = bytes_of(box, static_cast<const std::byte*>(cube.data()));
+      const auto shared = std::ranges::count_if(cells, [&](int64_t at) { return taken[at]; });
+      done = batch.size() >= 700 && shared == (conflict ? 1 : 0);
+      if (shared != 0 && !done) continue;
+      for (const int64_t at : cells) taken[at] = true;
+      batch.add(box, nd::view(&nothing, {}).broadcast(extents));
+    }
+    ASSERT_EQ(error_of([&] { nd::BatchPlan{batch}; }), conflict ? "entries_conflict" : "ok")
+        << round;
+  }
 }
 
 }  // namespace

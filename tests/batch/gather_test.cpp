@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "devices.hpp"
 #include "model.hpp"
@@ -231,6 +232,12 @@ TEST_P(Gathers, BadArgumentsAreRefused) {
     EXPECT_REFUSED(invalid_argument, nd::gather(dst, src, a.subview(0, 2)));
     EXPECT_REFUSED(wrong_device, nd::gather(dst, src, buffer_with(nd::Device{"emulator:1"}, two)));
   }
+  constexpr int64_t vast = int64_t{1} << 40;
+  const auto hollow = [&](const nd::Indices& extents) { return nd::view(a.data(), extents); };
+  const nd::ConstView endless = nd::view(two.data(), {1}).broadcast({vast << 16});
+  nd::gather(hollow({0, vast, vast}), hollow({0, vast, vast}), std::vector<int>{});
+  nd::gather(hollow({vast << 16, 0}), hollow({2, 0}), endless);
+  EXPECT_REFUSED(out_of_memory, nd::copy_indexed(dst, src, endless, endless));
   nd::gather(dst.slice(nd::range(0, 0)), src, std::vector<int>{});
   EXPECT_EQ(contents(a), counting<int>(12));
 }
@@ -273,6 +280,21 @@ TEST_P(Gathers, HostIndicesAreReadAtTheCallAndAllElseInStreamOrder) {
   if (!device().is_host()) {
     EXPECT_EQ(back, (std::vector{10, 13, 12, 11}));
   }
+}
+
+TEST_P(Gathers, ABlockingCallSeesIndicesThatItsStreamHasYetToWrite) {
+  const nd::Stream stream{device()};
+  const nd::Stream slow{nd::Device{}};
+  nd::Buffer<int> dst{device(), 2};
+  const nd::Buffer<int> src = buffer_with(device(), counting<int>(3, 10));
+  std::vector picks{0, 0};
+  slow.submit([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    picks[0] = 2;
+  });
+  stream.wait(slow.record());
+  nd::gather(dst, src, picks, 0, stream);
+  EXPECT_EQ(contents(dst), (std::vector{12, 10}));
 }
 
 RUN_ON(Gathers, ALL_DEVICES);

@@ -5,12 +5,6 @@
 #include "support/workers.hpp"
 
 namespace ndcopy::detail {
-namespace {
-
-/// More parts than threads let the others cover for one that is late.
-constexpr int parts_per_thread = max_parts / max_threads;
-
-}  // namespace
 
 HostCopy::HostCopy(const Layout& layout, const ElementOp& op, const HostPlan& plan, std::byte* dst,
                    const std::byte* src)

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t min_streamed_row_bytes = 256;
 
 /// How far ahead of a walk both sides are prefetched.
-constexpr int64_t lead_bytes = 8 * kib;
+constexpr int64_t walk_lead_bytes = 8 * kib;
 /// Copied between two bursts of prefetches.
 constexpr int64_t step_bytes = 2048;
 
@@ -31,8 +31,8 @@ class Scout {
   /// Says that this many more elements are about to be copied.
   void advance(int64_t elements) {
     done_ += elements;
-    src_.reach(src_pace_(done_) + lead_bytes);
-    dst_.reach(dst_pace_(done_) + lead_bytes);
+    src_.reach(src_pace_(done_) + walk_lead_bytes);
+    dst_.reach(dst_pace_(done_) + walk_lead_bytes);
   }
 
  private:
