@@ -95,6 +95,7 @@ if(NDCOPY_HAS_CUDA)
   set_source_files_properties(run/trace.cpp PROPERTIES COMPILE_OPTIONS "-DNDCOPY_NVTX;${nvtx_headers}")
 endif()
 install(TARGETS ndcopy EXPORT ndcopy-targets)
+add_subdirectory(field)
 
 function(ndcopy_add_module name)
   add_library(ndcopy_${name} MODULE ${ARGN})

@@ -151,6 +151,8 @@ else()
   list(APPEND compilers "FC=")
 endif()
 
+add_subdirectory(field)
+
 function(add_package_test name labels)
   add_command_test(Package.${name} "${labels}" "${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh"
                    "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}" ${ARGN})

@@ -12,7 +12,11 @@
 namespace nd = ndcopy;
 using nd::c::dtype_from;
 using nd::c::guarded;
+using nd::c::indices_from;
+using nd::c::least_view_bytes;
+using nd::c::order_from;
 using nd::c::required;
+using nd::c::write_view;
 
 struct ndcopy_pin {
   nd::Pin pin;
@@ -21,8 +25,6 @@ struct ndcopy_pin {
 static_assert(NDCOPY_MAX_RANK == nd::max_rank);
 
 namespace {
-
-constexpr size_t least_view_bytes = offsetof(ndcopy_view, device);
 
 /// Entry `i` is the type that C calls `i + 1`.
 constexpr std::array number_kinds{nd::Kind::boolean, nd::Kind::i8,  nd::Kind::u8,   nd::Kind::i16,
@@ -43,25 +45,29 @@ ndcopy_dtype code_of(nd::DType dtype) {
   return std::ranges::find(number_kinds, dtype.kind()) - number_kinds.begin() + 1;
 }
 
-nd::Indices indices_from(int64_t rank, const int64_t* values, const char* name) {
+}  // namespace
+
+nd::Indices nd::c::indices_from(int64_t rank, const int64_t* values, const char* name) {
   if (rank < 0) nd::c::refuse_value("the rank", rank, "use 0 or more");
   if (rank > 0) required(values, name);
   return std::span{values, static_cast<size_t>(rank)};
 }
 
-nd::Order order_from(ndcopy_order order) {
+nd::Order nd::c::order_from(ndcopy_order order) {
   return nd::c::enumerator(order, nd::column_major, "the order",
                            "use NDCOPY_ROW_MAJOR or NDCOPY_COLUMN_MAJOR");
 }
 
-void write_view(ndcopy_view* view, size_t struct_size, const nd::ConstView& from,
-                const ndcopy_device* device = nullptr, uint64_t flags = 0) {
+void nd::c::write_view(ndcopy_view* view, size_t struct_size, const nd::ConstView& from,
+                       const ndcopy_device* device, uint64_t flags) {
   ndcopy_view result{sizeof(result), from.data(), code_of(from.dtype()), from.rank(), {}, {},
                      device,         flags};
   std::ranges::copy(from.extents(), result.extents);
   std::ranges::copy(from.byte_strides(), result.byte_strides);
   nd::c::write_struct(view, struct_size, result, "view", least_view_bytes);
 }
+
+namespace {
 
 template <class Change>
 ndcopy_status change_view(ndcopy_view* view, const Change& change) {

@@ -1,16 +1,10 @@
 // The procedures of the Fortran module that take arrays. They get the compiler's own descriptors,
 // which give each section in place with its strides in bytes, and turn them into views.
-#include <ISO_Fortran_binding.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <cstring>
 
-#include "ndcopy/ndcopy.h"
-
-/// Executes `error stop`.
-extern "C" void ndcopy_fortran_stop(const char* message);
+#include "descriptors.hpp"
 
 /// `type(ndcopy_options)`.
 struct FortranOptions {
@@ -20,20 +14,7 @@ struct FortranOptions {
   int64_t chunk_bytes;
 };
 
-namespace {
-
-/// Small enough for the exception memory that the C++ runtime keeps in reserve.
-struct Refusal {
-  ndcopy_status status;
-  char message[256];
-};
-
-template <class... Values>
-[[noreturn]] void refuse(ndcopy_status status, const char* format, Values... values) {
-  Refusal refusal{status, {}};
-  std::snprintf(refusal.message, sizeof(refusal.message), format, values...);
-  throw Refusal{refusal};
-}
+namespace ndcopy::fortran {
 
 /// Types convert within the first two families. The rest only move to the same type and kind.
 enum class Family { number, logical, other };
@@ -117,9 +98,6 @@ ndcopy_view view_of(const CFI_cdesc_t& array, const char* name) {
   return view;
 }
 
-using Axes = std::array<int64_t, CFI_MAX_RANK>;
-
-/// The source's axis, counted from 0, for each of the destination's.
 Axes axes_of(const CFI_cdesc_t* permute, int rank) {
   if (permute != nullptr && permute->dim[0].extent != rank) {
     refuse(NDCOPY_INVALID_ARGUMENT, "permute has %td entries for rank %d; give one a dimension",
@@ -203,15 +181,6 @@ struct Call {
   int* stat;
   CFI_cdesc_t* errmsg;
 
-  void report(ndcopy_status status, const char* message) const {
-    if (stat != nullptr) *stat = status;
-    if (status == NDCOPY_OK) return;
-    if (stat == nullptr) ndcopy_fortran_stop(message);
-    if (errmsg == nullptr || errmsg->elem_len == 0) return;
-    std::memset(errmsg->base_addr, ' ', errmsg->elem_len);
-    std::memcpy(errmsg->base_addr, message, strnlen(message, errmsg->elem_len));
-  }
-
   /// `body` takes the stream and the options of the C interface, and returns its status.
   template <class Body>
   void run(const Body& body) const try {
@@ -226,9 +195,9 @@ struct Call {
     converted.threads = given.threads;
     converted.chunk_bytes = given.chunk_bytes;
     const ndcopy_status status = body(stream != nullptr ? *stream : nullptr, &converted);
-    report(status, ndcopy_error_message());
+    report(status, ndcopy_error_message(), stat, errmsg);
   } catch (const Refusal& refusal) {
-    report(refusal.status, refusal.message);
+    report(refusal.status, refusal.message, stat, errmsg);
   }
 };
 
@@ -261,7 +230,9 @@ void fill(decltype(ndcopy_fill)* function, const CFI_cdesc_t& dst, const CFI_cde
   });
 }
 
-}  // namespace
+}  // namespace ndcopy::fortran
+
+using namespace ndcopy::fortran;
 
 extern "C" {
 

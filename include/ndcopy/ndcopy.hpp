@@ -1,12 +1,15 @@
 // ndcopy copies any N-dimensional strided array to any other, across host and GPU memory.
 #pragma once
 
+#include "ndcopy/access.hpp"
 #include "ndcopy/batch.hpp"
 #include "ndcopy/buffer.hpp"
+#include "ndcopy/chunk_loop.hpp"
 #include "ndcopy/copy.hpp"
 #include "ndcopy/device.hpp"
 #include "ndcopy/dtype.hpp"
 #include "ndcopy/error.hpp"
+#include "ndcopy/field.hpp"
 #include "ndcopy/gather.hpp"
 #include "ndcopy/indexing.hpp"
 #include "ndcopy/options.hpp"
@@ -14,5 +17,7 @@
 #include "ndcopy/plan.hpp"
 #include "ndcopy/scratch.hpp"
 #include "ndcopy/stream.hpp"
+#include "ndcopy/stream_pool.hpp"
+#include "ndcopy/tracked.hpp"
 #include "ndcopy/view.hpp"
 #include "ndcopy/view_traits.hpp"

@@ -1,0 +1,316 @@
+// Fields, their groups, and loops over their chunks.
+#include "ndcopy/field.h"
+
+#include <climits>
+
+#include "boundary.hpp"
+#include "handles.hpp"
+#include "ndcopy/chunk_loop.hpp"
+#include "view.hpp"
+
+namespace nd = ndcopy;
+using nd::c::guarded;
+using nd::c::required;
+
+struct ndcopy_field {
+  nd::Field field;
+  const ndcopy_device* host;
+  const ndcopy_device* device;
+};
+
+/// At most one of the two.
+struct ndcopy_access {
+  std::optional<nd::ReadAccess> read;
+  std::optional<nd::WriteAccess> write;
+};
+
+struct ndcopy_field_group {
+  nd::FieldGroup group;
+};
+
+struct ndcopy_chunk_loop {
+  nd::ChunkLoop loop;
+  const ndcopy_device* device;
+};
+
+struct ndcopy_chunk {
+  const nd::Chunk* chunk;
+};
+
+namespace {
+
+nd::Location location_from(ndcopy_location location) {
+  return nd::c::enumerator(location, nd::on_device, "the location",
+                           "use NDCOPY_ON_HOST or NDCOPY_ON_DEVICE");
+}
+
+nd::Intent intent_from(ndcopy_intent intent) {
+  return nd::c::enumerator(intent, nd::Intent::read_write, "the intent",
+                           "use NDCOPY_READ, NDCOPY_WRITE or NDCOPY_READ_WRITE");
+}
+
+nd::Slice slice_from(const ndcopy_blocks* blocks) {
+  return blocks != nullptr ? nd::range(blocks->start, blocks->stop) : nd::all;
+}
+
+nd::FieldOptions options_from(const ndcopy_field_options* options, int rank) {
+  nd::FieldOptions result;
+  if (options == nullptr) return result;
+  const ndcopy_field_options given = nd::c::read_struct(options, "options");
+  if (given.mirror_dtype != 0) result.mirror_dtype = nd::c::dtype_from(given.mirror_dtype);
+  if (given.mirror_axes != nullptr) {
+    result.mirror_axes = nd::c::indices_from(rank, given.mirror_axes, "mirror_axes");
+  }
+  if (given.has_block_axis != 0) result.block_axis = given.block_axis;
+  result.pinned = given.pinned != 0;
+  result.pooled = given.pooled != 0;
+  return result;
+}
+
+nd::ChunkOptions options_from(const ndcopy_chunk_options* options) {
+  nd::ChunkOptions result;
+  if (options == nullptr) return result;
+  const ndcopy_chunk_options given = nd::c::read_struct(options, "options");
+  result.blocks = given.blocks;
+  if (given.slots != 0) {
+    result.slots = static_cast<int>(std::clamp<int64_t>(given.slots, INT_MIN, INT_MAX));
+  }
+  return result;
+}
+
+template <class Make>
+ndcopy_status make_field(ndcopy_field** field, const ndcopy_device* device, const Make& make) {
+  return guarded([&] {
+    auto& result = required(field, "field");
+    result =
+        new ndcopy_field{make(required(device, "device").device), nd::c::handle_of({}), device};
+  });
+}
+
+nd::ConstView take(ndcopy_access& access, nd::Field& field, nd::Location location,
+                   nd::Intent intent, const auto&... rest) {
+  if (intent == nd::Intent::read) return access.read.emplace(field.read(location, rest...)).view();
+  return access.write
+      .emplace(intent == nd::Intent::write ? field.write(location, rest...)
+                                           : field.read_write(location, rest...))
+      .view();
+}
+
+uint64_t flags_of(const nd::ConstView& view) {
+  return (view.is_conjugated() ? NDCOPY_CONJUGATED : 0) | (view.is_negated() ? NDCOPY_NEGATED : 0) |
+         (view.is_byte_swapped() ? NDCOPY_BYTE_SWAPPED : 0);
+}
+
+nd::ChunkLoop::Kernel kernel_from(const ndcopy_chunk_loop& loop, ndcopy_kernel kernel, void* user,
+                                  const ndcopy_stream* stream) {
+  required(kernel, "kernel");
+  return [=, device = loop.device](const nd::Chunk& chunk) {
+    const ndcopy_chunk handle{&chunk};
+    const ndcopy_stream own{chunk.stream(), device};
+    const ndcopy_status status =
+        kernel(&handle, {chunk.start(), chunk.stop()}, stream != nullptr ? stream : &own, user);
+    if (status == NDCOPY_OK) return;
+    throw nd::Error{static_cast<nd::ErrorCode>(status),
+                    "the kernel returned the status " + std::to_string(status) +
+                        " for the chunk that starts at block " + std::to_string(chunk.start())};
+  };
+}
+
+nd::WriteAccess part_of(const ndcopy_chunk* chunk, const ndcopy_field* field) {
+  return (*required(chunk, "chunk").chunk)[required(field, "field").field];
+}
+
+}  // namespace
+
+ndcopy_status ndcopy_field_create(ndcopy_field** field, const ndcopy_device* device,
+                                  ndcopy_dtype dtype, int rank, const int64_t* extents,
+                                  ndcopy_order order, const ndcopy_field_options* options) {
+  return make_field(field, device, [&](nd::Device owner) {
+    return nd::Field{owner, nd::c::dtype_from(dtype), nd::c::indices_from(rank, extents, "extents"),
+                     nd::c::order_from(order), options_from(options, rank)};
+  });
+}
+
+ndcopy_status ndcopy_field_wrap(ndcopy_field** field, const ndcopy_device* device,
+                                const ndcopy_view* array, const ndcopy_field_options* options) {
+  return make_field(field, device, [&](nd::Device owner) {
+    const nd::View host = nd::c::view_from(array, "array");
+    return nd::Field::wrap(owner, host, options_from(options, host.rank()));
+  });
+}
+
+ndcopy_status ndcopy_field_close(ndcopy_field* field) {
+  return guarded([&] { required(field, "field").field.close(); });
+}
+
+void ndcopy_field_destroy(ndcopy_field* field) { delete field; }
+
+ndcopy_status ndcopy_field_fill(ndcopy_field* field, const void* value, ndcopy_dtype dtype) {
+  return guarded([&] {
+    if (value == nullptr) nd::c::refuse_null("value");
+    required(field, "field").field.fill(value, nd::c::dtype_from(dtype));
+  });
+}
+
+ndcopy_status ndcopy_field_prefetch(const ndcopy_field* field, ndcopy_location location,
+                                    const ndcopy_stream* stream, const ndcopy_blocks* blocks) {
+  return guarded([&] {
+    required(field, "field")
+        .field.prefetch(location_from(location), required(stream, "stream").stream,
+                        slice_from(blocks));
+  });
+}
+
+ndcopy_status ndcopy_field_drop_mirror(ndcopy_field* field) {
+  return guarded([&] { required(field, "field").field.drop_mirror(); });
+}
+
+ndcopy_status ndcopy_field_is_fresh(bool* fresh, const ndcopy_field* field,
+                                    ndcopy_location location, const ndcopy_blocks* blocks) {
+  return guarded([&] {
+    bool& result = required(fresh, "fresh");
+    result = required(field, "field").field.is_fresh(location_from(location), slice_from(blocks));
+  });
+}
+
+size_t ndcopy_release_field_pool() {
+  size_t bytes = 0;
+  // This fails only if there is no memory to make the pool, which then holds nothing.
+  guarded([&] { bytes = nd::release_field_pool(); });
+  return bytes;
+}
+
+ndcopy_status ndcopy_field_statistics_sized(ndcopy_field_counts* counts, size_t struct_size,
+                                            const ndcopy_field* field) {
+  return guarded([&] {
+    const auto [up, down, host_bytes, device_bytes] = required(field, "field").field.statistics();
+    const auto nanoseconds = [](double seconds) { return static_cast<int64_t>(seconds * 1e9); };
+    nd::c::write_struct(
+        counts, struct_size,
+        {sizeof(*counts), up.count, down.count, up.bytes, down.bytes, nanoseconds(up.seconds),
+         nanoseconds(down.seconds), host_bytes, device_bytes},
+        "counts");
+  });
+}
+
+ndcopy_status ndcopy_field_access_sized(ndcopy_access** access, ndcopy_view* view,
+                                        size_t struct_size, ndcopy_field* field,
+                                        ndcopy_location location, ndcopy_intent intent,
+                                        const ndcopy_stream* stream, const ndcopy_blocks* blocks) {
+  return guarded([&] {
+    // All that can fail comes first, as a write gives up the old values.
+    required(view, "view");
+    nd::c::require_struct_size(struct_size, nd::c::least_view_bytes, "view");
+    if (stream != nullptr) required(access, "access");
+    nd::Field& accessed = required(field, "field").field;
+    const nd::Location side = location_from(location);
+    std::unique_ptr<ndcopy_access> handle;
+    if (access != nullptr) handle = std::make_unique<ndcopy_access>();
+    ndcopy_access passing;
+    ndcopy_access& kept = handle ? *handle : passing;
+    const nd::ConstView array =
+        stream != nullptr
+            ? take(kept, accessed, side, intent_from(intent), stream->stream, slice_from(blocks))
+            : take(kept, accessed, side, intent_from(intent), slice_from(blocks));
+    nd::c::write_view(view, struct_size, array, side == nd::on_host ? field->host : field->device,
+                      flags_of(array));
+    if (access != nullptr) *access = handle.release();
+  });
+}
+
+void* ndcopy_access_native(const ndcopy_access* access) {
+  if (access != nullptr && access->read) return access->read->native();
+  return access != nullptr && access->write ? access->write->native() : nullptr;
+}
+
+size_t ndcopy_access_native_offset(const ndcopy_access* access) {
+  if (access != nullptr && access->read) return access->read->native_offset();
+  return access != nullptr && access->write ? access->write->native_offset() : 0;
+}
+
+ndcopy_status ndcopy_access_release(ndcopy_access* access) {
+  const std::unique_ptr<ndcopy_access> owned{access};
+  return guarded([&] {
+    if (owned && owned->read) owned->read->release();
+    if (owned && owned->write) owned->write->release();
+  });
+}
+
+ndcopy_status ndcopy_field_group_create(ndcopy_field_group** group, size_t count,
+                                        ndcopy_field* const* fields) {
+  return guarded([&] {
+    auto& result = required(group, "group");
+    std::vector<std::reference_wrapper<const nd::Field>> members;
+    for (ndcopy_field* field : std::span{&required(fields, "fields"), count}) {
+      members.emplace_back(required(field, "fields[k]").field);
+    }
+    result = new ndcopy_field_group{nd::FieldGroup{members}};
+  });
+}
+
+ndcopy_status ndcopy_field_group_prefetch(const ndcopy_field_group* group, ndcopy_location location,
+                                          const ndcopy_stream* stream,
+                                          const ndcopy_blocks* blocks) {
+  return guarded([&] {
+    required(group, "group")
+        .group.prefetch(location_from(location), required(stream, "stream").stream,
+                        slice_from(blocks));
+  });
+}
+
+ndcopy_status ndcopy_field_group_fetch(const ndcopy_field_group* group, ndcopy_location location,
+                                       const ndcopy_blocks* blocks) {
+  return guarded(
+      [&] { required(group, "group").group.fetch(location_from(location), slice_from(blocks)); });
+}
+
+void ndcopy_field_group_destroy(ndcopy_field_group* group) { delete group; }
+
+ndcopy_status ndcopy_chunk_loop_create(ndcopy_chunk_loop** loop, size_t count,
+                                       ndcopy_field* const* fields, const ndcopy_intent* intents,
+                                       const ndcopy_chunk_options* options) {
+  return guarded([&] {
+    auto& result = required(loop, "loop");
+    std::vector<nd::FieldUse> uses;
+    for (ndcopy_field* field : std::span{&required(fields, "fields"), count}) {
+      const nd::Intent intent = intent_from((&required(intents, "intents"))[uses.size()]);
+      uses.push_back({required(field, "fields[k]").field, intent});
+    }
+    const nd::ChunkLoop made{uses, options_from(options)};
+    result = new ndcopy_chunk_loop{made, fields[0]->device};
+  });
+}
+
+ndcopy_status ndcopy_chunk_loop_run(const ndcopy_chunk_loop* loop, ndcopy_kernel kernel, void* user,
+                                    const ndcopy_stream* stream) {
+  return guarded([&] {
+    const nd::ChunkLoop::Kernel call = kernel_from(required(loop, "loop"), kernel, user, stream);
+    stream != nullptr ? loop->loop.run(call, stream->stream) : loop->loop.run(call);
+  });
+}
+
+ndcopy_status ndcopy_chunk_loop_run_async(const ndcopy_chunk_loop* loop, ndcopy_kernel kernel,
+                                          void* user, const ndcopy_stream* stream) {
+  return guarded([&] {
+    const nd::ChunkLoop::Kernel call = kernel_from(required(loop, "loop"), kernel, user, stream);
+    loop->loop.run_async(call, required(stream, "stream").stream);
+  });
+}
+
+void ndcopy_chunk_loop_destroy(ndcopy_chunk_loop* loop) { delete loop; }
+
+ndcopy_status ndcopy_chunk_view_sized(ndcopy_view* view, size_t struct_size,
+                                      const ndcopy_chunk* chunk, const ndcopy_field* field) {
+  return guarded([&] {
+    const nd::View array = part_of(chunk, field).view();
+    nd::c::write_view(view, struct_size, array, field->device);
+  });
+}
+
+ndcopy_status ndcopy_chunk_native(void** native, const ndcopy_chunk* chunk,
+                                  const ndcopy_field* field) {
+  return guarded([&] {
+    void*& result = required(native, "native");
+    result = part_of(chunk, field).native();
+  });
+}

@@ -1,0 +1,48 @@
+// What the procedures that take the compiler's descriptors share.
+#pragma once
+
+#include <ISO_Fortran_binding.h>
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+
+#include "ndcopy/ndcopy.h"
+
+/// Executes `error stop`.
+extern "C" void ndcopy_fortran_stop(const char* message);
+
+namespace ndcopy::fortran {
+
+/// Small enough for the exception memory that the C++ runtime keeps in reserve.
+struct Refusal {
+  ndcopy_status status;
+  char message[256];
+};
+
+template <class... Values>
+[[noreturn]] void refuse(ndcopy_status status, const char* format, Values... values) {
+  Refusal refusal{status, {}};
+  std::snprintf(refusal.message, sizeof(refusal.message), format, values...);
+  throw Refusal{refusal};
+}
+
+/// Sets `stat` and `errmsg`, which are null if they are absent.
+inline void report(ndcopy_status status, const char* message, int* stat, CFI_cdesc_t* errmsg) {
+  if (stat != nullptr) *stat = status;
+  if (status == NDCOPY_OK) return;
+  if (stat == nullptr) ndcopy_fortran_stop(message);
+  if (errmsg == nullptr || errmsg->elem_len == 0) return;
+  std::memset(errmsg->base_addr, ' ', errmsg->elem_len);
+  std::memcpy(errmsg->base_addr, message, strnlen(message, errmsg->elem_len));
+}
+
+void require_assignable(const CFI_cdesc_t& dst, const CFI_cdesc_t& src);
+ndcopy_view view_of(const CFI_cdesc_t& array, const char* name);
+
+using Axes = std::array<int64_t, CFI_MAX_RANK>;
+
+/// The source's axis, counted from 0, for each of the destination's.
+Axes axes_of(const CFI_cdesc_t* permute, int rank);
+
+}  // namespace ndcopy::fortran

@@ -1,0 +1,204 @@
+!> Arrays that are kept on the host and on a device, and move only when they must. The module also
+!> gives all of `ndcopy`, and reports failures as that does.
+module ndcopy_fields
+  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_double, c_int, c_int64_t, c_null_ptr, &
+                                         c_ptr, c_size_t
+  use ndcopy
+  use ndcopy_field_types, only: ndcopy_access, ndcopy_chunk, ndcopy_chunk_get, ndcopy_chunk_loop, &
+                                ndcopy_field, ndcopy_field_get, ndcopy_kernel, run_loop
+  implicit none
+  private :: c_bool, c_char, c_double, c_int, c_int64_t, c_null_ptr, c_ptr, c_size_t, run_loop
+
+  !> One of a field's two arrays: that of the host, or its mirror.
+  integer, parameter :: ndcopy_on_host = 0, ndcopy_on_device = 1
+  !> What is done with the elements. `ndcopy_write` promises to set every one.
+  integer, parameter :: ndcopy_read = 0, ndcopy_write = 1, ndcopy_read_write = 2
+
+  type, bind(c) :: ndcopy_field_options
+    logical(c_bool) :: pinned = .false.  !< Allocate pinned memory, or pin the array that is wrapped.
+    logical(c_bool) :: pooled = .false.  !< Take the host memory from the process's pool.
+  end type
+
+  !> Bytes that have moved are in the mirror's type. Times are of the transfers that have landed.
+  type, bind(c) :: ndcopy_field_counts
+    integer(c_int64_t) :: transfers_to_device, transfers_to_host, bytes_to_device, bytes_to_host
+    real(c_double) :: seconds_to_device, seconds_to_host
+    integer(c_int64_t) :: host_bytes, device_bytes  !< Allocated now.
+  end type
+
+  !> Fields of one device whose stale blocks move as one batch.
+  type, bind(c) :: ndcopy_field_group
+    type(c_ptr) :: handle = c_null_ptr
+    integer(c_int64_t), private :: lower = 0, blocks = 0  ! Of the first field.
+  end type
+
+  interface
+    !> Owns an array of the type of the scalar `mold`, with lower bounds of 1 unless they are given.
+    !> Each side is allocated when it is first needed. The mirror has the type of `mirror_mold`, and
+    !> with `permute` its dimension `k` is dimension `permute(k)` of the field.
+    subroutine ndcopy_field_create(field, device, mold, ubounds, lbounds, mirror_mold, permute, &
+                                   options, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_field_create")
+      import
+      type(ndcopy_field), intent(out) :: field
+      type(ndcopy_device), intent(in) :: device
+      type(*), dimension(..), intent(in) :: mold
+      integer(c_int), intent(in) :: ubounds(:)
+      integer(c_int), intent(in), optional :: lbounds(:)
+      type(*), dimension(..), intent(in), optional :: mirror_mold
+      integer(c_int), intent(in), optional :: permute(:)
+      type(ndcopy_field_options), intent(in), optional :: options
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    !> Uses an array or section in place. It must be a `target` that lasts until the field is closed.
+    !> Pass `lbounds=lbound(array)` to keep its bounds.
+    subroutine ndcopy_field_wrap(field, device, array, lbounds, mirror_mold, permute, options, &
+                                 stat, errmsg) bind(c, name="ndcopy_fortran_field_wrap")
+      import
+      type(ndcopy_field), intent(out) :: field
+      type(ndcopy_device), intent(in) :: device
+      type(*), dimension(..), intent(inout), target, asynchronous :: array
+      integer(c_int), intent(in), optional :: lbounds(:)
+      type(*), dimension(..), intent(in), optional :: mirror_mold
+      integer(c_int), intent(in), optional :: permute(:)
+      type(ndcopy_field_options), intent(in), optional :: options
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    !> Brings a wrapped array up to date, waits for all work, and frees the field. After a failure
+    !> the field stays open and keeps its data. Does nothing to a field that is not open.
+    subroutine ndcopy_field_close(field, stat, errmsg) bind(c, name="ndcopy_fortran_field_close")
+      import
+      type(ndcopy_field), intent(inout) :: field
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    !> Gives every element the scalar `value`, when a side is next read.
+    subroutine ndcopy_field_fill(field, value, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_field_fill")
+      import
+      type(ndcopy_field), intent(in) :: field
+      type(*), dimension(..), intent(in) :: value
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    !> Queues what a read would move. Later accesses of those blocks wait for it.
+    subroutine ndcopy_field_prefetch(field, location, stream, blocks, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_field_prefetch")
+      import
+      type(ndcopy_field), intent(in) :: field
+      integer(c_int), intent(in) :: location
+      type(ndcopy_stream), intent(in) :: stream
+      integer(c_int), intent(in), optional :: blocks(2)
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    !> Fetches the blocks that only the mirror has, waits for its work, and frees it.
+    subroutine ndcopy_field_drop_mirror(field, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_field_drop_mirror")
+      import
+      type(ndcopy_field), intent(in) :: field
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine ndcopy_field_statistics(counts, field, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_field_statistics")
+      import
+      type(ndcopy_field_counts), intent(out) :: counts
+      type(ndcopy_field), intent(in) :: field
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    !> Frees the host memory that closed fields have left in the pool, and returns its bytes.
+    integer(c_size_t) function ndcopy_release_field_pool() bind(c)
+      import
+    end function
+
+    !> Ends the access, if it is live, without waiting for its work.
+    subroutine ndcopy_access_release(access, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_access_release")
+      import
+      type(ndcopy_access), intent(inout) :: access
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine ndcopy_field_group_create(group, fields, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_group_create")
+      import
+      type(ndcopy_field_group), intent(out) :: group
+      type(ndcopy_field), intent(in) :: fields(:)
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    !> Moves what a read of each field would: in the order of `stream`, or else before it returns.
+    !> `blocks` counts as in the first field, and from the start of each other one alike.
+    subroutine ndcopy_field_group_fetch(group, location, stream, blocks, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_group_fetch")
+      import
+      type(ndcopy_field_group), intent(in) :: group
+      integer(c_int), intent(in) :: location
+      type(ndcopy_stream), intent(in), optional :: stream
+      integer(c_int), intent(in), optional :: blocks(2)
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    subroutine ndcopy_field_group_destroy(group) bind(c, name="ndcopy_fortran_group_destroy")
+      import
+      type(ndcopy_field_group), intent(inout) :: group
+    end subroutine
+
+    !> The fields have one device and equally many blocks. Each goes up unless it is only written,
+    !> and comes back unless it is only read. `slots` chunks of `blocks` blocks are on the device.
+    subroutine ndcopy_chunk_loop_create(loop, fields, intents, blocks, slots, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_loop_create")
+      import
+      type(ndcopy_chunk_loop), intent(out) :: loop
+      type(ndcopy_field), intent(in) :: fields(:)
+      integer(c_int), intent(in) :: intents(:)
+      integer(c_int), intent(in), optional :: blocks, slots
+      integer(c_int), intent(out), optional :: stat
+      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+    end subroutine
+
+    !> Waits for the loop's work.
+    subroutine ndcopy_chunk_loop_destroy(loop) bind(c, name="ndcopy_fortran_loop_destroy")
+      import
+      type(ndcopy_chunk_loop), intent(inout) :: loop
+    end subroutine
+  end interface
+
+contains
+
+  !> Calls `kernel` for each chunk, and returns when the last is back. Without `stream`, the loop
+  !> uses one of its own.
+  recursive subroutine ndcopy_chunk_loop_run(loop, kernel, stream, stat, errmsg)
+    type(ndcopy_chunk_loop), intent(in) :: loop
+    procedure(ndcopy_kernel) :: kernel
+    type(ndcopy_stream), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    call run_loop(loop, kernel, .true._c_bool, stream, stat, errmsg)
+  end subroutine
+
+  !> As above, but it is `stream` that waits for the last chunk.
+  recursive subroutine ndcopy_chunk_loop_run_async(loop, kernel, stream, stat, errmsg)
+    type(ndcopy_chunk_loop), intent(in) :: loop
+    procedure(ndcopy_kernel) :: kernel
+    type(ndcopy_stream), intent(in) :: stream
+    integer, intent(out), optional :: stat
+    character(len=*), intent(inout), optional :: errmsg
+    call run_loop(loop, kernel, .false._c_bool, stream, stat, errmsg)
+  end subroutine
+
+end module

@@ -1,0 +1,95 @@
+// Buffers that order the streams which use them.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "ndcopy/access.hpp"
+#include "ndcopy/buffer.hpp"
+#include "ndcopy/copy.hpp"
+
+namespace ndcopy {
+namespace detail {
+
+struct TrackedState;
+
+/// The untyped part of a `Tracked`.
+class NDCOPY_API TrackedMemory {
+ public:
+  /// Keeps `owner` until no work uses `array`.
+  TrackedMemory(std::shared_ptr<void> owner, const View& array, void* native);
+  TrackedMemory(TrackedMemory&&) noexcept = default;
+  TrackedMemory& operator=(TrackedMemory&&) noexcept = default;
+  ~TrackedMemory() = default;
+
+  [[nodiscard]] Grant acquire(bool writes, const Stream* stream) const;
+  void synchronize() const;
+  [[nodiscard]] std::size_t size() const noexcept;
+  [[nodiscard]] Device device() const noexcept;
+
+ private:
+  std::shared_ptr<TrackedState> state_;
+};
+
+}  // namespace detail
+
+/// A buffer whose memory is reached only through accesses. A read follows the earlier writes, and
+/// a write all earlier accesses; nothing waits for anything else.
+///
+/// The memory is freed when the buffer and its accesses are gone, and that waits for their work.
+template <class T>
+class Tracked {
+ public:
+  /// Takes over a buffer, owned or borrowed, that no work in flight uses.
+  explicit Tracked(Buffer<T> buffer)
+      : memory_(adopt(std::make_shared<Buffer<T>>(std::move(buffer)))) {}
+  /// Allocates as `Buffer` does.
+  Tracked(Device device, std::size_t count, Memory memory = Memory::device)
+      : Tracked(Buffer<T>{device, count, memory}) {}
+
+  /// All the elements, along one axis, for work on `stream`, which may be any device's. It is the
+  /// stream that waits, and not the caller. A write may also read.
+  ReadAccess read(const Stream& stream) const {
+    return ReadAccess{memory_.acquire(false, &stream)};
+  }
+  WriteAccess write(const Stream& stream) { return WriteAccess{memory_.acquire(true, &stream)}; }
+
+  /// As above, but it is the caller that waits.
+  ReadAccess read() const { return ReadAccess{memory_.acquire(false, nullptr)}; }
+  WriteAccess write() { return WriteAccess{memory_.acquire(true, nullptr)}; }
+
+  /// Blocks until the work of the accesses that have ended is done.
+  void synchronize() const { memory_.synchronize(); }
+
+  [[nodiscard]] std::size_t size() const noexcept { return memory_.size(); }
+  /// Where the elements are: the host, for pinned memory too.
+  [[nodiscard]] Device device() const noexcept { return memory_.device(); }
+
+ private:
+  static detail::TrackedMemory adopt(const std::shared_ptr<Buffer<T>>& buffer) {
+    return {buffer, buffer->view(), buffer->native()};
+  }
+
+  detail::TrackedMemory memory_;
+};
+
+/// Queues a copy between two tracked buffers, in order with their other accesses. For parts, other
+/// shapes or a side that is not tracked, pass accesses or their views to `copy_async`.
+template <class Dst, class Src>
+void copy_async(Tracked<Dst>& dst, const Tracked<Src>& src, const Stream& stream,
+                const Options& options = {}) {
+  ReadAccess from = src.read(stream);
+  WriteAccess to = dst.write(stream);
+  copy_async(to, from, stream, options);
+  to.release();
+  from.release();
+}
+
+/// As above, but returns when the data has landed.
+template <class Dst, class Src>
+void copy(Tracked<Dst>& dst, const Tracked<Src>& src, const Options& options = {}) {
+  const ReadAccess from = src.read();
+  copy(dst.write(), from, options);
+}
+
+}  // namespace ndcopy

@@ -1,0 +1,2 @@
+# Part of libndcopy itself, but written on its public interface alone.
+target_sources(ndcopy PRIVATE chunk_loop.cpp field.cpp field_state.cpp stream_pool.cpp tracker.cpp)

@@ -1,0 +1,240 @@
+// Three streams make the loop: one uploads, the caller's runs the kernels, and one downloads.
+// Events pass each slot from one to the next, and from the last back to the first. Uploads are
+// queued as far ahead as there are slots, so they overlap even a kernel that blocks its caller.
+#include "ndcopy/chunk_loop.hpp"
+
+#include <atomic>
+
+#include "field/field_state.hpp"
+
+namespace ndcopy {
+namespace detail {
+namespace {
+
+/// The first upload and the last download overlap nothing, so each should be a small share.
+constexpr std::int64_t usual_chunks = 64;
+/// A chunk's calls and events cost about 20 us, in which the link moves 1 MiB.
+constexpr std::int64_t min_chunk_bytes = std::int64_t{4} << 20;
+/// The slots stay small beside a device's memory, however large the fields are.
+constexpr std::int64_t max_chunk_bytes = std::int64_t{64} << 20;
+
+}  // namespace
+
+class ChunkLoopState {
+ public:
+  ChunkLoopState(const std::vector<FieldUse>& uses, const ChunkOptions& options)
+      : fields_(list_of(uses, options)),
+        own_(uses.front().field.get().device()),
+        uploads_(own_.device()),
+        downloads_(own_.device()) {
+    std::int64_t block_bytes = 0;
+    members_.reserve(uses.size());
+    for (const FieldUse& use : uses) {
+      const FieldLayout& layout = FieldInsides::of(use.field)->layout;
+      if (members_.empty()) blocks_ = layout.blocks();
+      if (layout.blocks() != blocks_) {
+        throw Error{ErrorCode::shape_mismatch,
+                    "field " + std::to_string(members_.size()) + " has " +
+                        std::to_string(layout.blocks()) + " blocks and field 0 has " +
+                        std::to_string(blocks_) + "; give them block axes of one extent"};
+      }
+      members_.push_back({layout, use.intent, {}, {}});
+      block_bytes += layout.mirror_bytes(1);
+    }
+    block_bytes = std::max<std::int64_t>(block_bytes, 1);
+    const std::int64_t usual = std::clamp(blocks_ / usual_chunks, min_chunk_bytes / block_bytes,
+                                          max_chunk_bytes / block_bytes);
+    step_ =
+        std::max<std::int64_t>(std::min(options.blocks > 0 ? options.blocks : usual, blocks_), 1);
+    chunks_ = blocks_ / step_ + (blocks_ % step_ != 0 ? 1 : 0);
+    slots_.resize(std::min<std::int64_t>(options.slots, chunks_));
+    for (Member& member : members_) {
+      while (member.memory.size() < slots_.size()) {
+        member.memory.emplace_back(own_.device(), member.layout.mirror_bytes(step_));
+      }
+    }
+  }
+
+  ChunkLoopState(const ChunkLoopState&) = delete;
+  ChunkLoopState& operator=(const ChunkLoopState&) = delete;
+
+  ~ChunkLoopState() {
+    for (const Stream* stream : {&uploads_, &downloads_}) {
+      try {
+        stream->synchronize();
+      } catch (...) {  // NOLINT(bugprone-empty-catch): a failed stream uses the slots no more
+      }
+    }
+  }
+
+  void run(const ChunkLoop::Kernel& kernel, const Stream& stream, bool blocking) {
+    if (!kernel) throw Error{ErrorCode::invalid_argument, "the kernel is empty; give a function"};
+    if (running_.exchange(true)) {
+      throw Error{ErrorCode::invalid_argument,
+                  "the loop is running already; let that call return, or make another loop"};
+    }
+    std::exception_ptr failure;
+    try {
+      queue(kernel, stream);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    running_ = false;
+    if (failure) std::rethrow_exception(failure);
+    if (!blocking) return;
+    // A host stream reports a failure to nobody but its own `synchronize`.
+    for (const Stream* used : {&stream, &std::as_const(uploads_), &std::as_const(downloads_)}) {
+      used->synchronize();
+    }
+  }
+
+  [[nodiscard]] Grant part_of(const Field& field, BlockRange blocks) const {
+    const std::size_t index = fields_.index_of(field);
+    if (index == members_.size()) {
+      throw Error{ErrorCode::invalid_argument, "the field is not in the loop; name it there"};
+    }
+    const Buffer<std::byte>& memory = members_[index].memory[slot_of(blocks)];
+    return {in_slot(members_[index], blocks), memory.data(), memory.native()};
+  }
+
+  [[nodiscard]] const Stream& own_stream() const { return own_; }
+  [[nodiscard]] std::int64_t step() const { return step_; }
+
+ private:
+  struct Member {
+    FieldLayout layout;
+    Intent intent;
+    std::vector<Buffer<std::byte>> memory;  // For each slot.
+    BySide<BlockPlans> plans;
+  };
+
+  struct Slot {
+    Event filled;
+    Event emptied;
+  };
+
+  /// The fields, and their host arrays, while a run is queued.
+  struct Held {
+    std::vector<std::shared_ptr<FieldState>> fields;
+    std::vector<Grant> arrays;
+  };
+
+  static FieldList list_of(const std::vector<FieldUse>& uses, const ChunkOptions& options) {
+    if (options.blocks < 0 || options.slots < 1) {
+      throw Error{ErrorCode::invalid_argument, "chunks of " + std::to_string(options.blocks) +
+                                                   " blocks in " + std::to_string(options.slots) +
+                                                   " slots; use 1 or more of each"};
+    }
+    FieldList list;
+    for (const FieldUse& use : uses) list.add(use.field);
+    std::ignore = list.lock();
+    return list;
+  }
+
+  [[nodiscard]] BlockRange blocks_of(std::int64_t chunk) const {
+    return {chunk * step_, std::min((chunk + 1) * step_, blocks_)};
+  }
+  [[nodiscard]] std::size_t slot_of(BlockRange blocks) const {
+    return blocks.start / step_ % slots_.size();
+  }
+  [[nodiscard]] View in_slot(const Member& member, BlockRange blocks) const {
+    auto* const data = const_cast<std::byte*>(member.memory[slot_of(blocks)].data());
+    return member.layout.mirror_at(data, blocks.size());
+  }
+
+  void queue(const ChunkLoop::Kernel& kernel, const Stream& stream) {
+    Held held{fields_.lock(), {}};
+    for (std::size_t k = 0; k < members_.size(); ++k) {
+      held.arrays.push_back(
+          held.fields[k]->acquire(on_host, members_[k].intent, &stream, all, false));
+    }
+    uploads_.wait(stream.record());
+    try {
+      const auto ahead = std::ssize(slots_);
+      for (std::int64_t chunk = 0; chunk < ahead; ++chunk) upload(held, blocks_of(chunk));
+      for (std::int64_t chunk = 0; chunk < chunks_; ++chunk) {
+        const BlockRange blocks = blocks_of(chunk);
+        Slot& slot = slots_[slot_of(blocks)];
+        stream.wait(slot.filled);
+        kernel(Chunk{*this, stream, blocks.start, blocks.stop});
+        downloads_.wait(stream.record());
+        slot.emptied = transfer(held, on_host, blocks, downloads_);
+        if (chunk + ahead < chunks_) upload(held, blocks_of(chunk + ahead));
+      }
+    } catch (...) {
+      // Later runs, and the destructor, must also follow what the kernel has queued.
+      downloads_.wait(stream.record());
+      join(stream);
+      throw;
+    }
+    join(stream);
+    for (Grant& array : held.arrays) array.release();
+  }
+
+  void upload(const Held& held, BlockRange blocks) {
+    Slot& slot = slots_[slot_of(blocks)];
+    uploads_.wait(slot.emptied);
+    slot.filled = transfer(held, on_device, blocks, uploads_);
+  }
+
+  /// Returns the event at which every member that goes that way has arrived.
+  Event transfer(const Held& held, Location to, BlockRange blocks, const Stream& stream) {
+    Event latest = stream.record(Timing::on);
+    for (std::size_t k = 0; k < members_.size(); ++k) {
+      Member& member = members_[k];
+      if (member.intent == (to == on_host ? Intent::read : Intent::write)) continue;
+      if (member.layout.host_bytes() == 0) continue;
+      const BySide<View> sides{member.layout.part(held.arrays[k].view(), blocks),
+                               in_slot(member, blocks)};
+      const View& dst = sides[to];
+      const View& src = sides[opposite(to)];
+      member.plans[to].of(blocks.size(), dst, src).run_async(dst, src, stream);
+      if (to == on_host) held.fields[k]->mark_written(on_host, blocks);
+      const Event start = std::exchange(latest, stream.record(Timing::on));
+      held.fields[k]->count_chunk(to, blocks, start, latest);
+    }
+    return latest;
+  }
+
+  /// Makes `stream`, and whatever uses a slot next, follow all that is queued.
+  void join(const Stream& stream) {
+    downloads_.wait(uploads_.record());
+    const Event done = downloads_.record();
+    for (Slot& slot : slots_) slot = {{}, done};
+    stream.wait(done);
+  }
+
+  FieldList fields_;
+  Stream own_;
+  Stream uploads_;
+  Stream downloads_;
+  std::vector<Member> members_;
+  std::vector<Slot> slots_;
+  std::int64_t blocks_ = 0;
+  std::int64_t step_ = 1;
+  std::int64_t chunks_ = 0;
+  std::atomic<bool> running_{false};
+};
+
+}  // namespace detail
+
+WriteAccess Chunk::operator[](const Field& field) const {
+  return WriteAccess{loop_->part_of(field, {start_, stop_})};
+}
+
+ChunkLoop::ChunkLoop(const std::vector<FieldUse>& fields, const ChunkOptions& options)
+    : state_(std::make_shared<detail::ChunkLoopState>(fields, options)) {}
+
+void ChunkLoop::run_async(const Kernel& kernel, const Stream& stream) const {
+  state_->run(kernel, stream, false);
+}
+
+void ChunkLoop::run(const Kernel& kernel, const Stream& stream) const {
+  state_->run(kernel, stream, true);
+}
+
+void ChunkLoop::run(const Kernel& kernel) const { state_->run(kernel, state_->own_stream(), true); }
+
+std::int64_t ChunkLoop::blocks_per_chunk() const noexcept { return state_->step(); }
+
+}  // namespace ndcopy

@@ -1,0 +1,384 @@
+#include "field/field_state.hpp"
+
+#include <chrono>
+#include <limits>
+
+namespace ndcopy::detail {
+namespace {
+
+/// The whole field, a usual range, the shorter one at the end, and one more.
+constexpr std::size_t max_plans = 4;
+
+/// The same array at another address.
+View moved_to(const View& array, void* data, Device device) {
+  return View{data, array.dtype(), array.extents(), array.byte_strides()}.on(device);
+}
+
+void require_wrappable(const View& array, const FieldOptions& options) {
+  if (options.pooled) {
+    throw Error{ErrorCode::invalid_argument,
+                "a wrapped array cannot come from the pool; leave 'pooled' off"};
+  }
+  if (const Device place = ndcopy::device_of(array); !place.is_host()) {
+    throw Error{ErrorCode::wrong_device, "the array is on " + place.name() +
+                                             ", and a field wraps host memory; track a "
+                                             "borrowed buffer instead"};
+  }
+  const Status status = ndcopy::check(array, array);
+  if (!status) throw Error{status.code(), "the array cannot be written back: " + status.message()};
+}
+
+}  // namespace
+
+const Plan& BlockPlans::of(std::int64_t blocks, const View& dst, const View& src) {
+  const auto found = std::ranges::find(plans_, blocks, &std::pair<std::int64_t, Plan>::first);
+  if (found != plans_.end()) {
+    std::rotate(found, found + 1, plans_.end());
+  } else {
+    plans_.emplace_back(blocks, Plan{dst, src});
+    if (plans_.size() > max_plans) plans_.erase(plans_.begin());
+  }
+  return plans_.back().second;
+}
+
+IdleStream::IdleStream(Device device) {
+  if (device.is_host()) return;
+  // Never destroyed, as fields may outlive `main`.
+  static auto& mutex = *new std::mutex;
+  static auto& pools = *new std::vector<std::pair<Device, StreamPool>>;
+  const std::scoped_lock lock{mutex};
+  auto found = std::ranges::find(pools, device, &std::pair<Device, StreamPool>::first);
+  if (found == pools.end()) {
+    found = pools.emplace(found, device, StreamPool{device, std::numeric_limits<int>::max()});
+  }
+  lease_ = found->second.acquire();
+}
+
+FieldState::FieldState(Device device, const View& host, std::optional<Order> order,
+                       const FieldOptions& options)
+    : layout(device, host, order, options),
+      wraps_(!order),
+      pooled_(options.pooled),
+      pinned_for_(options.pinned ? device : Device{}),
+      arrays_{host.on({}), layout.mirror_at(nullptr, layout.blocks())},
+      allocated_{wraps_, false},
+      freshness_(layout.blocks()),
+      ledgers_{Ledger{{}}, Ledger{device}} {
+  if (!wraps_) return;
+  require_wrappable(host, options);
+  pin_ = Pin{pinned_for_, arrays_.host};
+  freshness_.write(on_host, layout.whole());
+}
+
+FieldState::~FieldState() {
+  try {
+    close();
+  } catch (...) {
+    Lock lock{mutex};
+    drain_quietly(lock, ledgers_.host, layout.whole());
+    drain_quietly(lock, ledgers_.device, layout.whole());
+    free_host();
+  }
+}
+
+std::string FieldState::describe(BlockRange blocks) const {
+  if (blocks.covers(layout.whole())) return "the field";
+  return "blocks [" + std::to_string(blocks.start) + ", " + std::to_string(blocks.stop) +
+         ") of the field";
+}
+
+void FieldState::require_open() const {
+  if (closed_) throw Error{ErrorCode::invalid_argument, "the field is closed; make another"};
+}
+
+void FieldState::require_stream(const Stream& stream) const {
+  if (!stream.device().is_host() && stream.device() != layout.device) {
+    throw Error{ErrorCode::wrong_device, "the stream belongs to " + stream.device().name() +
+                                             " but the field to " + layout.device.name() +
+                                             "; use a stream of that device or of the host"};
+  }
+  require_not_capturing(stream);
+}
+
+void FieldState::require_readable(BlockRange blocks) const {
+  require_open();
+  require_no_conflict({blocks, false}, "fetch");
+}
+
+void FieldState::allocate(Location location) {
+  if (allocated_[location]) return;
+  if (location == on_device) {
+    mirror_memory_ = {layout.device,
+                      static_cast<std::size_t>(layout.mirror_bytes(layout.blocks()))};
+    arrays_.device = moved_to(arrays_.device, mirror_memory_.data(), layout.device);
+  } else {
+    const auto bytes = static_cast<std::size_t>(layout.host_bytes());
+    host_memory_ = pooled_ && bytes > 0 ? HostPool::instance().take(pinned_for_, bytes)
+                                        : HostPool::allocate(pinned_for_, bytes);
+    arrays_.host = moved_to(arrays_.host, host_memory_.front().memory.data(), {});
+  }
+  allocated_[location] = true;
+}
+
+void FieldState::free_host() noexcept {
+  if (pooled_ && layout.host_bytes() > 0) HostPool::instance().give_back(host_memory_);
+  host_memory_.clear();
+  pin_ = {};
+}
+
+Grant FieldState::acquire(Location location, Intent intent, const Stream* stream, Slice slice,
+                          bool marks) {
+  const BlockUse use{layout.range_of(slice), intent != Intent::read};
+  if (stream != nullptr) require_stream(*stream);
+  Lock lock{mutex};
+  require_open();
+  Ledger& ledger = ledgers_[location];
+  Claim claim{*this, ledger, use, use.writes ? "write" : "read"};
+  allocate(location);
+  const View array = layout.part(arrays_[location], slice);
+  Grant grant = location == on_host ? Grant{array, array.data(), array.data()}
+                                    : Grant{array, mirror_memory_.data(), mirror_memory_.native()};
+  if (stream != nullptr) {
+    ledger.order(*stream, use);
+    if (intent != Intent::write) refresh_on(*stream, location, use.blocks);
+  } else {
+    if (intent != Intent::write) refresh_now(lock, location, use.blocks, true);
+    while (ledger.wait_for_one(lock, use)) {
+    }
+  }
+  if (use.writes && marks) freshness_.write(location, use.blocks);
+  claim.hand_to(grant, stream);
+  return grant;
+}
+
+void FieldState::mark_written(Location location, BlockRange blocks) {
+  const std::scoped_lock lock{mutex};
+  freshness_.write(location, blocks);
+}
+
+void FieldState::prefetch(Location location, const Stream& stream, Slice slice) {
+  const BlockRange blocks = layout.range_of(slice);
+  require_stream(stream);
+  const std::scoped_lock lock{mutex};
+  require_readable(blocks);
+  refresh_on(stream, location, blocks);
+}
+
+void FieldState::prepare_moves(Location to, BlockRange blocks, const Stream& stream,
+                               std::vector<Move>& moves) {
+  allocate(to);
+  while (const std::optional<Freshness::Stale> stale = freshness_.first_stale(to, blocks)) {
+    blocks.start = stale->blocks.stop;
+    const bool has_elements = layout.host_bytes() > 0;
+    if (stale->written && has_elements) {
+      moves.push_back({this, stale->blocks});
+      continue;
+    }
+    if (!value_.empty() && has_elements) {
+      const BlockUse use{stale->blocks, true};
+      ledgers_[to].order(stream, use);
+      detail::fill(part(to, use.blocks).raw(), value_.data(), layout.dtype, {&stream, false}, {});
+      ledgers_[to].note(use, stream.record());
+    }
+    freshness_.arrive(to, stale->blocks);
+  }
+}
+
+void FieldState::queue_moves(std::span<const Move> moves, Location to, const Stream& stream,
+                             const std::function<void()>& copy) {
+  double bytes = 0;
+  for (const auto& [field, blocks] : moves) {
+    field->read_stopwatches(false);
+    field->ledgers_[to].order(stream, {blocks, true});
+    field->ledgers_[opposite(to)].order(stream, {blocks, false});
+    bytes += static_cast<double>(field->layout.mirror_bytes(blocks.size()));
+  }
+  const Event start = stream.record(Timing::on);
+  // A copy that fails may have queued a part of its work, which must be waited for all the same.
+  std::exception_ptr failure;
+  try {
+    copy();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  const Event stop = stream.record(Timing::on);
+  for (const auto& [field, blocks] : moves) {
+    field->ledgers_[to].note({blocks, true}, stop);
+    field->ledgers_[opposite(to)].note({blocks, false}, stop);
+  }
+  if (failure) std::rethrow_exception(failure);
+  for (const auto& [field, blocks] : moves) {
+    field->freshness_.arrive(to, blocks);
+    field->count(to, blocks);
+    const double share = static_cast<double>(field->layout.mirror_bytes(blocks.size())) / bytes;
+    field->stopwatches_.push_back({to, start, stop, share});
+  }
+}
+
+void FieldState::refresh_on(const Stream& stream, Location to, BlockRange blocks) {
+  std::vector<Move> moves;
+  prepare_moves(to, blocks, stream, moves);
+  for (const Move& move : moves) {
+    const View dst = part(to, move.blocks);
+    const View src = part(opposite(to), move.blocks);
+    const Plan& plan = plans_[to].of(move.blocks.size(), dst, src);
+    queue_moves({&move, 1}, to, stream, [&] { plan.run_async(dst, src, stream); });
+  }
+}
+
+void FieldState::refresh_now(Lock& lock, Location to, BlockRange blocks, bool fills) {
+  // Each wait opens the lock, and another reader may then fetch the blocks; so look again.
+  while (const std::optional<Freshness::Stale> stale = freshness_.first_stale(to, blocks)) {
+    if (stale->written || fills) {
+      if (ledgers_[to].wait_for_any(lock, {stale->blocks, true})) continue;
+      if (stale->written && ledgers_[opposite(to)].wait_for_any(lock, {stale->blocks, false})) {
+        continue;
+      }
+      move_now(to, *stale);
+    }
+    blocks.start = stale->blocks.stop;
+  }
+}
+
+void FieldState::move_now(Location to, Freshness::Stale stale) {
+  allocate(to);
+  if (layout.host_bytes() > 0 && (stale.written || !value_.empty())) {
+    const View dst = part(to, stale.blocks);
+    const IdleStream idle{stale.written || to == on_device ? layout.device : Device{}};
+    if (stale.written) {
+      const View src = part(opposite(to), stale.blocks);
+      const Plan& plan = plans_[to].of(stale.blocks.size(), dst, src);
+      const auto start = std::chrono::steady_clock::now();
+      plan.run(dst, src, idle.get());
+      transfers_[to].seconds +=
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      count(to, stale.blocks);
+    } else {
+      detail::fill(dst.raw(), value_.data(), layout.dtype, {&idle.get(), true}, {});
+    }
+  }
+  freshness_.arrive(to, stale.blocks);
+}
+
+void FieldState::wait_for_all(Lock& lock, Location location) {
+  while (ledgers_[location].wait_for_any(lock, {layout.whole(), true})) {
+  }
+}
+
+void FieldState::fill(const void* value, DType dtype) {
+  std::vector<std::byte> converted(layout.dtype.size());
+  ndcopy::copy(View{converted.data(), layout.dtype, {}}.on({}), ConstView{value, dtype, {}}.on({}));
+  const std::scoped_lock lock{mutex};
+  require_open();
+  require_no_conflict({layout.whole(), true}, "fill");
+  value_ = std::move(converted);
+  freshness_.reset();
+}
+
+void FieldState::drop_mirror() {
+  Lock lock{mutex};
+  require_open();
+  const Claim claim{*this, ledgers_.device, {layout.whole(), true}, "drop the mirror of"};
+  refresh_now(lock, on_host, layout.whole(), false);
+  wait_for_all(lock, on_device);
+  freshness_.forget(on_device);
+  mirror_memory_ = {};
+  allocated_.device = false;
+  ++mirrors_dropped_;
+}
+
+void FieldState::close() {
+  Lock lock{mutex};
+  if (closed_) return;
+  const Claim claim{*this, ledgers_.host, {layout.whole(), true}, "close"};
+  if (wraps_) refresh_now(lock, on_host, layout.whole(), true);
+  wait_for_all(lock, on_host);
+  wait_for_all(lock, on_device);
+  closed_ = true;
+  allocated_ = {};
+  mirror_memory_ = {};
+  free_host();
+}
+
+bool FieldState::is_fresh(Location location, Slice slice) {
+  const BlockRange blocks = layout.range_of(slice);
+  const std::scoped_lock lock{mutex};
+  require_open();
+  return !freshness_.first_stale(location, blocks);
+}
+
+void FieldState::count(Location to, BlockRange blocks) {
+  ++transfers_[to].count;
+  transfers_[to].bytes += layout.mirror_bytes(blocks.size());
+}
+
+void FieldState::count_chunk(Location to, BlockRange blocks, const Event& start,
+                             const Event& stop) {
+  const std::scoped_lock lock{mutex};
+  read_stopwatches(false);
+  count(to, blocks);
+  stopwatches_.push_back({to, start, stop, 1});
+}
+
+/// Without `all`, stops at the first that still runs, so that a long queue costs one query.
+void FieldState::read_stopwatches(bool all) {
+  for (auto watch = stopwatches_.begin(); watch != stopwatches_.end();) {
+    if (watch->stop.ready()) {
+      transfers_[watch->to].seconds += watch->share * watch->stop.seconds_since(watch->start);
+      watch = stopwatches_.erase(watch);
+    } else if (all) {
+      ++watch;
+    } else {
+      return;
+    }
+  }
+}
+
+FieldStatistics FieldState::statistics() {
+  const std::scoped_lock lock{mutex};
+  read_stopwatches(true);
+  return {transfers_.device, transfers_.host, allocated_.host && !wraps_ ? layout.host_bytes() : 0,
+          allocated_.device ? layout.mirror_bytes(layout.blocks()) : 0};
+}
+
+const std::shared_ptr<FieldState>& FieldInsides::of(const Field& field) {
+  if (field.state_) return field.state_;
+  throw Error{ErrorCode::invalid_argument, "the field was moved from; use the new one"};
+}
+
+void FieldList::add(const Field& field) {
+  const std::string name = "field " + std::to_string(fields_.size());
+  if (const std::size_t index = index_of(field); index < fields_.size()) {
+    throw Error{ErrorCode::invalid_argument,
+                name + " is field " + std::to_string(index) + " again; name each once"};
+  }
+  if (!fields_.empty() && field.device() != device_) {
+    throw Error{ErrorCode::wrong_device, name + " is of " + field.device().name() +
+                                             " and field 0 of " + device_.name() +
+                                             "; list the fields of one device"};
+  }
+  device_ = field.device();
+  fields_.emplace_back(FieldInsides::of(field));
+}
+
+std::vector<std::shared_ptr<FieldState>> FieldList::lock() const {
+  if (fields_.empty()) throw Error{ErrorCode::invalid_argument, "there is no field; name one"};
+  std::vector<std::shared_ptr<FieldState>> alive;
+  alive.reserve(fields_.size());
+  for (const auto& field : fields_) {
+    if (alive.emplace_back(field.lock())) continue;
+    throw Error{ErrorCode::invalid_argument,
+                "field " + std::to_string(alive.size() - 1) + " has been destroyed; keep it alive"};
+  }
+  return alive;
+}
+
+std::size_t FieldList::index_of(const Field& field) const {
+  const std::shared_ptr<FieldState>& state = FieldInsides::of(field);
+  const auto is_it = [&](const auto& listed) {
+    return !listed.owner_before(state) && !state.owner_before(listed);
+  };
+  return std::ranges::find_if(fields_, is_it) - fields_.begin();
+}
+
+}  // namespace ndcopy::detail

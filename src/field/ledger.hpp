@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "field/blocks.hpp"
+#include "ndcopy/stream.hpp"
+
+namespace ndcopy::detail {
+
+/// The work on one array that may be unfinished. Its owner's lock guards it.
+class Ledger {
+ public:
+  explicit Ledger(Device device) : device_(device) {
+    entries_.reserve(usual_entries);
+    if (!device.is_host()) unmarked_.reserve(usual_entries);
+  }
+
+  /// Makes `stream` wait for the work that conflicts with `use`.
+  void order(const Stream& stream, BlockUse use) {
+    mark_default_stream(use);
+    std::erase_if(entries_, [&](const Entry& entry) {
+      return entry.use.conflicts_with(use) && entry.done.ready();
+    });
+    for (const Entry& entry : entries_) {
+      if (entry.use.conflicts_with(use)) stream.wait(entry.done);
+    }
+  }
+
+  /// Waits for one piece of conflicting work, and says whether there was any. The lock is open
+  /// meanwhile, as that work may depend on a thread that needs it.
+  bool wait_for_one(std::unique_lock<std::mutex>& lock, BlockUse use) {
+    const auto found = std::ranges::find_if(
+        entries_, [&](const Entry& entry) { return entry.use.conflicts_with(use); });
+    if (found == entries_.end()) return false;
+    const Entry awaited = *found;
+    lock.unlock();
+    try {
+      awaited.done.wait();
+    } catch (...) {
+      lock.lock();
+      throw;
+    }
+    lock.lock();
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.number == awaited.number; });
+    return true;
+  }
+
+  /// As above, for a caller that is not itself in order with the default stream.
+  bool wait_for_any(std::unique_lock<std::mutex>& lock, BlockUse use) {
+    mark_default_stream(use);
+    return wait_for_one(lock, use);
+  }
+
+  /// Adds work that was put in order. A write stands for what it has followed within its blocks.
+  void note(BlockUse use, const Event& done) {
+    if (use.writes) {
+      std::erase_if(entries_,
+                    [&](const Entry& entry) { return use.blocks.covers(entry.use.blocks); });
+    }
+    add(use, done);
+  }
+
+  /// Adds whatever the default stream does. That stream lasts for ever, so unlike any other it
+  /// needs no event until something has to follow it.
+  void note_default_stream(BlockUse use) {
+    if (device_.is_host() || use.blocks.empty()) return;
+    std::erase_if(unmarked_, [&](BlockUse earlier) {
+      const bool joins = earlier.writes == use.writes && earlier.blocks.touches(use.blocks);
+      if (joins) use.blocks = use.blocks.joined(earlier.blocks);
+      return joins;
+    });
+    unmarked_.push_back(use);
+  }
+
+ private:
+  /// More than the streams that commonly share an array, so that the list seldom grows.
+  static constexpr std::size_t usual_entries = 16;
+
+  struct Entry {
+    BlockUse use;
+    Event done;
+    std::uint64_t number;
+  };
+
+  void add(BlockUse use, const Event& done) {
+    if (use.blocks.empty()) return;
+    if (entries_.size() == entries_.capacity()) {
+      std::erase_if(entries_, [](const Entry& entry) { return entry.done.ready(); });
+      // Leaving half the room free keeps the queries to a few for each entry.
+      entries_.reserve(2 * entries_.size());
+    }
+    entries_.push_back({use, done, ++added_});
+  }
+
+  /// Only for the blocks of `use`: the default stream may yet be given work on the others.
+  void mark_default_stream(BlockUse use) {
+    for (std::size_t k = 0; k < unmarked_.size(); ++k) {
+      const BlockUse earlier = unmarked_[k];
+      if (!earlier.conflicts_with(use)) continue;
+      const BlockRange shared = earlier.blocks.shared_with(use.blocks);
+      add({shared, earlier.writes}, Stream::default_of(device_).record());
+      unmarked_.push_back({{shared.stop, earlier.blocks.stop}, earlier.writes});
+      unmarked_[k].blocks.stop = shared.start;
+    }
+    std::erase_if(unmarked_, [](BlockUse earlier) { return earlier.blocks.empty(); });
+  }
+
+  Device device_;
+  std::vector<Entry> entries_;
+  std::uint64_t added_ = 0;
+  std::vector<BlockUse> unmarked_;  // Of the default stream.
+};
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,82 @@
+#include "ndcopy/stream_pool.hpp"
+
+#include <chrono>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "ndcopy/error.hpp"
+
+namespace ndcopy {
+
+struct detail::StreamPoolState {
+  struct Slot {
+    Stream stream;
+    Event done;
+    bool leased;
+  };
+
+  StreamPoolState(Device owner, std::size_t most, Priority urgency)
+      : device(owner), max_streams(most), priority(urgency) {}
+
+  const Device device;
+  const std::size_t max_streams;
+  const Priority priority;
+  std::mutex mutex;
+  std::vector<Slot> slots;
+};
+
+StreamPool::Lease::Lease(std::shared_ptr<detail::StreamPoolState> pool, std::size_t slot) noexcept
+    : pool_(std::move(pool)), slot_(slot), stream_(pool_->slots[slot].stream) {
+  pool_->slots[slot].leased = true;
+}
+
+StreamPool::Lease& StreamPool::Lease::operator=(Lease&& other) noexcept {
+  Lease taken{std::move(other)};
+  std::swap(pool_, taken.pool_);
+  std::swap(slot_, taken.slot_);
+  std::swap(stream_, taken.stream_);
+  return *this;
+}
+
+StreamPool::Lease::~Lease() {
+  if (!pool_) return;
+  Event done;
+  try {
+    done = stream_.record();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the stream's next user meets the same failure
+  }
+  const std::scoped_lock lock{pool_->mutex};
+  pool_->slots[slot_].done = std::move(done);
+  pool_->slots[slot_].leased = false;
+}
+
+StreamPool::StreamPool(Device device, int max_streams, Priority priority)
+    : state_(std::make_shared<detail::StreamPoolState>(device, max_streams, priority)) {
+  if (max_streams >= 1) return;
+  throw Error{ErrorCode::invalid_argument,
+              "a pool of " + std::to_string(max_streams) + " streams; allow it 1 or more"};
+}
+
+std::optional<StreamPool::Lease> StreamPool::try_acquire() const {
+  const std::scoped_lock lock{state_->mutex};
+  auto& slots = state_->slots;
+  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+    if (!slots[slot].leased && slots[slot].done.ready()) return Lease{state_, slot};
+  }
+  if (slots.size() == state_->max_streams) return std::nullopt;
+  slots.push_back({Stream{state_->device, state_->priority}, {}, false});
+  return Lease{state_, slots.size() - 1};
+}
+
+StreamPool::Lease StreamPool::acquire() const {
+  // No driver can wait for the first of several events, and waiting for any one could be for ever.
+  constexpr std::chrono::microseconds nap_time{50};
+  for (;;) {
+    if (std::optional<Lease> lease = try_acquire()) return std::move(*lease);
+    std::this_thread::sleep_for(nap_time);
+  }
+}
+
+}  // namespace ndcopy

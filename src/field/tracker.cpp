@@ -1,0 +1,206 @@
+// Accesses, and the tracked buffers that are their simplest owner.
+#include "field/tracker.hpp"
+
+#include "ndcopy/tracked.hpp"
+
+namespace ndcopy::detail {
+namespace {
+
+/// One for each thread of a large node, so that the list seldom grows.
+constexpr std::size_t usual_live_claims = 64;
+
+}  // namespace
+
+Grant::Grant(const View& array, const void* base, void* native) noexcept
+    : view_(array),
+      native_(native),
+      native_offset_(reinterpret_cast<std::uintptr_t>(array.data()) -
+                     reinterpret_cast<std::uintptr_t>(base)) {}
+
+Grant::Grant(Grant&& other) noexcept : native_(nullptr), native_offset_(0) {
+  *this = std::move(other);
+}
+
+Grant& Grant::operator=(Grant&& other) noexcept {
+  if (this == &other) return *this;
+  release_quietly();
+  view_ = std::exchange(other.view_, std::nullopt);
+  native_ = other.native_;
+  native_offset_ = other.native_offset_;
+  tracker_ = std::move(other.tracker_);
+  claim_ = other.claim_;
+  stream_ = std::exchange(other.stream_, std::nullopt);
+  return *this;
+}
+
+Grant::~Grant() { release_quietly(); }
+
+void Grant::hold(std::shared_ptr<Tracker> tracker, std::uint64_t claim,
+                 const Stream* stream) noexcept {
+  tracker_ = std::move(tracker);
+  claim_ = claim;
+  if (stream != nullptr) stream_ = *stream;
+}
+
+void Grant::release() {
+  view_.reset();
+  const std::shared_ptr<Tracker> tracker = std::move(tracker_);
+  const std::optional<Stream> stream = std::exchange(stream_, std::nullopt);
+  if (tracker) tracker->end(claim_, stream ? &*stream : nullptr);
+}
+
+void Grant::release_quietly() noexcept {
+  try {
+    release();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): `release` is the way to see it
+  }
+}
+
+const View& Grant::view() const {
+  if (view_) return *view_;
+  throw Error{ErrorCode::invalid_argument, "the access has ended; ask for another"};
+}
+
+void* Grant::data(DType dtype) const {
+  if (view().dtype() == dtype) return view().data();
+  throw Error{ErrorCode::invalid_argument, "the elements are " + view().dtype().name() +
+                                               " and not " + dtype.name() + "; ask for that type"};
+}
+
+Tracker::Tracker() { live_.reserve(usual_live_claims); }
+
+void Tracker::require_no_conflict(BlockUse use, const char* action) const {
+  for (const Live& live : live_) {
+    if (!live.use.conflicts_with(use)) continue;
+    throw Error{ErrorCode::invalid_argument,
+                std::string{"cannot "} + action + " " + describe(use.blocks) + " while a " +
+                    (live.use.writes ? "write" : "read") + " access to " +
+                    describe(live.use.blocks) + " is live; release that first"};
+  }
+}
+
+Tracker::Claim::Claim(Tracker& tracker, Ledger& ledger, BlockUse use, const char* action)
+    : tracker_(&tracker), number_(++tracker.claims_) {
+  tracker.require_no_conflict(use, action);
+  tracker.live_.push_back({number_, use, &ledger});
+}
+
+Tracker::Claim::~Claim() {
+  if (tracker_ == nullptr) return;
+  std::erase_if(tracker_->live_, [&](const Live& live) { return live.number == number_; });
+}
+
+void Tracker::Claim::hand_to(Grant& grant, const Stream* stream) noexcept {
+  grant.hold(std::exchange(tracker_, nullptr)->weak_from_this().lock(), number_, stream);
+}
+
+void Tracker::end(std::uint64_t claim, const Stream* stream) {
+  // Outside the lock, as a driver whose queue is full may block here.
+  Event done;
+  std::exception_ptr failure;
+  try {
+    if (stream != nullptr) done = stream->record();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  {
+    const std::scoped_lock lock{mutex};
+    const auto found = std::ranges::find(live_, claim, &Live::number);
+    const Live live = *found;
+    live_.erase(found);
+    if (stream == nullptr) return live.ledger->note_default_stream(live.use);
+    try {
+      if (!failure) return live.ledger->note(live.use, done);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  }
+  // Nothing will wait for work that is in no ledger.
+  stream->synchronize();
+  std::rethrow_exception(failure);
+}
+
+void require_not_capturing(const Stream& stream) {
+  if (stream.native() == nullptr) return;
+  // A timed copy is what such a stream refuses.
+  const View nothing{nullptr, Kind::u8, {0}};
+  Timer timer;
+  if (ndcopy::check(nothing, nothing, stream, {.timer = &timer}).code() ==
+      ErrorCode::not_capturable) {
+    throw Error{ErrorCode::not_capturable,
+                "the stream is capturing a graph, whose launches cannot be tracked; take the "
+                "access around each launch instead"};
+  }
+}
+
+void drain_quietly(std::unique_lock<std::mutex>& lock, Ledger& ledger, BlockRange blocks) noexcept {
+  // A stream's failure is reported once. A device that goes on failing does no more work.
+  constexpr int max_failures = 8;
+  for (int failures = 0; failures < max_failures;) {
+    try {
+      if (!ledger.wait_for_any(lock, {blocks, true})) return;
+    } catch (...) {
+      ++failures;
+    }
+  }
+}
+
+struct TrackedState final : Tracker {
+  static constexpr BlockRange whole{0, 1};
+
+  TrackedState(std::shared_ptr<void> memory, const View& elements, void* handle)
+      : owner(std::move(memory)),
+        array(elements),
+        native(handle),
+        ledger(elements.device().value_or(Device{})) {}
+
+  ~TrackedState() override {
+    std::unique_lock lock{mutex};
+    drain_quietly(lock, ledger, whole);
+  }
+
+  Grant acquire(bool writes, const Stream* stream) {
+    if (stream != nullptr) require_not_capturing(*stream);
+    Grant grant{array, array.data(), native};
+    const BlockUse use{whole, writes};
+    std::unique_lock lock{mutex};
+    Claim claim{*this, ledger, use, writes ? "write" : "read"};
+    if (stream != nullptr) ledger.order(*stream, use);
+    while (stream == nullptr && ledger.wait_for_one(lock, use)) {
+    }
+    claim.hand_to(grant, stream);
+    return grant;
+  }
+
+  [[nodiscard]] std::string describe(BlockRange /*blocks*/) const override {
+    return "the buffer of " + std::to_string(array.size()) + " " + array.dtype().name();
+  }
+
+  std::shared_ptr<void> owner;
+  View array;
+  void* native;
+  Ledger ledger;
+};
+
+TrackedMemory::TrackedMemory(std::shared_ptr<void> owner, const View& array, void* native)
+    : state_(std::make_shared<TrackedState>(std::move(owner), array, native)) {}
+
+Grant TrackedMemory::acquire(bool writes, const Stream* stream) const {
+  if (state_) return state_->acquire(writes, stream);
+  throw Error{ErrorCode::invalid_argument, "the tracked buffer was moved from; use the new one"};
+}
+
+void TrackedMemory::synchronize() const {
+  if (!state_) return;
+  std::unique_lock lock{state_->mutex};
+  while (state_->ledger.wait_for_any(lock, {TrackedState::whole, true})) {
+  }
+}
+
+std::size_t TrackedMemory::size() const noexcept { return state_ ? state_->array.size() : 0; }
+
+Device TrackedMemory::device() const noexcept {
+  return state_ ? state_->array.device().value_or(Device{}) : Device{};
+}
+
+}  // namespace ndcopy::detail

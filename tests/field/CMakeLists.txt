@@ -1,0 +1,38 @@
+# One translation unit, as each costs seconds of GoogleTest's headers.
+add_test_program(field_tests LABEL field field_tests.cpp)
+foreach(backend ${other_backends})
+  add_backend_test(Fields ${backend} field_tests --gtest_filter=*/${backend})
+  set_property(TEST Fields/${backend} APPEND PROPERTY LABELS field)
+endforeach()
+if(NDCOPY_HAS_SYCL)
+  set_tests_properties(Fields/sycl PROPERTIES RESOURCE_LOCK sycl_cache)
+endif()
+
+add_executable(field_c_test field_test.c)
+target_link_libraries(field_c_test PRIVATE ndcopy::ndcopy)
+add_device_tests(Fields.FromC field field_c_test)
+
+function(add_field_guide_test language example)
+  add_command_test(Fields.GuideShowsTheExample/${language} field
+                   "${CMAKE_CURRENT_SOURCE_DIR}/../guide_test.sh"
+                   "${PROJECT_SOURCE_DIR}/docs/fields.md" ${language}
+                   "${PROJECT_SOURCE_DIR}/examples/fields/${example}")
+endfunction()
+
+add_subdirectory(../../examples/fields examples)
+add_command_test(Fields.ExampleRuns field fields_example)
+add_field_guide_test(cpp fields.cpp)
+
+if(NDCOPY_HAS_FORTRAN)
+  add_executable(field_fortran_test field_test.f90)
+  target_link_libraries(field_fortran_test PRIVATE fortran_checks)
+  target_compile_options(field_fortran_test PRIVATE
+                         -O0 "$<$<Fortran_COMPILER_ID:GNU>:-Wno-compare-reals>")
+  add_device_tests(Fields.FromFortran field field_fortran_test)
+  add_device_tests(Fields.CloudStepInFortran field cloud_step_fortran)
+  add_field_guide_test(fortran cloud_step.f90)
+endif()
+
+if(TARGET cloud_step)
+  add_gpu_test(Fields.CloudStep/cuda field cloud_step 40)
+endif()

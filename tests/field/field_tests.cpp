@@ -1,0 +1,20 @@
+#include <cstdlib>
+#include <new>
+
+#include "chunk_tests.hpp"
+#include "field_tests.hpp"
+#include "model_tests.hpp"
+#include "tracked_tests.hpp"
+
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  return std::malloc(bytes);
+}
+
+void* operator new(size_t bytes) {
+  if (void* const data = operator new(bytes, std::nothrow)) return data;
+  throw std::bad_alloc{};
+}
+
+void operator delete(void* data) noexcept { std::free(data); }
+void operator delete(void* data, size_t /*bytes*/) noexcept { std::free(data); }

@@ -1,0 +1,90 @@
+// What the tests of fields and tracked buffers share.
+#pragma once
+
+#include <chrono>
+#include <ndcopy/ndcopy.hpp>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "../devices.hpp"
+#include "../shutter.hpp"
+
+/// How often this thread has called `operator new`.
+inline thread_local long allocations = 0;
+
+class Warm : public OnDevice {
+ protected:
+  void SetUp() override {
+    OnDevice::SetUp();
+    // CUDA waits for the whole device, shut streams included, when it loads a kernel.
+    if (!IsSkipped() && GetParam() == "cuda") nd::warm_up(device());
+  }
+
+  /// Memory that a stream can read and write with no host thread.
+  template <class T = int>
+  [[nodiscard]] nd::Buffer<T> pinned(const std::vector<T>& values) const {
+    nd::Buffer<T> buffer{device(), values.size(), nd::Memory::pinned};
+    std::copy(values.begin(), values.end(), buffer.data());
+    return buffer;
+  }
+};
+
+/// Holds streams shut for a moment, so that work which is not made to wait overtakes them.
+class Delays {
+ public:
+  void hold(const nd::Stream& stream, std::chrono::microseconds time) const {
+    holder_.submit([time] { std::this_thread::sleep_for(time); });
+    stream.wait(holder_.record());
+  }
+
+ private:
+  nd::Stream holder_{nd::Device{}};
+};
+
+/// Long enough for a small copy that nothing holds up.
+inline constexpr std::chrono::milliseconds a_while{30};
+
+inline bool is_held_up(const nd::Stream& stream) {
+  const nd::Event end = stream.record();
+  std::this_thread::sleep_for(a_while);
+  return !end.ready();
+}
+
+/// The elements in row-major order.
+template <class T = int>
+std::vector<T> values_of(const nd::ConstView& array) {
+  std::vector<T> values(array.size());
+  nd::copy(nd::view(values.data(), array.extents()), array);
+  return values;
+}
+
+/// "code: message", or "ok".
+inline std::string failure_of(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const nd::Error& error) {
+    return std::string{to_string(error.code())} + ": " + error.what();
+  }
+  return "ok";
+}
+
+/// The call throws `code`, with a message that contains `words`.
+inline testing::AssertionResult fails(nd::ErrorCode code, const char* words,
+                                      const std::function<void()>& call) {
+  const std::string failure = failure_of(call);
+  return testing::AssertionResult{failure.starts_with(to_string(code)) &&
+                                  failure.find(words) != std::string::npos}
+         << failure;
+}
+
+#define EXPECT_FAILS(code, words, ...) \
+  EXPECT_TRUE(fails(nd::ErrorCode::code, words, [&] { static_cast<void>(__VA_ARGS__); }))
+
+/// Transfers to the device, and to the host.
+using Counts = std::pair<long, long>;
+
+inline Counts counts_of(const nd::Field& field) {
+  const nd::FieldStatistics statistics = field.statistics();
+  return {statistics.to_device.count, statistics.to_host.count};
+}

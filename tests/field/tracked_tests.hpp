@@ -1,0 +1,153 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <optional>
+#include <random>
+
+#include "support.hpp"
+
+namespace {
+
+class TrackedBuffers : public Warm {};
+RUN_ON(TrackedBuffers, ALL_DEVICES);
+
+TEST_P(TrackedBuffers, AReadWaitsForTheWriteAndAWriteForTheRead) {
+  nd::Tracked<int> buffer{device(), 100};
+  const nd::Buffer<int> first = pinned(counting(100, 1));
+  const nd::Buffer<int> second = pinned(counting(100, 500));
+  nd::Buffer<int> seen = pinned(std::vector(100, 0));
+  const nd::Stream writer{device()};
+  const nd::Stream reader{device()};
+  const nd::Stream rewriter{device()};
+
+  Shutter before_write{writer};
+  Shutter before_read{reader};
+  nd::copy_async(buffer.write(writer), first, writer);
+  nd::copy_async(seen, buffer.read(reader), reader);
+  nd::copy_async(buffer.write(rewriter), second, rewriter);
+  EXPECT_TRUE(before_write.is_shut());
+  before_write.open();
+  writer.synchronize();
+  EXPECT_TRUE(is_held_up(rewriter));
+  before_read.open();
+  EXPECT_EQ(values_of(buffer.read().view()), counting(100, 500));
+  EXPECT_EQ(contents(seen), counting(100, 1));
+
+  Shutter again{writer};
+  nd::copy_async(buffer.write(writer), first, writer);
+  nd::copy_async(seen, buffer.read(reader), reader);
+  EXPECT_TRUE(is_held_up(reader));
+  again.open();
+  buffer.synchronize();
+}
+
+TEST_P(TrackedBuffers, NothingWaitsForWorkThatDoesNotConflict) {
+  nd::Tracked<int> buffer{device(), 100};
+  nd::Tracked<int> other{device(), 100};
+  const nd::Buffer<int> values = pinned(counting(100, 1));
+  nd::Buffer<int> seen = pinned(std::vector(100, 0));
+  const nd::Stream slow{device()};
+  const nd::Stream fast{device()};
+
+  nd::copy_async(buffer.write(slow), values, slow);
+  const Shutter shutter{slow};
+  nd::copy_async(other, buffer, slow);
+  nd::copy_async(seen, buffer.read(fast), fast);
+  fast.synchronize();
+  EXPECT_TRUE(shutter.is_shut());
+  EXPECT_EQ(contents(seen), counting(100, 1));
+}
+
+TEST_P(TrackedBuffers, RandomCopiesOrderThemselves) {
+  const Delays delays;
+  const std::vector streams{nd::Stream{device()}, nd::Stream{device()}, nd::Stream{nd::Device{}}};
+  std::vector<nd::Tracked<int>> buffers;
+  for (int k = 0; k < 4; ++k) {
+    buffers.emplace_back(device(), 64, k < 3 ? nd::Memory::device : nd::Memory::pinned);
+  }
+  constexpr int steps = 150;
+  const nd::Buffer<int> news = pinned(counting(steps * 64, 0));
+  nd::Buffer<int> seen = pinned(std::vector(steps * 64, -1));
+  std::vector<int> expected;
+  std::vector model(4, 0);
+  for (nd::Tracked<int>& buffer : buffers) nd::copy(buffer.write(), news.subview(0, 64));
+
+  std::mt19937 random{7};  // NOLINT(bugprone-random-generator-seed)
+  for (int step = 0; step < steps; ++step) {
+    const nd::Stream& stream = streams[random() % 3];
+    if (random() % 4 == 0) delays.hold(stream, std::chrono::microseconds{500});
+    const size_t to = random() % 4;
+    const size_t from = random() % 4;
+    if (to == from) {
+      nd::copy_async(buffers[to].write(stream), news.subview(step * 64, 64), stream);
+    } else if (random() % 8 == 0) {
+      nd::copy(buffers[to], buffers[from]);
+    } else {
+      nd::copy_async(buffers[to], buffers[from], stream);
+    }
+    model[to] = to == from ? step * 64 : model[from];
+    const size_t probed = random() % 4;
+    const nd::Stream& prober = streams[random() % 3];
+    nd::copy_async(seen.subview(step * 64, 64), buffers[probed].read(prober), prober);
+    for (int k = 0; k < 64; ++k) expected.push_back(model[probed] + k);
+  }
+  for (const nd::Tracked<int>& buffer : buffers) buffer.synchronize();
+  EXPECT_EQ(contents(seen), expected);
+}
+
+TEST_P(TrackedBuffers, FreeingWaitsForPendingWork) {
+  std::optional<nd::Tracked<int>> buffer{std::in_place, device(), 100};
+  nd::copy(buffer->write(), counting(100, 1));
+  nd::Buffer<int> seen = pinned(std::vector(100, 0));
+  const nd::Stream stream{device()};
+  Shutter shutter{stream};
+  nd::ReadAccess access = buffer->read(stream);
+  buffer.reset();
+  nd::copy_async(seen, access, stream);
+  const std::future<void> freed = std::async(std::launch::async, [&] { access.release(); });
+  EXPECT_TRUE(freed.wait_for(a_while) == std::future_status::timeout);
+  shutter.open();
+  freed.wait();
+  EXPECT_EQ(std::vector(seen.data(), seen.data() + 100), counting(100, 1));
+}
+
+TEST_P(TrackedBuffers, ConflictingLiveAccessesAreRefused) {
+  nd::Tracked<int> buffer{device(), 8};
+  const nd::Stream stream{device()};
+  nd::ReadAccess read = buffer.read(stream);
+  buffer.read().release();
+  EXPECT_FAILS(invalid_argument, "cannot write the buffer of 8 i32 while a read access",
+               buffer.write(stream));
+  EXPECT_FAILS(invalid_argument, "are i32 and not f32", read.data<float>());
+  read.release();
+  EXPECT_FAILS(invalid_argument, "has ended", read.view());
+  EXPECT_FAILS(invalid_argument, "while a read access", nd::copy_async(buffer, buffer, stream));
+  const nd::WriteAccess write = buffer.write();
+  EXPECT_FAILS(invalid_argument, "while a write access", buffer.read(stream));
+  EXPECT_FAILS(invalid_argument, "while a write access", buffer.write());
+}
+
+class StreamPools : public Warm {};
+RUN_ON(StreamPools, ALL_DEVICES);
+
+TEST_P(StreamPools, HandOutOnlyIdleStreams) {
+  EXPECT_FAILS(invalid_argument, "0 streams", nd::StreamPool{device(), 0});
+  const nd::StreamPool pool{device(), 2};
+  std::optional<nd::StreamPool::Lease> lease = pool.acquire();
+  const nd::Stream busy = *lease;
+  Shutter shutter{busy};
+  lease.reset();
+
+  const nd::StreamPool::Lease idle = pool.acquire();
+  idle.stream().synchronize();
+  EXPECT_FALSE(pool.try_acquire().has_value());
+  std::future<nd::StreamPool::Lease> next =
+      std::async(std::launch::async, [&] { return pool.acquire(); });
+  EXPECT_TRUE(next.wait_for(a_while) == std::future_status::timeout);
+  EXPECT_TRUE(shutter.is_shut());
+  shutter.open();
+  EXPECT_TRUE(next.get().stream().native() == busy.native());
+}
+
+}  // namespace
