@@ -5,7 +5,7 @@ module ndcopy_field_types
   use ndcopy, only: ndcopy_stream
   implicit none
 
-  ! Each `handle` is that of field.h. fields.cpp has the same components.
+  ! Each `handle` is that of field.h. field_types.hpp has the same components.
 
   !> A host array with a dense mirror on a device. Its blocks are the indices of its last dimension.
   type, bind(c) :: ndcopy_field
@@ -62,9 +62,9 @@ module ndcopy_field_types
   !> bounds, and moves the blocks that are stale and will be read. A `type(c_ptr)` gets the address
   !> of the first element.
   !>
-  !> Without `stream`, the data is there on return, and without `access` too the pointer serves until
-  !> the next conflicting call. With `stream`, the data arrives in its order: queue your work there,
-  !> and then release `access`.
+  !> Without `stream`, the data is there on return, and without `access` too the pointer serves
+  !> until the next conflicting call. With `stream`, the data arrives in its order: queue your work
+  !> there, and then release `access`. A failure leaves `array` as it was, so nullify a new one.
   interface ndcopy_field_get
     subroutine field_i32(field, array, location, intent, stream, blocks, access, stat, errmsg) &
       bind(c, name="ndcopy_fortran_field_i32")

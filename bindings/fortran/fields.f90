@@ -15,7 +15,7 @@ module ndcopy_fields
   integer, parameter :: ndcopy_read = 0, ndcopy_write = 1, ndcopy_read_write = 2
 
   type, bind(c) :: ndcopy_field_options
-    logical(c_bool) :: pinned = .false.  !< Allocate pinned memory, or pin the array that is wrapped.
+    logical(c_bool) :: pinned = .false.  !< Allocate pinned memory, or pin the wrapped array.
     logical(c_bool) :: pooled = .false.  !< Take the host memory from the process's pool.
   end type
 
@@ -52,8 +52,8 @@ module ndcopy_fields
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine
 
-    !> Uses an array or section in place. It must be a `target` that lasts until the field is closed.
-    !> Pass `lbounds=lbound(array)` to keep its bounds.
+    !> Uses an array or section in place. It must be a `target` that lasts until the field is
+    !> closed. Pass `lbounds=lbound(array)` to keep its bounds.
     subroutine ndcopy_field_wrap(field, device, array, lbounds, mirror_mold, permute, options, &
                                  stat, errmsg) bind(c, name="ndcopy_fortran_field_wrap")
       import

@@ -9,6 +9,7 @@ contains
   subroutine fall(chunk)
     type(ndcopy_chunk), intent(in) :: chunk
     double precision, pointer, asynchronous :: q(:, :, :, :)
+    nullify (q)
     call ndcopy_chunk_get(chunk, water, q)  ! Device memory, with the bounds of the field.
     ! Copies stand in for a kernel of OpenACC, OpenMP or CUDA Fortran on the chunk's stream.
     call ndcopy_copy_async(q(:, 2:, 4:8, :), q(:, :levels - 1, 4:8, :), chunk%stream)

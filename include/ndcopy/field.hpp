@@ -82,7 +82,7 @@ class NDCOPY_API Field {
   /// An access for work on `stream`, which waits for the conflicting earlier accesses and moves
   /// the blocks that are stale and will be read. The caller waits only as for `copy_async`, and to
   /// allocate. `write` and `read_write` make the other side stale.
-  ReadAccess read(Location location, const Stream& stream, Slice blocks = all) const {
+  [[nodiscard]] ReadAccess read(Location location, const Stream& stream, Slice blocks = all) const {
     return ReadAccess{acquire(location, Intent::read, &stream, blocks)};
   }
   WriteAccess write(Location location, const Stream& stream, Slice blocks = all) {
@@ -93,7 +93,7 @@ class NDCOPY_API Field {
   }
 
   /// As above, but it is the caller that waits, and the data is there on return.
-  ReadAccess read(Location location, Slice blocks = all) const {
+  [[nodiscard]] ReadAccess read(Location location, Slice blocks = all) const {
     return ReadAccess{acquire(location, Intent::read, nullptr, blocks)};
   }
   WriteAccess write(Location location, Slice blocks = all) {
@@ -112,7 +112,7 @@ class NDCOPY_API Field {
   void fill(const T& value) {
     fill(&value, dtype_of<T>);
   }
-  /// As above, for one element of a run-time type in host memory.
+  /// As above, for one element of a run-time type.
   void fill(const void* value, DType dtype);
 
   /// Fetches the blocks that only the mirror has, waits for its work, and frees it.

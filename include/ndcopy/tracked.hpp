@@ -49,13 +49,13 @@ class Tracked {
 
   /// All the elements, along one axis, for work on `stream`, which may be any device's. It is the
   /// stream that waits, and not the caller. A write may also read.
-  ReadAccess read(const Stream& stream) const {
+  [[nodiscard]] ReadAccess read(const Stream& stream) const {
     return ReadAccess{memory_.acquire(false, &stream)};
   }
   WriteAccess write(const Stream& stream) { return WriteAccess{memory_.acquire(true, &stream)}; }
 
   /// As above, but it is the caller that waits.
-  ReadAccess read() const { return ReadAccess{memory_.acquire(false, nullptr)}; }
+  [[nodiscard]] ReadAccess read() const { return ReadAccess{memory_.acquire(false, nullptr)}; }
   WriteAccess write() { return WriteAccess{memory_.acquire(true, nullptr)}; }
 
   /// Blocks until the work of the accesses that have ended is done.

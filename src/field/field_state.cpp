@@ -267,7 +267,7 @@ void FieldState::wait_for_all(Lock& lock, Location location) {
 
 void FieldState::fill(const void* value, DType dtype) {
   std::vector<std::byte> converted(layout.dtype.size());
-  ndcopy::copy(View{converted.data(), layout.dtype, {}}.on({}), ConstView{value, dtype, {}}.on({}));
+  ndcopy::copy(View{converted.data(), layout.dtype, {}}.on({}), ConstView{value, dtype, {}});
   const std::scoped_lock lock{mutex};
   require_open();
   require_no_conflict({layout.whole(), true}, "fill");

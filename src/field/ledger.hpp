@@ -35,16 +35,17 @@ class Ledger {
     const auto found = std::ranges::find_if(
         entries_, [&](const Entry& entry) { return entry.use.conflicts_with(use); });
     if (found == entries_.end()) return false;
-    const Entry awaited = *found;
+    const Event done = found->done;
+    const std::uint64_t number = found->number;
     lock.unlock();
     try {
-      awaited.done.wait();
+      done.wait();
     } catch (...) {
       lock.lock();
       throw;
     }
     lock.lock();
-    std::erase_if(entries_, [&](const Entry& entry) { return entry.number == awaited.number; });
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.number == number; });
     return true;
   }
 

@@ -1,5 +1,9 @@
 # One translation unit, as each costs seconds of GoogleTest's headers.
 add_test_program(field_tests LABEL field field_tests.cpp)
+if(NDCOPY_HAS_CUDA)
+  target_compile_definitions(field_tests PRIVATE NDCOPY_TEST_CUDA)
+  target_link_libraries(field_tests PRIVATE CUDA::cudart_static)
+endif()
 foreach(backend ${other_backends})
   add_backend_test(Fields ${backend} field_tests --gtest_filter=*/${backend})
   set_property(TEST Fields/${backend} APPEND PROPERTY LABELS field)
@@ -26,6 +30,7 @@ add_field_guide_test(cpp fields.cpp)
 if(NDCOPY_HAS_FORTRAN)
   add_executable(field_fortran_test field_test.f90)
   target_link_libraries(field_fortran_test PRIVATE fortran_checks)
+  target_include_directories(field_fortran_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/../fortran")
   target_compile_options(field_fortran_test PRIVATE
                          -O0 "$<$<Fortran_COMPILER_ID:GNU>:-Wno-compare-reals>")
   add_device_tests(Fields.FromFortran field field_fortran_test)

@@ -39,6 +39,7 @@ contains
     type(ndcopy_field_counts) :: counts
     type(c_ptr) :: address
 
+    nullify (host, mirror)
     array = reshape([(i, i=1, size(array))], shape(array))
     expected = array
     call ndcopy_field_wrap(field, device, array(8:1:-2, :, :), lbounds=[0, -1, 11], &
@@ -83,6 +84,7 @@ contains
     type(ndcopy_field_group) :: group
     type(ndcopy_field_counts) :: counts
 
+    nullify (ids, zs)
     particles = [(particle(i, cmplx(i, -i)), i=1, 4)]
     call ndcopy_field_wrap(fields(1), device, particles%id, lbounds=[0])
     call ndcopy_field_wrap(fields(2), device, particles%z)
@@ -110,6 +112,7 @@ contains
   subroutine copy_chunk(chunk)
     type(ndcopy_chunk), intent(in) :: chunk
     integer(c_int32_t), pointer :: from(:, :), to(:, :)
+    nullify (from, to)
     call ndcopy_chunk_get(chunk, input, from)
     call ndcopy_chunk_get(chunk, output, to)
     call check(all(lbound(to) == [0_c_int64_t, chunk%offset - 2]), "a chunk's lower bounds")
@@ -122,6 +125,7 @@ contains
     integer(c_int32_t), pointer :: host(:, :)
     type(ndcopy_chunk_loop) :: loop
 
+    nullify (host)
     call ndcopy_field_create(input, device, 0_c_int32_t, [2, 5])
     call ndcopy_field_create(output, device, 0_c_int32_t, [1, 2], lbounds=[0, -2], &
                              options=ndcopy_field_options(pinned=.true., pooled=.true.))
@@ -149,6 +153,7 @@ contains
     real(c_double), pointer :: other(:)
     logical(c_bool), pointer :: flags(:)
 
+    nullify (right, deeper, other, flags)
     call ndcopy_field_fill(field, 1, stat, message)
     call refused(ndcopy_invalid_argument, "the field is not open")
     call ndcopy_field_create(field, device, 0_c_int64_t, [3], [1, 1], stat=stat, errmsg=message)

@@ -6,6 +6,10 @@
 
 #include "support.hpp"
 
+#ifdef NDCOPY_TEST_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
 namespace {
 
 using nd::on_device;
@@ -36,7 +40,7 @@ TEST_P(Fields, TheMirrorIsDenseInItsOwnOrderAndType) {
 
   const nd::ReadAccess block = field.read(on_device, 3);
   EXPECT_EQ(values_of<float>(block.view()), (std::vector<float>{18, 20, 22, 19, 21, 23}));
-  EXPECT_TRUE(block.native() == mirror.native());
+  EXPECT_EQ(contents(nd::Buffer<float>::borrow(device(), block.native(), 24)), stored);
   EXPECT_EQ(block.native_offset(), 3 * 2 * sizeof(float));
   const nd::FieldStatistics statistics = field.statistics();
   EXPECT_EQ(statistics.to_device.bytes, 24 * 4);
@@ -218,6 +222,25 @@ TEST_P(Fields, AGroupMovesWhatIsStaleAndSurvivesADroppedMirror) {
   b.reset();
   EXPECT_FAILS(invalid_argument, "field 1 has been destroyed", group.fetch(on_device));
 }
+
+#ifdef NDCOPY_TEST_CUDA
+class FieldsInGraphs : public Fields {};
+RUN_ON(FieldsInGraphs, "cuda");
+
+TEST_P(FieldsInGraphs, AreRefusedAndTheCaptureGoesOn) {
+  nd::Field field = counting_from(1);
+  nd::Tracked<int> buffer{device(), 4};
+  const nd::Stream stream{device()};
+  auto* const native = static_cast<cudaStream_t>(stream.native());
+  ASSERT_EQ(cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal), cudaSuccess);
+  EXPECT_FAILS(not_capturable, "around each launch", field.write(on_device, stream));
+  EXPECT_FAILS(not_capturable, "around each launch", buffer.read(stream));
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(native, &graph), cudaSuccess);
+  cudaGraphDestroy(graph);
+  EXPECT_EQ(values_of(field.read(on_device).view()), counting(100, 1));
+}
+#endif
 
 TEST(FieldErrors, AFailedWriteBackIsSeenAndLosesNothing) {
   const nd::Device device{"emulator:1"};

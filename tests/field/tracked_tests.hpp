@@ -63,6 +63,7 @@ TEST_P(TrackedBuffers, RandomCopiesOrderThemselves) {
   const Delays delays;
   const std::vector streams{nd::Stream{device()}, nd::Stream{device()}, nd::Stream{nd::Device{}}};
   std::vector<nd::Tracked<int>> buffers;
+  buffers.reserve(4);
   for (int k = 0; k < 4; ++k) {
     buffers.emplace_back(device(), 64, k < 3 ? nd::Memory::device : nd::Memory::pinned);
   }
