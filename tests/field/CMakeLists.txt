@@ -31,8 +31,9 @@ if(NDCOPY_HAS_FORTRAN)
   add_executable(field_fortran_test field_test.f90)
   target_link_libraries(field_fortran_test PRIVATE fortran_checks)
   target_include_directories(field_fortran_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/../fortran")
-  target_compile_options(field_fortran_test PRIVATE
-                         -O0 "$<$<Fortran_COMPILER_ID:GNU>:-Wno-compare-reals>")
+  # Copies are exact. And gfortran 12 reads the bounds of a null pointer to pass it to C.
+  target_compile_options(field_fortran_test PRIVATE -O0
+    "$<$<Fortran_COMPILER_ID:GNU>:-Wno-compare-reals;-Wno-maybe-uninitialized>")
   add_device_tests(Fields.FromFortran field field_fortran_test)
   add_device_tests(Fields.CloudStepInFortran field cloud_step_fortran)
   add_field_guide_test(fortran cloud_step.f90)
