@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <ndcopy/buffer.hpp>
 #include <ndcopy/chunk_loop.hpp>
+#include <ndcopy/copy.hpp>
 #include <string>
 #include <vector>
 
@@ -65,11 +66,7 @@ bool has_stepped(const nd::Buffer<double>& state) {
   return true;
 }
 
-/// Checks a first step, and returns the median milliseconds of some more.
-double time_step(nd::Buffer<double>& state, const std::function<void()>& step) {
-  for (size_t k = 0; k < state.size(); ++k) state.data()[k] = first_value(k);
-  step();
-  if (!has_stepped(state)) throw std::runtime_error{"the step gave wrong values"};
+double median_milliseconds(const std::function<void()>& step) {
   std::vector<double> times(repeats);
   for (double& time : times) {
     const auto start = std::chrono::steady_clock::now();
@@ -79,6 +76,28 @@ double time_step(nd::Buffer<double>& state, const std::function<void()>& step) {
   }
   std::sort(times.begin(), times.end());
   return times[repeats / 2];
+}
+
+/// Checks a first step, and times some more.
+double time_step(nd::Buffer<double>& state, const std::function<void()>& step) {
+  for (size_t k = 0; k < state.size(); ++k) state.data()[k] = first_value(k);
+  step();
+  if (!has_stepped(state)) throw std::runtime_error{"the step gave wrong values"};
+  return median_milliseconds(step);
+}
+
+/// What the link allows: as many dense bytes each way at once, and no kernel.
+double time_link(nd::Device gpu, int blocks) {
+  const size_t count = plane * species * blocks;
+  nd::Buffer<double> host{gpu, 2 * count, nd::Memory::pinned};
+  nd::Buffer<double> device{gpu, 2 * count};
+  const nd::Stream up{gpu};
+  const nd::Stream down{gpu};
+  return median_milliseconds([&] {
+    nd::copy_async(device.subview(0, count), host.subview(0, count), up);
+    nd::copy(host.subview(count, count), device.subview(count, count), down);
+    up.synchronize();
+  });
 }
 
 double time_in_turn(nd::Device gpu, nd::Buffer<double>& state, int blocks) {
@@ -134,6 +153,8 @@ int main(int argc, char** argv) try {
   std::printf("%d columns on %s\n", blocks * columns, gpu.description().c_str());
   const double in_turn = time_in_turn(gpu, state, blocks);
   std::printf("cudaMemcpy2D, kernel, cudaMemcpy2D: %6.2f ms\n", in_turn);
+  const double link = time_link(gpu, blocks);
+  std::printf("dense copies, both ways at once:    %6.2f ms, %.3f of that\n", link, link / in_turn);
   for (nd::ChunkOptions& options : variants) {
     const double in_chunks = time_in_chunks(gpu, state, blocks, options);
     std::printf("chunks of %4ld blocks in %2d slots:  %6.2f ms, %.3f of that\n", options.blocks,

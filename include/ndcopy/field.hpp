@@ -59,7 +59,7 @@ struct FieldStatistics {
 /// is one index of the block axis, and the field knows of each on which side it is fresh.
 ///
 /// `blocks` is `all`, a `range` of step 1, or one index, which drops the axis from the view. A
-/// stream is of the field's device or of the host. A refusal changes no element, and loses none.
+/// stream is of the field's device, on either side. A refusal changes no element, and loses none.
 class NDCOPY_API Field {
  public:
   /// Owns a dense host array, whose elements are unspecified. Each side is allocated when it is

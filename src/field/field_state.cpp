@@ -92,10 +92,10 @@ void FieldState::require_open() const {
 }
 
 void FieldState::require_stream(const Stream& stream) const {
-  if (!stream.device().is_host() && stream.device() != layout.device) {
+  if (stream.device() != layout.device) {
     throw Error{ErrorCode::wrong_device, "the stream belongs to " + stream.device().name() +
                                              " but the field to " + layout.device.name() +
-                                             "; use a stream of that device or of the host"};
+                                             "; use a stream of that device"};
   }
   require_not_capturing(stream);
 }

@@ -90,11 +90,13 @@ TEST_P(Fields, AnAccessWaitsForAPrefetchButItsCallerDoesNot) {
 
 TEST_P(Fields, AnAccessWithoutATransferNeitherBlocksNorAllocates) {
   nd::Field field = counting_from(1);
+  nd::Field written = counting_from(1);
+  written.write(on_device).release();
   const void* const mirror = field.read(on_device).view().data();
   const nd::Stream stream{device()};
   const nd::Stream other{device()};
   const nd::ScratchUsage scratch = nd::scratch_usage(device());
-  Shutter shutter{stream};
+  const Shutter shutter{stream};
   if (!device().is_host()) nd::Stream::default_of(device()).wait(stream.record());
 
   long before = allocations;
@@ -104,8 +106,6 @@ TEST_P(Fields, AnAccessWithoutATransferNeitherBlocksNorAllocates) {
     field.prefetch(on_device, stream);
   }
   EXPECT_EQ(allocations - before, 0);
-  nd::Field written = counting_from(1);
-  written.write(on_device).release();
   before = allocations;
   for (int round = 0; round < 100; ++round) {
     for (const nd::Location location : {on_host, on_device}) {
@@ -132,8 +132,6 @@ TEST_P(Fields, AnAccessWithoutATransferNeitherBlocksNorAllocates) {
   EXPECT_EQ(counts_of(written), Counts(0, 0));
   EXPECT_EQ(nd::scratch_usage(device()).device_bytes, scratch.device_bytes);
   EXPECT_EQ(nd::scratch_usage(device()).pinned_bytes, scratch.pinned_bytes);
-  // Freeing `written` waits for the default stream.
-  shutter.open();
 }
 
 TEST_P(Fields, ThreadsWriteBlocksOfTheirOwn) {
@@ -279,6 +277,7 @@ TEST(FieldErrors, BadArgumentsAreRefusedAndChangeNothing) {
   EXPECT_FAILS(out_of_bounds, "from 2 up to 4", field.write(on_device, nd::range(2, 4)));
   EXPECT_FAILS(invalid_argument, "step 2", field.write(on_device, nd::range(0, 3, 2)));
   EXPECT_FAILS(wrong_device, "emulator:1", field.write(on_device, nd::Stream{foreign.device()}));
+  EXPECT_FAILS(wrong_device, "belongs to host", field.read(on_host, nd::Stream::default_of({})));
   EXPECT_FAILS(unsupported_conversion, "", field.fill(std::complex{1.0, 2.0}));
   EXPECT_FAILS(wrong_device, "field 1", nd::FieldGroup{{field, foreign}});
   EXPECT_FAILS(invalid_argument, "field 0 again", nd::FieldGroup{{field, field}});

@@ -70,8 +70,7 @@ class ModelRun {
       : random_(seed),
         news_(device, 2 * steps * model_size, nd::Memory::pinned),
         seen_(device, 2 * steps * model_size, nd::Memory::pinned),
-        streams_{nd::Stream{device}, nd::Stream{device}, nd::Stream{device},
-                 nd::Stream{nd::Device{}}},
+        streams_{nd::Stream{device}, nd::Stream{device}, nd::Stream{device}, nd::Stream{device}},
         fields_{nd::Field::wrap(device, section(),
                                 {.mirror_dtype = nd::Kind::f32, .mirror_axes = {2, 0, 1}}),
                 nd::Field{
