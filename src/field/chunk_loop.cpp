@@ -13,7 +13,7 @@ namespace {
 
 /// The first upload and the last download overlap nothing, so each should be a small share.
 constexpr std::int64_t usual_chunks = 64;
-/// A chunk's calls and events cost about 20 us, in which the link moves 1 MiB.
+/// On an H100 each chunk adds about 17 us, in which the link moves 1 MiB.
 constexpr std::int64_t min_chunk_bytes = std::int64_t{4} << 20;
 /// The slots stay small beside a device's memory, however large the fields are.
 constexpr std::int64_t max_chunk_bytes = std::int64_t{64} << 20;
