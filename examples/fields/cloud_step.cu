@@ -140,8 +140,8 @@ int main(int argc, char** argv) try {
   int count = 0;
   if (cudaGetDeviceCount(&count) != cudaSuccess || count == 0) {
     std::puts("Skipped: there is no CUDA device");
-    return std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr ? 1
-                                                           : 77;  // NOLINT(concurrency-mt-unsafe)
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    return std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr ? 1 : 77;
   }
   const int blocks = argc > 1 ? std::stoi(argv[1]) : 163'840 / columns;
   if (blocks < 1) throw std::runtime_error{"there must be 1 block or more"};

@@ -74,7 +74,7 @@ static void a_wrapper_moves_only_the_blocks_that_are_used(void) {
 /// Copies the first field to the second, and fails at block 4.
 static ndcopy_status kernel(const ndcopy_chunk* chunk, ndcopy_blocks range,
                             const ndcopy_stream* stream, void* user) {
-  ndcopy_field* const* const fields = user;
+  ndcopy_field* const* const fields = (ndcopy_field* const*)user;
   if (range.start == 4) return NDCOPY_OVERFLOW;
   ndcopy_view from;
   ndcopy_view to;
@@ -99,8 +99,9 @@ static void loops_and_groups_work(void) {
   CHECK_OK(ndcopy_chunk_loop_create(&loop, 2, fields, (ndcopy_intent[]){NDCOPY_READ, NDCOPY_WRITE},
                                     &options));
   CHECK_REFUSED(NDCOPY_INVALID_ARGUMENT, "'stream'",
-                ndcopy_chunk_loop_run_async(loop, kernel, fields, NULL));
-  CHECK_REFUSED(NDCOPY_OVERFLOW, "block 4", ndcopy_chunk_loop_run(loop, kernel, fields, NULL));
+                ndcopy_chunk_loop_run_async(loop, kernel, (void*)fields, NULL));
+  CHECK_REFUSED(NDCOPY_OVERFLOW, "block 4",
+                ndcopy_chunk_loop_run(loop, kernel, (void*)fields, NULL));
   ndcopy_chunk_loop_destroy(loop);
 
   ndcopy_field_group* group = NULL;
