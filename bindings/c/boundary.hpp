@@ -1,5 +1,6 @@
 // What every C function does at the boundary: it checks pointers and enumerators, reads and writes
-// structs of the caller's size, and turns exceptions into a status.
+// structs of the caller's size, and turns exceptions into a status. What is marked for export
+// is for libndcopy_mpi, and is not public.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +13,7 @@
 namespace ndcopy::c {
 
 /// The status of the exception in flight, whose message it keeps for the thread. Allocates nothing.
-ndcopy_status status_of_exception() noexcept;
+NDCOPY_API ndcopy_status status_of_exception() noexcept;
 
 template <class Body>
 ndcopy_status guarded(const Body& body) noexcept {
@@ -24,8 +25,8 @@ ndcopy_status guarded(const Body& body) noexcept {
   }
 }
 
-[[noreturn]] void refuse_null(const char* name);
-[[noreturn]] void refuse_value(const char* name, std::int64_t value, const char* cure);
+[[noreturn]] NDCOPY_API void refuse_null(const char* name);
+[[noreturn]] NDCOPY_API void refuse_value(const char* name, std::int64_t value, const char* cure);
 
 template <class T>
 T& required(T* pointer, const char* name) {
@@ -41,12 +42,13 @@ Enum enumerator(std::int32_t value, Enum last, const char* name, const char* cur
 }
 
 /// Checks that `size` is one that some version of a struct could have.
-void require_struct_size(std::size_t size, std::size_t least, const char* name);
+NDCOPY_API void require_struct_size(std::size_t size, std::size_t least, const char* name);
 /// The `struct_size` of `given`, once checked. Any bytes past `known_size` must be zero.
-std::size_t size_of_given(const void* given, std::size_t known_size, std::size_t least,
-                          const char* name);
+NDCOPY_API std::size_t size_of_given(const void* given, std::size_t known_size, std::size_t least,
+                                     const char* name);
 /// Copies as much of a struct as fits, zeroes the rest, and makes `to_size` its `struct_size`.
-void resize_struct(void* to, std::size_t to_size, const void* from, std::size_t from_size);
+NDCOPY_API void resize_struct(void* to, std::size_t to_size, const void* from,
+                              std::size_t from_size);
 
 /// Padding would hold junk where a later version puts a field.
 template <class T>

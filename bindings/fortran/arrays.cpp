@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "array_view.hpp"
 #include "ndcopy/ndcopy.h"
 
 /// Executes `error stop`.
@@ -25,7 +26,7 @@ namespace {
 /// Small enough for the exception memory that the C++ runtime keeps in reserve.
 struct Refusal {
   ndcopy_status status;
-  char message[256];
+  char message[ndcopy::fortran::max_message_bytes];
 };
 
 template <class... Values>
@@ -262,6 +263,22 @@ void fill(decltype(ndcopy_fill)* function, const CFI_cdesc_t& dst, const CFI_cde
 }
 
 }  // namespace
+
+ndcopy_status ndcopy::fortran::view_of_array(ndcopy_view& view, char (&message)[max_message_bytes],
+                                             const void* array, const void* permute) noexcept try {
+  const auto& given = *static_cast<const CFI_cdesc_t*>(array);
+  require_no_bare_address(given);
+  if (is_address(given) || given.elem_len == 0) {
+    refuse(NDCOPY_INVALID_ARGUMENT, "%s",
+           "the array's elements have no bytes; make an address an array by c_f_pointer");
+  }
+  view = permuted(view_of(given, "array"),
+                  axes_of(static_cast<const CFI_cdesc_t*>(permute), given.rank));
+  return NDCOPY_OK;
+} catch (const Refusal& refusal) {
+  std::memcpy(message, refusal.message, sizeof(message));
+  return refusal.status;
+}
 
 extern "C" {
 
