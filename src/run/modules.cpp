@@ -29,9 +29,14 @@ void open_library(Module& module) {
     return;
   }
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  void* const entry = library == nullptr ? nullptr : dlsym(library, backend_symbol);
-  if (entry == nullptr) {
+  if (library == nullptr) {
     module.why_missing = dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc and musl
+    return;
+  }
+  void* const entry = dlsym(library, backend_symbol);
+  if (entry == nullptr) {
+    module.why_missing =
+        fmt::format("{} is not a back end; use 'host' or a device like 'cuda:0'", path.string());
     return;
   }
   module.table = reinterpret_cast<BackendEntry>(entry)(backend_version);
