@@ -158,6 +158,8 @@ function(add_package_test name labels)
                        ENVIRONMENT "${compilers};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
 endfunction()
 
+add_subdirectory(mpi)
+
 if(NOT NDCOPY_SANITIZE)
   add_package_test(InstallsAndRunsTheExamples core installed_cxx)
   add_package_test(ServesC c installed_c)

@@ -37,8 +37,8 @@ installed_cxx() {
   "$cmake" --build examples
   examples/field_levels
   examples/streams_and_plans
-  if readelf --dynamic "$libraries/libndcopy.so" | grep -iE 'NEEDED.*(cuda|fortran)'; then
-    echo "the core library links a GPU library or a Fortran runtime"
+  if readelf --dynamic "$libraries/libndcopy.so" | grep -iE 'NEEDED.*(cuda|fortran|mpi)'; then
+    echo "the core library links a GPU library, a Fortran runtime or MPI"
     exit 1
   fi
 }
@@ -55,12 +55,22 @@ installed_fortran() {
   run_consumer Fortran field_levels.f90 -DCMAKE_PREFIX_PATH="$work/prefix"
 }
 
+# Arguments: a launcher that takes a number of ranks and a program.
+installed_mpi() {
+  install_and_move
+  "$cmake" -S "$source/examples/mpi" -B examples -DCMAKE_PREFIX_PATH="$work/prefix"
+  "$cmake" --build examples
+  "$@" 3 examples/transpose
+  if [[ -n ${FC:-} ]]; then "$@" 2 examples/ring; fi
+  PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --exists "ndcopy-mpi${FC:+-fortran}"
+}
+
 # Fetches a copy of the source that lies around the build directory as the checkout does, so that
 # ccache sees the same paths. The second and third builds compile nothing of the library again.
 fetched() {
   cp -r "$source"/{CMakeLists.txt,LICENSE,bindings,cmake,include,src,workloads} .
   export CCACHE_BASEDIR=$work
-  run_consumer CXX field_levels.cpp -DFETCH_FROM="$work" -DNDCOPY_{CUDA,OPENCL}=OFF "$@"
+  run_consumer CXX field_levels.cpp -DFETCH_FROM="$work" -DNDCOPY_{CUDA,OPENCL,MPI}=OFF "$@"
   run_consumer C field_levels.c
   if [[ -n ${FC:-} ]]; then run_consumer Fortran field_levels.f90; fi
 }

@@ -1,0 +1,152 @@
+#include "mpi/communicator.hpp"
+
+#include <climits>
+#include <new>
+
+#include "mpi/fail.hpp"
+
+namespace ndcopy::mpi::detail {
+namespace {
+
+/// MPI counts in `int`, and some transports fail a little below its limit. Messages between two
+/// ranks keep their order, so the parts of a longer one need no names.
+constexpr std::int64_t max_message_bytes = std::int64_t{1} << 30;
+
+void check(int result, const char* call) {
+  if (result == MPI_SUCCESS) return;
+  char words[MPI_MAX_ERROR_STRING] = "";
+  int length = 0;
+  MPI_Error_string(result, words, &length);
+  fail(ErrorCode::backend_failure, call, " failed: ", std::string{words});
+}
+
+Status status_of(const std::function<void()>& work) {
+  try {
+    work();
+    return {};
+  } catch (const Error& error) {
+    return {error.code(), error.what()};
+  } catch (const std::bad_alloc&) {
+    return {ErrorCode::out_of_memory, "the host is out of memory; free some and plan again"};
+  } catch (const std::exception& error) {
+    return {ErrorCode::backend_failure, error.what()};
+  }
+}
+
+}  // namespace
+
+bool mpi_is_running() noexcept {
+  int initialised = 0;
+  int finalised = 0;
+  MPI_Initialized(&initialised);
+  MPI_Finalized(&finalised);
+  return initialised != 0 && finalised == 0;
+}
+
+void require_running_mpi() {
+  if (mpi_is_running()) return;
+  fail(ErrorCode::invalid_argument,
+       "MPI is not running; plan and run exchanges between MPI_Init and MPI_Finalize");
+}
+
+Communicator::Communicator(MPI_Comm parent) {
+  require_running_mpi();
+  if (parent == MPI_COMM_NULL) {
+    fail(ErrorCode::invalid_argument, "the communicator is MPI_COMM_NULL; plan on members only");
+  }
+  int has_two_groups = 0;
+  check(MPI_Comm_test_inter(parent, &has_two_groups), "MPI_Comm_test_inter");
+  if (has_two_groups != 0) {
+    fail(ErrorCode::invalid_argument,
+         "the communicator joins two groups; make them one with MPI_Intercomm_merge");
+  }
+  check(MPI_Comm_rank(parent, &rank_), "MPI_Comm_rank");
+  check(MPI_Comm_size(parent, &size_), "MPI_Comm_size");
+  check(MPI_Comm_dup(parent, &comm_), "MPI_Comm_dup");
+  const int result = MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+  if (result != MPI_SUCCESS) MPI_Comm_free(&comm_);
+  check(result, "MPI_Comm_set_errhandler");
+}
+
+Communicator::~Communicator() {
+  if (mpi_is_running()) MPI_Comm_free(&comm_);
+}
+
+void Communicator::together(const std::function<void()>& work) const {
+  const Status status = status_of(work);
+  int first = status.ok() ? size_ : rank_;
+  check(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm_), "MPI_Allreduce");
+  if (first == size_) return;
+  auto code = static_cast<int>(status.code());
+  check(MPI_Bcast(&code, 1, MPI_INT, first, comm_), "MPI_Bcast");
+  fail(ErrorCode{code}, "rank ", first, ": ", broadcast(status.message(), first));
+}
+
+std::string Communicator::broadcast(std::string words, int root) const {
+  auto length = static_cast<int>(words.size());
+  check(MPI_Bcast(&length, 1, MPI_INT, root, comm_), "MPI_Bcast");
+  words.resize(length);
+  check(MPI_Bcast(words.data(), length, MPI_CHAR, root, comm_), "MPI_Bcast");
+  return words;
+}
+
+Directory Communicator::gather(int axes, const std::vector<std::int64_t>& entry) const {
+  std::int64_t total = std::ssize(entry);
+  check(MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_INT64_T, MPI_SUM, comm_), "MPI_Allreduce");
+  Directory directory;
+  directory.axes = axes;
+  std::vector<int> counts;
+  together([&] {
+    if (total > INT_MAX) {
+      fail(ErrorCode::overflow, "the ranks' boxes take ", total,
+           " numbers, more than MPI can gather; use fewer and larger parts");
+    }
+    counts.resize(size_);
+    directory.starts.resize(size_);
+    directory.numbers.resize(total);
+  });
+  const auto count = static_cast<int>(entry.size());
+  check(MPI_Allgather(&count, 1, MPI_INT, counts.data(), 1, MPI_INT, comm_), "MPI_Allgather");
+  for (int i = 1; i < size_; ++i) directory.starts[i] = directory.starts[i - 1] + counts[i - 1];
+  check(MPI_Allgatherv(entry.data(), count, MPI_INT64_T, directory.numbers.data(), counts.data(),
+                       directory.starts.data(), MPI_INT64_T, comm_),
+        "MPI_Allgatherv");
+  return directory;
+}
+
+void Communicator::send(int peer, Tag tag, const void* data, std::int64_t bytes) {
+  for (std::int64_t done = 0; done < bytes; done += max_message_bytes) {
+    check(MPI_Isend(static_cast<const std::byte*>(data) + done,
+                    static_cast<int>(std::min(bytes - done, max_message_bytes)), MPI_BYTE, peer,
+                    static_cast<int>(tag), comm_, &requests_.emplace_back(MPI_REQUEST_NULL)),
+          "MPI_Isend");
+  }
+}
+
+void Communicator::receive(int peer, Tag tag, void* data, std::int64_t bytes) {
+  for (std::int64_t done = 0; done < bytes; done += max_message_bytes) {
+    check(MPI_Irecv(static_cast<std::byte*>(data) + done,
+                    static_cast<int>(std::min(bytes - done, max_message_bytes)), MPI_BYTE, peer,
+                    static_cast<int>(tag), comm_, &requests_.emplace_back(MPI_REQUEST_NULL)),
+          "MPI_Irecv");
+  }
+}
+
+bool Communicator::test() {
+  if (requests_.empty()) return true;
+  int complete = 0;
+  check(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &complete,
+                    MPI_STATUSES_IGNORE),
+        "MPI_Testall");
+  if (complete != 0) requests_.clear();
+  return complete != 0;
+}
+
+void Communicator::wait() {
+  if (requests_.empty()) return;
+  check(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE),
+        "MPI_Waitall");
+  requests_.clear();
+}
+
+}  // namespace ndcopy::mpi::detail

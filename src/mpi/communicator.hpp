@@ -1,0 +1,54 @@
+// Every call to MPI that moves data.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "mpi/bindings.hpp"
+#include "mpi/directory.hpp"
+
+namespace ndcopy::mpi::detail {
+
+/// Throws `invalid_argument` unless `mpi_is_running`.
+void require_running_mpi();
+
+enum class Tag : int { data, src_formats, dst_formats };
+
+/// A private duplicate of a communicator, and the messages in flight on it. A call that MPI fails
+/// throws `backend_failure`.
+class Communicator {
+ public:
+  /// Collective.
+  explicit Communicator(MPI_Comm parent);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  [[nodiscard]] int rank() const { return rank_; }
+
+  /// Collective. If `work` throws on any rank, all throw the `Error` of the lowest such rank.
+  void together(const std::function<void()>& work) const;
+  /// Collective. The words of `root`.
+  [[nodiscard]] std::string broadcast(std::string words, int root) const;
+  /// Collective.
+  [[nodiscard]] Directory gather(int axes, const std::vector<std::int64_t>& entry) const;
+
+  /// These two return at once. The memory must stay until `wait` returns or `test` is true.
+  void send(int peer, Tag tag, const void* data, std::int64_t bytes);
+  void receive(int peer, Tag tag, void* data, std::int64_t bytes);
+  /// Whether all that was sent and received is complete.
+  [[nodiscard]] bool test();
+  void wait();
+
+ private:
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 0;
+  std::vector<MPI_Request> requests_;
+};
+
+}  // namespace ndcopy::mpi::detail

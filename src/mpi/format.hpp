@@ -1,0 +1,67 @@
+// How a piece looks in a message.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <numeric>
+#include <type_traits>
+
+#include "ndcopy/view.hpp"
+
+namespace ndcopy::mpi::detail {
+
+/// A view without its address, extents and gaps. Ranks send it to each other as bytes.
+struct Format {
+  std::uint32_t element_bytes = 1;
+  std::uint8_t kind = 0;
+  bool conjugated = false;
+  bool negated = false;
+  bool byte_swapped = false;
+  std::array<std::uint8_t, max_rank> axes{};  // The fastest first.
+
+  [[nodiscard]] DType dtype() const {
+    return Kind{kind} == Kind::record ? DType::record(element_bytes) : DType{Kind{kind}};
+  }
+};
+
+static_assert(std::has_unique_object_representations_v<Format>);
+
+inline Format format_of(const ConstView& view) {
+  Format format{static_cast<std::uint32_t>(view.dtype().size()),
+                static_cast<std::uint8_t>(view.dtype().kind()), view.is_conjugated(),
+                view.is_negated(), view.is_byte_swapped()};
+  // The stride of an axis of extent 1 may be anything.
+  const auto step = [&](int axis) {
+    return view.extents()[axis] > 1 ? std::abs(view.byte_strides()[axis]) : 0;
+  };
+  const auto last = format.axes.begin() + view.rank();
+  std::iota(format.axes.begin(), last, 0);
+  std::sort(format.axes.begin(), last, [&](int a, int b) { return step(a) < step(b); });
+  return format;
+}
+
+/// The narrower side's elements, so that one end only moves bits and the other rounds as a single
+/// copy would. In the destination's order, which a source that is broadcast does not have.
+inline Format on_the_wire(const Format& dst, const Format& src) {
+  Format wire = dst.element_bytes < src.element_bytes ? dst : src;
+  wire.axes = dst.axes;
+  return wire;
+}
+
+/// The dense array at `data`.
+inline View view_in(const Format& format, void* data, const Indices& extents) {
+  Indices strides = extents;
+  std::int64_t stride = format.element_bytes;
+  for (int k = 0; k < extents.size(); ++k) {
+    strides[format.axes[k]] = stride;
+    stride *= extents[format.axes[k]];
+  }
+  View view{data, format.dtype(), extents, strides};
+  if (format.conjugated) view = view.conjugated();
+  if (format.negated) view = view.negated();
+  return format.byte_swapped ? view.byte_swapped() : view;
+}
+
+}  // namespace ndcopy::mpi::detail
