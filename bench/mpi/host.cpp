@@ -78,7 +78,7 @@ MPI_Datatype datatype_of(const Pencil& pencil, const std::vector<Loop>& loops) {
   for (const auto& [axis, count, step] : loops) {
     MPI_Datatype inner = type;
     const MPI_Aint bytes = pencil.strides[axis] * step * MPI_Aint{sizeof(Complex)};
-    if (bytes == sizeof(Complex)) {
+    if (bytes == sizeof(Complex) && axis == loops[0].axis) {
       MPI_Type_contiguous(count, inner, &type);
     } else {
       MPI_Type_create_hvector(count, 1, bytes, inner, &type);

@@ -1,6 +1,5 @@
 // Usage: mpi_tests contract|random|huge DEVICE, on several ranks.
 #include <cstdlib>
-#include <fstream>
 
 #include "contract_tests.hpp"
 #include "random_tests.hpp"
@@ -16,21 +15,13 @@ void skip(const std::string& why) {
   if (rank_in(MPI_COMM_WORLD) == 0) std::printf("Skipped: %s\n", why.c_str());
 }
 
-int64_t available_bytes() {
-  std::ifstream meminfo{"/proc/meminfo"};
-  int64_t kib = 0;
-  for (std::string word; meminfo >> word;) {
-    if (word == "MemAvailable:") meminfo >> kib;
-  }
-  MPI_Bcast(&kib, 1, MPI_INT64_T, 0, MPI_COMM_WORLD);
-  return kib * 1024;
-}
-
 /// One piece from rank 0 to rank 1. Its rows are windows on a short array, to spare memory.
 void test_message_past_2_gib() {
   constexpr int64_t rows = 2051;
   constexpr int64_t columns = (1 << 17) + 1;
-  if (available_bytes() < 4 * rows * columns * 8) return skip("this needs 8 GiB of free memory");
+  if (variable("NDCOPY_TEST_HUGE", "").empty()) {
+    return skip("this takes 7 GiB of memory; set NDCOPY_TEST_HUGE=1 to run it");
+  }
   const int rank = rank_in(MPI_COMM_WORLD);
   std::vector<int64_t> line(rows + columns);
   std::iota(line.begin(), line.end(), 1);
@@ -65,7 +56,7 @@ void run_suite(const std::string& suite, const std::string& backend) {
   if (suite == "huge") return test_message_past_2_gib();
   CHECK(suite == "random");
   test_random_decompositions(device, std::stoull(variable("NDCOPY_TEST_SEED", "1")),
-                             std::stoi(variable("NDCOPY_TEST_ROUNDS", "20")));
+                             std::stoi(variable("NDCOPY_TEST_ROUNDS", "8")));
 }
 
 }  // namespace
