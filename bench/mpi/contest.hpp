@@ -34,7 +34,7 @@ inline double seconds_of(const Way& way) {
 }
 
 /// Prints each way's median, and its ratio to ndcopy's. The ways take turns, so that all meet the
-/// same drift.
+/// same drift. One that takes over a second is timed once.
 inline void hold(const Contest& contest) {
   for (const Way& way : contest.ways) {
     contest.reset();
@@ -44,17 +44,19 @@ inline void hold(const Contest& contest) {
   }
   std::vector<std::vector<double>> seconds(contest.ways.size());
   for (int repeat = 0; repeat < contest.repeats; ++repeat) {
-    for (size_t i = 0; i < seconds.size(); ++i) seconds[i].push_back(seconds_of(contest.ways[i]));
+    for (size_t i = 0; i < seconds.size(); ++i) {
+      if (repeat == 0 || seconds[i][0] < 1) seconds[i].push_back(seconds_of(contest.ways[i]));
+    }
   }
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank != 0) return;
   std::printf("%s\n", contest.title.c_str());
-  const int middle = contest.repeats / 2;
+  const auto median = [&](size_t i) { return seconds[i][seconds[i].size() / 2]; };
   for (size_t i = 0; i < seconds.size(); ++i) {
     std::ranges::sort(seconds[i]);
-    std::printf("  %-52s %10.3f ms %6.2f\n", contest.ways[i].name.c_str(), seconds[i][middle] * 1e3,
-                seconds[i][middle] / seconds[0][middle]);
+    std::printf("  %-52s %10.3f ms %6.2f\n", contest.ways[i].name.c_str(), median(i) * 1e3,
+                median(i) / median(0));
   }
   std::fflush(stdout);
 }

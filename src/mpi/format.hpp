@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <type_traits>
+#include <utility>
 
 #include "ndcopy/view.hpp"
 
@@ -32,9 +33,10 @@ inline Format format_of(const ConstView& view) {
   Format format{static_cast<std::uint32_t>(view.dtype().size()),
                 static_cast<std::uint8_t>(view.dtype().kind()), view.is_conjugated(),
                 view.is_negated(), view.is_byte_swapped()};
-  // The stride of an axis of extent 1 may be anything.
+  // An axis that is never stepped along, or is broadcast, counts as the slowest.
   const auto step = [&](int axis) {
-    return view.extents()[axis] > 1 ? std::abs(view.byte_strides()[axis]) : 0;
+    const std::int64_t stride = view.extents()[axis] > 1 ? view.byte_strides()[axis] : 0;
+    return std::pair{stride != 0 ? std::abs(stride) : INT64_MAX, -axis};
   };
   const auto last = format.axes.begin() + view.rank();
   std::iota(format.axes.begin(), last, 0);
@@ -43,10 +45,11 @@ inline Format format_of(const ConstView& view) {
 }
 
 /// The narrower side's elements, so that one end only moves bits and the other rounds as a single
-/// copy would. In the destination's order, which a source that is broadcast does not have.
+/// copy would. In the source's order: a pencil transpose is up to a tenth faster if the receiver
+/// reorders.
 inline Format on_the_wire(const Format& dst, const Format& src) {
   Format wire = dst.element_bytes < src.element_bytes ? dst : src;
-  wire.axes = dst.axes;
+  wire.axes = src.axes;
   return wire;
 }
 

@@ -150,7 +150,7 @@ TEST(MpiPlanner, RefusesBadRequests) {
   for (const auto& [error, start] : cases) EXPECT_TRUE(error.starts_with(start)) << error;
 }
 
-TEST(MpiPlanner, SendsTheNarrowerTypeInTheOrderOfTheDestination) {
+TEST(MpiPlanner, SendsTheNarrowerTypeInTheOrderOfTheSource) {
   const nd::View wide = field({4, 9, 6}).slice(nd::all, nd::range(0, 5));
   const nd::View narrow = nd::View{nullptr, nd::Kind::f32, {4, 5, 6}, nd::column_major}.negated();
   const auto wire = [](const nd::View& dst, const nd::View& src) {
@@ -158,8 +158,8 @@ TEST(MpiPlanner, SendsTheNarrowerTypeInTheOrderOfTheDestination) {
         view_in(on_the_wire(format_of(dst), format_of(src)), nullptr, dst.extents());
     return text(view.dtype().name(), view.byte_strides(), view.is_negated() ? " negated" : "");
   };
-  EXPECT_EQ(wire(wide, narrow), "f32[120, 24, 4] negated");
-  EXPECT_EQ(wire(narrow, wide), "f32[4, 16, 80] negated");
+  EXPECT_EQ(wire(narrow, wide), "f32[120, 24, 4] negated");
+  EXPECT_EQ(wire(wide, narrow), "f32[4, 16, 80] negated");
 }
 
 }  // namespace
