@@ -59,7 +59,7 @@ installed_fortran() {
 installed_mpi() {
   install_and_move
   "$cmake" -S "$source/examples/mpi" -B examples -DCMAKE_PREFIX_PATH="$work/prefix"
-  "$cmake" --build examples
+  "$cmake" --build examples --target transpose ${FC:+ring}
   "$@" 3 examples/transpose
   if [[ -n ${FC:-} ]]; then "$@" 2 examples/ring; fi
   PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --exists "ndcopy-mpi${FC:+-fortran}"

@@ -55,8 +55,9 @@ nd::View view_from(const FortranArray& array) {
 
 /// `first` is 1 for indices and 0 for counts.
 nd::Indices indices_from(const FortranList& list, int first = 0) {
-  nd::Indices indices = std::span{list.values, static_cast<size_t>(list.count)};
-  for (int k = 0; k < indices.size(); ++k) indices[k] -= first;
+  const nd::Indices given = std::span{list.values, static_cast<size_t>(list.count)};
+  nd::Indices indices;
+  for (const int64_t value : given) indices.push_back(value - first);
   return indices;
 }
 
