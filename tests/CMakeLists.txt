@@ -152,7 +152,7 @@ else()
 endif()
 
 function(add_package_test name labels)
-  add_command_test(Package.${name} "${labels}" "${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh"
+  add_command_test(Package.${name} "${labels}" "${PROJECT_SOURCE_DIR}/tests/package_test.sh"
                    "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}" ${ARGN})
   set_tests_properties(Package.${name} PROPERTIES
                        ENVIRONMENT "${compilers};CMAKE_GENERATOR=${CMAKE_GENERATOR}")
