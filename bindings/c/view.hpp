@@ -7,7 +7,7 @@ namespace ndcopy::c {
 
 /// These check what they are given, and throw `Error`. `name` is the argument's, for messages.
 DType dtype_from(ndcopy_dtype dtype);
-View view_from(const ndcopy_view* view, const char* name);
+NDCOPY_API View view_from(const ndcopy_view* view, const char* name);
 Indices indices_from(std::int64_t rank, const std::int64_t* values, const char* name);
 Order order_from(ndcopy_order order);
 

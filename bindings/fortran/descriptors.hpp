@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "array_view.hpp"
 #include "ndcopy/ndcopy.h"
 
 /// Executes `error stop`.
@@ -17,7 +18,7 @@ namespace ndcopy::fortran {
 /// Small enough for the exception memory that the C++ runtime keeps in reserve.
 struct Refusal {
   ndcopy_status status;
-  char message[256];
+  char message[max_message_bytes];
 };
 
 template <class... Values>

@@ -66,7 +66,7 @@ program errors_test
   call expect(ndcopy_invalid_argument, "permute(2) is 2")
   call ndcopy_copy(a, b, options=ndcopy_options(threads=-1, chunk_bytes=-2), stat=stat, &
                    errmsg=message)
-  call expect(ndcopy_invalid_argument, "threads is -1 and chunk_bytes -2")
+  call expect(ndcopy_invalid_argument, "threads is -1, chunk_bytes -2")
 
   call ndcopy_device_open(host, "host   ", stat)
   call check(stat == ndcopy_ok, "opening the host")
