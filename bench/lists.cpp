@@ -5,7 +5,6 @@
 #include <iostream>
 #include <ndcopy/ndcopy.hpp>
 #include <numeric>
-#include <optional>
 #include <random>
 
 #include "cub_batch.hpp"
@@ -33,7 +32,7 @@ class Bench {
     const std::vector<int64_t> targets = shuffled(2 * count);
     const std::vector<int64_t> sources = shuffled(2 * count);
     const bool on_device = to == from;
-    std::optional<nd::BatchPlan> plan;
+    nd::BatchPlan plan{nd::Batch{}};
     std::vector<void*> dsts;
     std::vector<void*> srcs;
     for (size_t i = 0; i < count; ++i) {
@@ -45,9 +44,9 @@ class Bench {
       for (size_t i = 0; i < count; ++i)
         batch.add(dst.subview(targets[i] * words, words), src.subview(sources[i] * words, words));
       const bool pinned = to == Memory::pinned || from == Memory::pinned;
-      plan.emplace(batch, nd::Options{.max_sms = pinned ? 8 : 0});
+      plan = nd::BatchPlan{batch, {.max_sms = pinned ? 8 : 0}};
     });
-    plan->run(stream_);
+    plan.run(stream_);
     require(dst, count * words, [&](size_t i) {
       return std::pair{targets[i / words] * words + i % words,
                        sources[i / words] * words + i % words};
@@ -55,7 +54,7 @@ class Bench {
     const auto linked = [](Memory memory) {
       return memory == Memory::pageable ? Memory::pinned : memory;
     };
-    report(fmt::format("{} blocks of {} B, {}", count, bytes, direction), *plan, planning,
+    report(fmt::format("{} blocks of {} B, {}", count, bytes, direction), plan, planning,
            dense(linked(to), linked(from), count * bytes),
            on_device ? "cub::DeviceMemcpy::Batched" : "cudaMemcpyBatchAsync",
            on_device ? by_cub(dsts, srcs, bytes) : by_driver(dsts, srcs, bytes));
@@ -71,7 +70,7 @@ class Bench {
     const nd::Slice ghost[] = {nd::range(0, 2), nd::range(2, 18), nd::range(18, 20)};
     const nd::Slice source[] = {nd::range(16, 18), nd::range(2, 18), nd::range(2, 4)};
     nd::Batch batch;
-    std::optional<nd::BatchPlan> plan;
+    nd::BatchPlan plan{nd::Batch{}};
     const double planning = seconds_of([&] {
       for (int64_t i = 0; i < boxes * 27; ++i) {
         const int64_t k = i % 27;
@@ -80,9 +79,9 @@ class Bench {
                   all.slice((i / 27 + boxes + (k - 13) * 7) % boxes, source[k / 9],
                             source[k / 3 % 3], source[k % 3]));
       }
-      plan.emplace(batch);
+      plan = nd::BatchPlan{batch};
     });
-    plan->run(stream_);
+    plan.run(stream_);
     require(cells, cells.size(), [&](size_t word) {
       auto rest = static_cast<int64_t>(word / words);
       int64_t k = 0;
@@ -103,7 +102,7 @@ class Bench {
                          static_cast<size_t>(extents[0])};
       calls[i].kind = cudaMemcpyDeviceToDevice;
     }
-    report("26 ghost regions of 200 boxes", *plan, planning,
+    report("26 ghost regions of 200 boxes", plan, planning,
            dense(Memory::device, Memory::device, boxes * (n * n * n - 4096) * sizeof(double)),
            "cudaMemcpy3DAsync each", [&] {
              for (const cudaMemcpy3DParms& call : calls) check(cudaMemcpy3DAsync(&call, native()));
@@ -200,14 +199,18 @@ class Bench {
 
   [[nodiscard]] Call by_cub(const std::vector<void*>& dsts, const std::vector<void*>& srcs,
                             size_t bytes) const {
-    const auto lists = std::make_shared<nd::Buffer<void*>>(gpu_, 2 * dsts.size());
+    const auto lists = std::make_shared<nd::Buffer<std::uintptr_t>>(gpu_, 2 * dsts.size());
     const auto sizes = std::make_shared<nd::Buffer<unsigned>>(gpu_, dsts.size());
-    nd::copy(lists->subview(0, dsts.size()), dsts);
-    nd::copy(lists->subview(dsts.size(), dsts.size()), srcs);
+    for (const std::vector<void*>* side : {&dsts, &srcs}) {
+      const nd::ConstView addresses{
+          static_cast<const void*>(side->data()), nd::Kind::u64, {side->size()}};
+      nd::copy(lists->subview(side == &dsts ? 0 : dsts.size(), side->size()), addresses);
+    }
     nd::fill(*sizes, bytes);
     const auto call = [this, lists, sizes](void* scratch, size_t scratch_bytes) {
-      check(cub_batch(scratch, scratch_bytes, lists->data(), lists->data() + sizes->size(),
-                      sizes->data(), static_cast<int>(sizes->size()), native()));
+      const auto* const pointers = reinterpret_cast<void* const*>(lists->data());
+      check(cub_batch(scratch, scratch_bytes, pointers, pointers + sizes->size(), sizes->data(),
+                      static_cast<int>(sizes->size()), native()));
       return scratch_bytes;
     };
     const auto scratch = std::make_shared<nd::Buffer<char>>(gpu_, call(nullptr, 0));

@@ -107,6 +107,7 @@ TEST_P(Load, SixteenThreadsGetEveryCopyRightInFlatMemory) {
   std::atomic<int64_t> wrong{0};
   const auto half = [&] {
     std::vector<std::jthread> running;
+    running.reserve(threads);
     for (int i = 0; i < threads; ++i) {
       running.emplace_back([&, i] {
         for (int64_t trip = 0; trip < trips; ++trip)

@@ -40,8 +40,8 @@ class NDCOPY_API Grant {
   void release_quietly() noexcept;
 
   std::optional<View> view_;
-  void* native_;
-  std::size_t native_offset_;
+  void* native_ = nullptr;
+  std::size_t native_offset_ = 0;
   std::shared_ptr<Tracker> tracker_;
   std::uint64_t claim_ = 0;
   std::optional<Stream> stream_;

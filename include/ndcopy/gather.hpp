@@ -3,12 +3,12 @@
 // An index array has one axis, any integer type and any stride, and lies on the host or on either
 // side's device. Indices count from 0; a negative one is out of range.
 //
-// - Indices on the host are read during the call. One that is out of range throws `out_of_bounds`
-//   there, and nothing is written.
+// - Indices on the host are read during the call, by an async one at once. One that is out of range
+//   throws `out_of_bounds` there, and nothing is written.
 // - Indices on a device are read in stream order. One that is out of range is skipped, the rest is
 //   copied, and the next wait for the stream throws `out_of_bounds`.
 // - Where a destination index repeats and `Options::beta` is not 0, its updates are applied one
-//   after another, in the order of the indices. With a `beta` of 0 each byte comes from one of them.
+//   after another, in the order of the indices. Otherwise each byte comes from one of them.
 //
 // In all else these order, convert and throw as `copy` and `copy_async` do.
 #pragma once

@@ -24,7 +24,7 @@ enum class Route : unsigned char {
   packed,     ///< Host threads pack or unpack chunks in a pinned ring.
   buffered,   ///< Through a temporary array, because the views overlap.
   relayed,    ///< From one device to another in chunks, through pinned memory.
-  batched,    ///< Many copies, listed in a table that one kernel or the host's threads work through.
+  batched,    ///< Many copies, in a table that one kernel or the host works through.
 };
 
 NDCOPY_API std::string_view to_string(Route route) noexcept;

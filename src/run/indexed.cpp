@@ -129,6 +129,7 @@ class IndexedRun {
   void run_on_host() {
     const auto temporary = std::make_shared<Buffer<std::byte>>(
         Device{}, static_cast<std::size_t>(temporary_bytes(*job_)));
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only device indices lead here
     FaultBoard::Record* const record = &watch_.value().record();
     for_each_pass(
         *job_, address_of(temporary->data()),

@@ -66,6 +66,7 @@ bool IndexSource::is_ready_on(const Gpu& gpu) const {
 }
 
 ViewData IndexSource::part(int64_t first, int64_t count) const {
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it throws for a side without indices
   return view_.value().slice(std::array{range(first, first + count)});
 }
 

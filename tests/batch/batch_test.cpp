@@ -34,6 +34,7 @@ class Batches : public OnDevice {
   void check(Dice& dice, const Draw& draw) const {
     Model model;
     std::vector<Heap*> heaps;
+    heaps.reserve(draw.places.size());
     for (const Place& place : draw.places) heaps.push_back(&model.add_heap(place, draw.heap_bytes));
     const bool combines = dice.one_in(4);
     nd::Options options{.conjugate = dice.one_in(3),

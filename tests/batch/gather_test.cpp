@@ -37,12 +37,12 @@ struct Picks {
                     dtype,
                     {count},
                     {step}};
-    nd::copy(*view, values);
+    nd::copy(view, values);
   }
 
   std::vector<int64_t> values;
   nd::Buffer<std::byte> memory;
-  std::optional<nd::View> view;
+  nd::View view{nullptr, Kind::i64, {0}};
 };
 
 class Gathers : public OnDevice {
@@ -95,8 +95,8 @@ class Gathers : public OnDevice {
     const nd::Stream stream{
         dice.pick<nd::Device>({nd::device_of(target), nd::device_of(origin), {}})};
     const bool async = dice.one_in(2);
-    const nd::View& to_picks = dst_picks.view.value();
-    const nd::View& from_picks = src_picks.view.value();
+    const nd::View& to_picks = dst_picks.view;
+    const nd::View& from_picks = src_picks.view;
     if (sort == 0) {
       async ? nd::gather_async(target.slice(first), origin, from_picks, axis, stream, options)
             : nd::gather(target.slice(first), origin, from_picks, axis, options);
