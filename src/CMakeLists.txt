@@ -50,6 +50,7 @@ add_library(ndcopy SHARED
   run/batch_state.cpp
   run/buffer.cpp
   run/cargo.cpp
+  run/context.cpp
   run/conveyor.cpp
   run/execute.cpp
   run/fault_board.cpp
@@ -65,10 +66,12 @@ add_library(ndcopy SHARED
   run/pinned.cpp
   run/pipeline.cpp
   run/placement.cpp
+  run/post_office.cpp
   run/queue.cpp
   run/relay.cpp
   run/ring.cpp
   run/scratch_pool.cpp
+  run/shortage.cpp
   run/side_streams.cpp
   run/stream.cpp
   run/temporary.cpp

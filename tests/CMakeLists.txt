@@ -122,6 +122,7 @@ endif()
 
 add_subdirectory(../examples examples)
 add_subdirectory(batch)
+add_subdirectory(faults)
 
 if(NDCOPY_HAS_CUDA)
   add_library(profiler MODULE profiler.cpp)

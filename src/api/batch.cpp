@@ -1,11 +1,12 @@
 #include "ndcopy/batch.hpp"
 
 #include "run/batch.hpp"
+#include "run/shortage.hpp"
 #include "support/fail.hpp"
 
 namespace ndcopy {
 
-void Batch::append(const detail::ViewData& dst, const detail::ViewData& src) {
+void Batch::append(const detail::ViewData& dst, const detail::ViewData& src) try {
   const auto pack = [&](const detail::ViewData& view) {
     const std::size_t first = numbers_.size();
     numbers_.insert(numbers_.end(), view.extents.begin(), view.extents.end());
@@ -21,6 +22,8 @@ void Batch::append(const detail::ViewData& dst, const detail::ViewData& src) {
   };
   const Packed to = pack(dst);
   entries_.emplace_back(to, pack(src));
+} catch (const std::exception&) {
+  detail::rethrow_as_error("a batch");
 }
 
 detail::ViewData Batch::unpack(std::size_t entry, bool source) const {
@@ -43,18 +46,30 @@ View Batch::dst(std::size_t entry) const { return View{unpack(entry, false)}; }
 
 ConstView Batch::src(std::size_t entry) const { return ConstView{unpack(entry, true)}; }
 
-void detail::copy_batch(const Batch& batch, Ordering ordering, const Options& options) {
+void detail::copy_batch(const Batch& batch, Ordering ordering, const Options& options) try {
   run_batch(std::make_shared<const BatchState>(batch, options), ordering);
+} catch (const std::exception&) {
+  rethrow_as_error("a batch");
 }
 
-BatchPlan::BatchPlan(const Batch& batch, const Options& options) {
+BatchPlan::BatchPlan(const Batch& batch, const Options& options) try {
   auto state = std::make_shared<detail::BatchState>(batch, options);
   state->make_resident();
   state_ = std::move(state);
+} catch (const std::exception&) {
+  detail::rethrow_as_error("a plan");
 }
 
-void BatchPlan::submit(detail::Ordering ordering) const { detail::run_batch(state_, ordering); }
+void BatchPlan::submit(detail::Ordering ordering) const try {
+  detail::run_batch(state_, ordering);
+} catch (const std::exception&) {
+  detail::rethrow_as_error("a batch");
+}
 
-Explanation BatchPlan::explain() const { return state_->explain(); }
+Explanation BatchPlan::explain() const try {
+  return state_->explain();
+} catch (const std::exception&) {
+  detail::rethrow_as_error("an explanation");
+}
 
 }  // namespace ndcopy

@@ -5,6 +5,7 @@
 #include "ndcopy/plan.hpp"
 #include "plan/decision.hpp"
 #include "run/execute.hpp"
+#include "run/shortage.hpp"
 
 namespace ndcopy {
 namespace detail {
@@ -50,13 +51,15 @@ void require_same_devices(const Placement& given, const Placement& planned) {
 
 }  // namespace
 
-void copy(const ViewData& dst, const ViewData& src, Ordering ordering, const Options& options) {
+void copy(const ViewData& dst, const ViewData& src, Ordering ordering, const Options& options) try {
   const Problem problem = make_problem(dst, src, options);
   execute(problem, place(problem, dst, src, ordering, options), options);
+} catch (const std::exception&) {
+  rethrow_as_error("a copy");
 }
 
 Status check(const ViewData& dst, const ViewData& src, const Stream* stream,
-             const Options& options) {
+             const Options& options) try {
   try {
     const Problem problem = make_problem(dst, src, options);
     decide(problem, place(problem, dst, src, {stream, stream == nullptr}, options).situation,
@@ -65,33 +68,41 @@ Status check(const ViewData& dst, const ViewData& src, const Stream* stream,
   } catch (const Error& error) {
     return {error.code(), error.what()};
   }
+} catch (const std::exception&) {
+  rethrow_as_error("a check");
 }
 
 }  // namespace detail
 
 std::shared_ptr<const detail::PlanState> Plan::make(const detail::ViewData& dst,
                                                     const detail::ViewData& src,
-                                                    const Options& options) {
+                                                    const Options& options) try {
   const detail::Problem problem = make_problem(dst, src, options);
   const detail::Placement placement = place(problem, dst, src, {nullptr, true}, options);
   decide(problem, placement.situation, options);
   return std::make_shared<const detail::PlanState>(
       detail::PlanState{dst, src, options, problem, placement});
+} catch (const std::exception&) {
+  detail::rethrow_as_error("a plan");
 }
 
 void Plan::submit(const detail::ViewData& dst, const detail::ViewData& src,
-                  detail::Ordering ordering) const {
+                  detail::Ordering ordering) const try {
   detail::require_same_layout("destination", dst, state_->dst);
   detail::require_same_layout("source", src, state_->src);
   const detail::Placement placement = place(state_->problem, dst, src, ordering, state_->options);
   detail::require_same_devices(placement, state_->placement);
   execute(state_->problem, placement, state_->options);
+} catch (const std::exception&) {
+  detail::rethrow_as_error("a copy");
 }
 
-Explanation Plan::explain() const {
+Explanation Plan::explain() const try {
   const detail::Situation& situation = state_->placement.situation;
   return detail::explain(state_->problem, situation,
                          decide(state_->problem, situation, state_->options));
+} catch (const std::exception&) {
+  detail::rethrow_as_error("an explanation");
 }
 
 }  // namespace ndcopy

@@ -7,6 +7,8 @@
 #include "ndcopy/scratch.hpp"
 #include "plan/transfer_plan.hpp"
 #include "run/access.hpp"
+#include "run/queue.hpp"
+#include "run/shortage.hpp"
 #include "support/fail.hpp"
 #include "support/workers.hpp"
 
@@ -41,7 +43,7 @@ std::string describe_host() {
 
 }  // namespace
 
-Device::Device(std::string_view name) {
+Device::Device(std::string_view name) try {
   if (name == "host" || name == "host:0") return;
   const size_t colon = name.find(':');
   int index = 0;
@@ -54,22 +56,28 @@ Device::Device(std::string_view name) {
     }
   }
   gpu_ = &Gpu::primary(module_named(name.substr(0, colon), name), index);
+} catch (const std::exception&) {
+  detail::rethrow_as_error("opening a device");
 }
 
-Device Device::from_context(std::string_view backend, void* context) {
+Device Device::from_context(std::string_view backend, void* context) try {
   if (context == nullptr)
     fail(ErrorCode::invalid_argument, "the {} context is null; create it first", backend);
   const detail::Module& module = module_named(backend, backend);
   if (module.table != nullptr && module.table->keep_context != nullptr)
-    module.check(module.table->keep_context(context, &context));
+    module.call(&detail::BackendTable::keep_context, context, &context);
   return Access::device(&Gpu::of_context(module, context));
+} catch (const std::exception&) {
+  detail::rethrow_as_error("opening a device");
 }
 
 std::string Device::name() const { return is_host() ? "host" : gpu_->name(); }
 
-std::string Device::description() const {
+std::string Device::description() const try {
   return is_host() ? describe_host()
                    : describe_device(gpu_->context.module(), gpu_->index).description;
+} catch (const std::exception&) {
+  detail::rethrow_as_error("a description");
 }
 
 std::size_t Device::max_buffer_bytes() const noexcept {
@@ -80,7 +88,7 @@ void* Device::native_context() const noexcept {
   return is_host() ? nullptr : gpu_->context.handle();
 }
 
-Device best_device() {
+Device best_device() try {
   for (const detail::KnownBackend& backend : detail::known_backends) {
     try {
       const detail::Module& module = detail::load_module(backend.name);
@@ -92,9 +100,11 @@ Device best_device() {
     }
   }
   return {};
+} catch (const std::exception&) {
+  detail::rethrow_as_error("opening a device");
 }
 
-std::vector<BackendStatus> backends() {
+std::vector<BackendStatus> backends() try {
   std::vector<BackendStatus> result{{"host", {{"host", describe_host()}}, ""}};
   for (const detail::KnownBackend& backend : detail::known_backends) {
     BackendStatus& status = result.emplace_back();
@@ -111,11 +121,13 @@ std::vector<BackendStatus> backends() {
     }
   }
   return result;
+} catch (const std::exception&) {
+  detail::rethrow_as_error("listing the devices");
 }
 
 int host_threads() { return detail::default_threads(); }
 
-void warm_up(Device device) {
+void warm_up(Device device) try {
   detail::parallel_for(host_threads(), host_threads(), [](int /*part*/) {});
   Gpu* const gpu = Access::gpu(device);
   if (gpu == nullptr) return;
@@ -128,12 +140,16 @@ void warm_up(Device device) {
                                      gpu->context.inspect(stream.native())};
     lease.mark_finished();
   }
-  hold_stream(gpu->gates, stream.native(), [] { return true; });
+  detail::hold_stream({*gpu, stream.native()}, [] { return true; });
   stream.synchronize();
+} catch (const std::exception&) {
+  detail::rethrow_as_error("warming up");
 }
 
-void configure_scratch(Device device, ScratchSettings settings) {
+void configure_scratch(Device device, ScratchSettings settings) try {
   if (Gpu* const gpu = Access::gpu(device)) gpu->scratch.configure(std::move(settings));
+} catch (const std::exception&) {
+  detail::rethrow_as_error("the scratch settings");
 }
 
 void release_scratch(Device device) {

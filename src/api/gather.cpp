@@ -6,6 +6,7 @@
 #include "plan/choice.hpp"
 #include "run/execute.hpp"
 #include "run/indexed.hpp"
+#include "run/shortage.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -38,7 +39,7 @@ void require_apart(Layout reach, uintptr_t dst, const ViewData& indices) {
 
 void copy_indexed(const ViewData& dst, const ViewData* dst_indices, const ViewData& src,
                   const ViewData* src_indices, int axis, Ordering ordering,
-                  const Options& options) {
+                  const Options& options) try {
   require_listable(options);
   const auto job = std::make_shared<IndexedJob>();
   const Indexed& copy = job->copy = make_indexed(dst, dst_indices, src, src_indices, axis, options);
@@ -66,9 +67,11 @@ void copy_indexed(const ViewData& dst, const ViewData* dst_indices, const ViewDa
   job->takes_turns = job->way != Way::host && copy.dst.steers && copy.row.op.reads_dst() &&
                      job->sources[0].may_repeat(copy.dst.limit);
   run_indexed_job(job);
+} catch (const std::exception&) {
+  rethrow_as_error("an indexed copy");
 }
 
-Buffer<std::int64_t> indices_of(const ViewData& mask, const Stream* stream) {
+Buffer<std::int64_t> indices_of(const ViewData& mask, const Stream* stream) try {
   if (mask.extents.size() != 1) {
     fail(ErrorCode::invalid_argument, "the mask has {} axes; reshape it to one",
          mask.extents.size());
@@ -88,6 +91,8 @@ Buffer<std::int64_t> indices_of(const ViewData& mask, const Stream* stream) {
   Buffer<std::int64_t> result{device, places.size()};
   copy(result.view().raw(), view(places).on({}).raw(), {stream, true}, {});
   return result;
+} catch (const std::exception&) {
+  rethrow_as_error("the indices of a mask");
 }
 
 }  // namespace ndcopy::detail

@@ -16,10 +16,12 @@
 namespace ndcopy::detail {
 
 /// Raise this with any change to this file or to the kernels' parameters.
-inline constexpr std::uint32_t backend_version = 4;
+inline constexpr std::uint32_t backend_version = 5;
 inline constexpr const char* backend_symbol = "ndcopy_backend_table";
 
-enum class Result : int { ok, no_device, out_of_memory, invalid_argument, failure };
+/// A call that fails has queued nothing that signals. After `context_lost` no work of the context
+/// runs any more, and none ever will.
+enum class Result : int { ok, no_device, out_of_memory, invalid_argument, failure, context_lost };
 
 using ContextHandle = void*;
 using StreamHandle = void*;
@@ -135,6 +137,8 @@ struct BackendTable {
 
   /// The one lasting handle of a caller's context. Null where the caller's own handle is that.
   Result (*keep_context)(ContextHandle native, ContextHandle* context);
+  /// Returns `context_lost` if it is. Null where the streams of a lost context still set flags.
+  Result (*probe_context)(ContextHandle);
 };
 
 /// Returns null if the module was built for another version.

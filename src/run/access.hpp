@@ -27,6 +27,7 @@ struct EventState {
   bool timed = false;
   std::unique_ptr<GpuEvent> on_gpu;
   std::optional<std::uint64_t> stream_id;  // Only if earlier work may have faults to report.
+  Address failures;                        // Likewise.
   std::atomic<bool> passed_on_host{false};
   std::chrono::steady_clock::time_point host_time;
 };

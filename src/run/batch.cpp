@@ -139,6 +139,7 @@ class BatchRun {
     const auto cut = [&](int64_t slot_bytes) -> std::shared_ptr<const Cargo> {
       return cargo = std::make_shared<BatchCargo>(state_, work, slot_bytes);
     };
+    const auto equip = [&](const Queue& own) { table_on(own); };
     const auto on_device = [&](Side side, int64_t chunk, uintptr_t wire, const Queue& own) {
       const WireChunks& cuts = cargo->cuts();
       work.tasks_of(side).for_each_segment(
@@ -156,7 +157,7 @@ class BatchRun {
     const SlotRequest request{slot_bytes, WireChunks{work, slot_bytes}.size(),
                               WireChunks::least_slot_bytes(work)};
     ship({group.dst, group.src, request, packing_threads(call_.threads, state_->options), false,
-          group.is_mapped(state_->options), cut, on_device},
+          group.is_mapped(state_->options), equip, cut, on_device},
          state_->options, queue, call_.blocking);
   }
 

@@ -145,18 +145,20 @@ void BatchState::make_resident() {
   for (Gpu* const gpu : gpus) {
     const auto found = tables.find(gpu);
     if (found == tables.end()) continue;
+    gpu->context.require_alive("making a plan");
     Table& table = found->second;
     const int64_t bytes = table.contents.bytes();
     table.resident = std::make_unique<ScratchPool::Holding>(gpu->scratch, bytes);
     std::vector<std::byte> image(static_cast<std::size_t>(bytes));
     table.contents.write(image.data());
-    const SideStreams::Lease idle{gpu->side_streams, {this, 0}};
+    SideStreams::Lease idle{gpu->side_streams, {this, 0}};
     const Queue queue{*gpu, idle.stream()};
     queue.finish([&] {
       queue.copy_bytes(Direction::to_device, table.resident->on_device(), address_of(image.data()),
                        bytes);
       return false;
     });
+    idle.mark_finished();
   }
 }
 

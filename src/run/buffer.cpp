@@ -21,8 +21,8 @@ void* allocate_pageable(std::size_t bytes, std::size_t alignment) {
   void* data = nullptr;
   if (posix_memalign(&data, std::max(alignment, large ? huge_page_bytes : gpu_alignment), bytes) !=
       0) {
-    fail(ErrorCode::out_of_memory, "the host has no {} B to allocate; free memory or copy in parts",
-         bytes);
+    fail(ErrorCode::out_of_memory,
+         "host: an allocation of {} B failed; free memory or copy in parts", bytes);
   }
   if (large) madvise(data, bytes, MADV_HUGEPAGE);  // Only advice; the memory works without.
   return data;

@@ -10,7 +10,8 @@ namespace {
 
 void ship_across_link(const Shipment& shipment, const Queue& queue, bool blocking) {
   const bool up = shipment.src == nullptr;
-  Ring ring{queue, shipment.request, !shipment.mapped};
+  shipment.equip(queue);
+  Ring ring{queue, shipment.request, !shipment.mapped, blocking};
   const std::shared_ptr<const Cargo> cargo = shipment.cut(ring.slots().bytes);
   const auto on_device = [&](int64_t chunk) {
     const Side side = up ? Side::dst : Side::src;
@@ -30,7 +31,7 @@ void ship_across_link(const Shipment& shipment, const Queue& queue, bool blockin
     };
     convey(window, {prepare, run, in_order ? 1 : max_open_steps});
   };
-  ring.drive({up, cargo->chunks(), on_device, on_host}, blocking);
+  ring.drive({up, cargo->chunks(), on_device, on_host});
 }
 
 void ship_between_devices(const Shipment& shipment, const Options& options, const Queue& queue,
@@ -56,7 +57,8 @@ void ship_between_devices(const Shipment& shipment, const Options& options, cons
     transfer(run_of(bytes), leg_of(both, side, slot), leg_options(options), own);
     if (side == Side::dst) shipment.on_device(side, chunk, site.base, own);
   };
-  relay(*shipment.dst, *shipment.src, {shipment.request, cut, leg}, queue, blocking);
+  relay(*shipment.dst, *shipment.src, {shipment.request, cut, leg, shipment.equip}, queue,
+        blocking);
 }
 
 }  // namespace

@@ -29,6 +29,8 @@ struct Shipment {
   int threads;
   bool in_order;  // Whether the host must finish a chunk before it begins the next.
   bool mapped;    // Whether kernels reach the slots themselves, instead of a wire on the device.
+  /// Brings a device what it needs besides the wire. That comes first, as only slots can shrink.
+  FunctionRef<void(const Queue&)> equip;
   FunctionRef<std::shared_ptr<const Cargo>(int64_t slot_bytes)> cut;
   /// Queues the packing or unpacking of a chunk of what `cut` has returned.
   FunctionRef<void(Side, int64_t chunk, uintptr_t wire, const Queue&)> on_device;

@@ -1,30 +1,65 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <memory>
+#include <mutex>
 
 #include "run/modules.hpp"
 
 namespace ndcopy::detail {
 
+/// What all copies of a `Context` share.
+struct ContextHealth {
+  std::atomic<bool> lost{false};
+  std::once_flag first_loss;
+  std::array<char, 512> why_lost{};  // Written before `lost`.
+  std::atomic<bool> probing{false};
+  /// Held during the context's host steps, none of which begins once it is lost.
+  std::mutex host_steps;
+};
+
 /// A module's functions bound to one context, with failures as exceptions.
 class Context {
  public:
-  Context(const Module& module, ContextHandle handle) : module_(&module), handle_(handle) {}
+  Context(const Module& module, ContextHandle handle, int index, ContextHealth& health)
+      : module_(&module), handle_(handle), index_(index), health_(&health) {}
 
   [[nodiscard]] const Module& module() const { return *module_; }
   [[nodiscard]] ContextHandle handle() const { return handle_; }
+  /// That of the device, such as "cuda:0".
+  [[nodiscard]] std::string name() const;
 
+  /// Does not reach the driver of a lost context.
   template <class Function, class... Args>
   void call(Function BackendTable::* function, Args... args) const {
-    module_->check(attempt(function, args...));
+    const Result result = is_lost() ? Result::context_lost : attempt(function, args...);
+    if (result != Result::ok) raise(result, module_->operation_of(function));
   }
 
   /// For destructors and other places that have their own answer to a failure.
   template <class Function, class... Args>
   // NOLINTNEXTLINE(modernize-use-nodiscard)
   Result attempt(Function BackendTable::* function, Args... args) const noexcept {
-    return (module_->table->*function)(handle_, args...);
+    const Result result = (module_->table->*function)(handle_, args...);
+    if (result == Result::context_lost) note_loss();
+    return result;
   }
+
+  [[nodiscard]] bool is_lost() const { return health_->lost.load(); }
+  /// Throws if the context is lost, as any call would.
+  void require_alive(const char* operation) const {
+    if (is_lost()) raise(Result::context_lost, operation);
+  }
+  /// The same without waiting for a host step, and so for use in one.
+  [[noreturn]] void raise_loss(const char* operation) const;
+  [[nodiscard]] std::mutex& host_steps() const { return health_->host_steps; }
+  /// Lets another thread ask the driver whether the context is lost. Never waits.
+  void probe() const noexcept;
+
+  /// For a destructor that must learn when a stream is past its work. Records the event, or at
+  /// worst waits for the stream. Returns false if neither can be done.
+  [[nodiscard]] bool mark_end(StreamHandle stream, EventHandle event) const noexcept;
 
   [[nodiscard]] StreamInfo inspect(StreamHandle stream) const {
     StreamInfo info{};
@@ -40,8 +75,13 @@ class Context {
   }
 
  private:
+  [[noreturn]] void raise(Result result, const char* operation) const;
+  void note_loss() const noexcept;
+
   const Module* module_;
   ContextHandle handle_;
+  int index_;
+  ContextHealth* health_;
 };
 
 /// Owns a driver's event.

@@ -31,7 +31,7 @@ FaultBoard::Watch::Watch(FaultBoard& board, StreamHandle stream, std::array<int6
     board.context_.call(&BackendTable::tie_to_graph, stream, +let_go, &slot.in_graph);
   } catch (...) {
     const std::scoped_lock lock{board.mutex_};
-    board.free_.splice(board.free_.end(), own_);
+    board.free_.splice(board.free_.begin(), own_);
     throw;
   }
 }
@@ -40,11 +40,7 @@ FaultBoard::Watch::~Watch() {
   const Slot& slot = own_.front();
   const Context& context = board_.context_;
   // With no way to tell when the stream is done with it, the record is never used again.
-  if (!slot.user.capturing && slot.end &&
-      context.attempt(&BackendTable::record_event, stream_, slot.end->handle()) != Result::ok &&
-      context.attempt(&BackendTable::synchronize, stream_) != Result::ok) {
-    return;
-  }
+  if (!slot.user.capturing && slot.end && !context.mark_end(stream_, slot.end->handle())) return;
   const std::scoped_lock lock{board_.mutex_};
   board_.pending_.splice(board_.pending_.end(), own_);
   board_.watching_ = true;
@@ -68,14 +64,15 @@ void FaultBoard::take(std::list<Slot>& into) {
   if (free_.empty()) {
     // Allocating may wait for the device, and other streams must not wait with it.
     lock.unlock();
-    void* memory = nullptr;
-    context_.call(&BackendTable::allocate, true, records_per_allocation * sizeof(Record), &memory);
-    const std::uint64_t on_device = context_.on_device(memory);
+    std::list<Slot> added;
+    scratch_.add_lasting(sizeof(Record), records_per_allocation, [&](const LastingMemory& memory) {
+      for (std::size_t i = 0; i < memory.count; ++i) {
+        added.emplace_back(new (static_cast<Record*>(memory.data) + i) Record{},
+                           memory.on_device + i * sizeof(Record));
+      }
+    });
     lock.lock();
-    for (std::size_t i = 0; i < records_per_allocation; ++i) {
-      free_.emplace_back(new (static_cast<Record*>(memory) + i) Record{},
-                         on_device + i * sizeof(Record));
-    }
+    free_.splice(free_.end(), added);
   }
   into.splice(into.end(), free_, free_.begin());
 }

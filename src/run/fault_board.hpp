@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "layout/layout.hpp"
-#include "run/context.hpp"
+#include "run/scratch_pool.hpp"
 
 namespace ndcopy::detail {
 
@@ -41,7 +41,7 @@ class FaultBoard {
     std::list<Slot> own_;
   };
 
-  explicit FaultBoard(Context context) : context_(context) {}
+  FaultBoard(Context context, ScratchPool& scratch) : context_(context), scratch_(scratch) {}
 
   [[nodiscard]] bool is_empty() const { return !watching_.load(); }
   /// Throws, once, the first fault of the stream's finished work.
@@ -68,6 +68,7 @@ class FaultBoard {
   void retire(const std::function<bool(const Slot&)>& is_wanted);
 
   Context context_;
+  ScratchPool& scratch_;
   std::mutex mutex_;
   std::list<Slot> free_;
   std::list<Slot> pending_;

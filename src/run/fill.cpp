@@ -10,6 +10,7 @@
 #include "plan/decision.hpp"
 #include "run/execute.hpp"
 #include "run/ordering.hpp"
+#include "run/shortage.hpp"
 #include "run/trace.hpp"
 
 namespace ndcopy::detail {
@@ -92,7 +93,7 @@ class Fill {
 }  // namespace
 
 void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering,
-          const Options& options) {
+          const Options& options) try {
   const ViewData src = ViewData{value, dtype, {}, row_major}.broadcast(dst.extents);
   if (combines(options)) {
     fail(ErrorCode::invalid_argument,
@@ -113,14 +114,18 @@ void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering
   }
   order_gpu_work(placement, {}, options.timer,
                  [=](const Queue& queue, bool /*blocking*/) { work.on_device(situation, queue); });
+} catch (const std::exception&) {
+  rethrow_as_error("a fill");
 }
 
-void clear(const ViewData& dst, Ordering ordering, const Options& options) {
+void clear(const ViewData& dst, Ordering ordering, const Options& options) try {
   ViewData plain = dst;
   plain.dtype = DType::record(static_cast<std::uint32_t>(dst.dtype.size()));
   plain.conjugated = plain.negated = plain.byte_swapped = false;
   const std::vector<std::byte> zero(static_cast<std::size_t>(dst.dtype.size()));
   fill(plain, zero.data(), plain.dtype, ordering, options);
+} catch (const std::exception&) {
+  rethrow_as_error("a fill");
 }
 
 }  // namespace ndcopy::detail

@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "run/queue.hpp"
+#include "run/shortage.hpp"
 #include "support/per_process.hpp"
 #include "support/workers.hpp"
 
@@ -28,7 +30,11 @@ constexpr std::uint32_t steps_per_turn = 16;
 struct GatedWork::Job {
   enum class Progress : unsigned char { none, some, retired };
 
-  Job(GatePool& owner, HostSteps work) : pool(owner), steps(std::move(work)), gate(owner.take()) {}
+  Job(const Queue& queue, HostSteps work)
+      : pool(queue.gpu.gates),
+        steps(std::move(work)),
+        address(queue.address()),
+        gate(pool.take()) {}
 
   [[nodiscard]] std::uint32_t last_signal() const { return steps.count + 1; }
 
@@ -37,8 +43,15 @@ struct GatedWork::Job {
     if (const auto tell = pool.context().module().table->flags_changed) tell();
   }
 
+  void cancel() { raise(done = steps.count); }
+
   Progress advance() {
+    const std::scoped_lock turn{pool.context().host_steps()};
     const std::scoped_lock lock{mutex};
+    if (pool.context().is_lost()) {
+      cancel();
+      return Progress::retired;
+    }
     const std::uint32_t signalled = gate.counters->by_stream.load(std::memory_order_acquire);
     if (abandoned) return Progress::retired;
     if (signalled == last_signal() && done == steps.count) {
@@ -56,14 +69,15 @@ struct GatedWork::Job {
     try {
       steps.attempt({first, is_due, report});
     } catch (...) {
-      pool.note_failure(std::current_exception());
-      report(done);
+      address.post(current_error("work in stream order"));
+      cancel();
     }
     return done == first ? Progress::none : Progress::some;
   }
 
   GatePool& pool;
   HostSteps steps;
+  Address address;
   GatePool::Gate gate;
   std::mutex mutex;
   std::uint32_t done = 0;
@@ -123,22 +137,28 @@ class Dispatcher {
 
 }  // namespace
 
-GatePool::Gate GatePool::take() {
+std::unique_lock<std::mutex> GatePool::lock_stocked() {
   std::unique_lock lock{mutex_};
-  if (free_.empty()) {
-    // The dispatcher takes this lock, so it is never held across a driver call.
-    lock.unlock();
-    void* memory = nullptr;
-    context_.call(&BackendTable::allocate, true, gates_per_allocation * sizeof(Counters), &memory);
-    const std::uint64_t on_device = context_.on_device(memory);
-    lock.lock();
-    made_ += gates_per_allocation;
-    free_.reserve(made_);
-    for (std::size_t i = 0; i < gates_per_allocation; ++i) {
-      free_.push_back(
-          {new (static_cast<Counters*>(memory) + i) Counters, on_device + i * sizeof(Counters)});
+  if (!free_.empty()) return lock;
+  // The dispatcher takes this lock, so it is never held across a driver call.
+  lock.unlock();
+  scratch_.add_lasting(sizeof(Counters), gates_per_allocation, [&](const LastingMemory& memory) {
+    std::unique_lock adding{mutex_};
+    free_.reserve(made_ + memory.count);
+    made_ += memory.count;
+    for (std::size_t i = 0; i < memory.count; ++i) {
+      free_.push_back({new (static_cast<Counters*>(memory.data) + i) Counters,
+                       memory.on_device + i * sizeof(Counters)});
     }
-  }
+    lock = std::move(adding);
+  });
+  return lock;
+}
+
+void GatePool::reserve() { lock_stocked(); }
+
+GatePool::Gate GatePool::take() {
+  const std::unique_lock lock = lock_stocked();
   const Gate gate = free_.back();
   free_.pop_back();
   gate.counters->by_stream.store(0);
@@ -151,29 +171,26 @@ void GatePool::give_back(Gate gate) noexcept {
   free_.push_back(gate);
 }
 
-void GatePool::note_failure(std::exception_ptr failure) noexcept {
-  const std::scoped_lock lock{mutex_};
-  if (!failure_) failure_ = std::move(failure);
-  failed_.store(true);
-}
-
-void GatePool::rethrow_failure() {
-  if (!failed_.load()) return;
-  const std::scoped_lock lock{mutex_};
-  failed_.store(false);
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-}
-
-GatedWork::GatedWork(GatePool& pool, StreamHandle stream, HostSteps steps)
-    : stream_(stream), job_(std::make_shared<Job>(pool, std::move(steps))) {
-  per_process<Dispatcher>().add(job_);
+GatedWork::GatedWork(const Queue& queue, HostSteps steps)
+    : stream_(queue.stream), job_(std::make_shared<Job>(queue, std::move(steps))) {
+  try {
+    per_process<Dispatcher>().add(job_);
+  } catch (...) {
+    job_->pool.give_back(job_->gate);
+    throw;
+  }
 }
 
 GatedWork::~GatedWork() {
   if (finished_) return;
-  const std::scoped_lock lock{job_->mutex};
-  job_->abandoned = true;
-  job_->raise(job_->steps.count);
+  std::unique_lock lock{job_->mutex};
+  job_->cancel();
+  lock.unlock();
+  const Result result = job_->pool.context().attempt(
+      &BackendTable::set_flag, stream_,
+      job_->gate.on_device + offsetof(GatePool::Counters, by_stream), job_->last_signal());
+  lock.lock();
+  job_->abandoned = result != Result::ok;
 }
 
 void GatedWork::signal(std::uint32_t value) const {
@@ -191,20 +208,20 @@ void GatedWork::finish() {
   finished_ = true;
 }
 
-void hold_stream(GatePool& pool, StreamHandle stream, std::function<bool()> attempt) {
-  GatedWork work{pool, stream, {1, 0, [attempt = std::move(attempt)](const StepWindow& window) {
-                                  if (attempt()) window.report(0);
-                                }}};
+void hold_stream(const Queue& queue, std::function<bool()> attempt) {
+  GatedWork work{queue, {1, 0, [attempt = std::move(attempt)](const StepWindow& window) {
+                           if (attempt()) window.report(0);
+                         }}};
   work.signal(1);
   work.await(1);
   work.finish();
 }
 
-void notify_host(GatePool& pool, StreamHandle stream, std::function<void()> notify) {
-  GatedWork work{pool, stream, {1, 0, [notify = std::move(notify)](const StepWindow& window) {
-                                  notify();
-                                  window.report(0);
-                                }}};
+void notify_host(const Queue& queue, std::function<void()> notify) {
+  GatedWork work{queue, {1, 0, [notify = std::move(notify)](const StepWindow& window) {
+                           notify();
+                           window.report(0);
+                         }}};
   work.finish();
 }
 

@@ -7,7 +7,6 @@
 #pragma once
 
 #include <atomic>
-#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -15,10 +14,13 @@
 
 #include "run/context.hpp"
 #include "run/conveyor.hpp"
+#include "run/scratch_pool.hpp"
 
 namespace ndcopy::detail {
 
-/// One device's counters, and the failures of host steps that no caller has seen yet.
+struct Queue;
+
+/// One device's counters.
 class GatePool {
  public:
   struct Counters {
@@ -30,24 +32,24 @@ class GatePool {
     std::uint64_t on_device;
   };
 
-  explicit GatePool(Context context) : context_(context) {}
+  GatePool(Context context, ScratchPool& scratch) : context_(context), scratch_(scratch) {}
 
   [[nodiscard]] const Context& context() const { return context_; }
+  /// Makes sure of a free gate, ahead of scratch that could take the last pinned memory.
+  void reserve();
   /// Both counters are 0.
   Gate take();
   void give_back(Gate gate) noexcept;
 
-  void note_failure(std::exception_ptr failure) noexcept;
-  /// Throws, once, what a host step has thrown.
-  void rethrow_failure();
-
  private:
+  /// Returns with a free gate.
+  std::unique_lock<std::mutex> lock_stocked();
+
   Context context_;
+  ScratchPool& scratch_;
   std::mutex mutex_;
   std::vector<Gate> free_;
   std::size_t made_ = 0;
-  std::atomic<bool> failed_{false};
-  std::exception_ptr failure_;
 };
 
 struct HostSteps {
@@ -59,12 +61,13 @@ struct HostSteps {
 };
 
 /// The stream's half of some host steps. They are handed over on construction, before anything in
-/// the stream can wait for them. Destruction without `finish` cancels them and opens the gate.
+/// the stream can wait for them. Destruction without `finish` cancels them and opens the gate. So
+/// does a lost context. What a step throws goes to the stream's next wait.
 class GatedWork {
  public:
   struct Job;
 
-  GatedWork(GatePool& pool, StreamHandle stream, HostSteps steps);
+  GatedWork(const Queue& queue, HostSteps steps);
   GatedWork(const GatedWork&) = delete;
   GatedWork& operator=(const GatedWork&) = delete;
   ~GatedWork();
@@ -83,9 +86,9 @@ class GatedWork {
 };
 
 /// Holds the stream at this point until `attempt` has returned true.
-void hold_stream(GatePool& pool, StreamHandle stream, std::function<bool()> attempt);
+void hold_stream(const Queue& queue, std::function<bool()> attempt);
 
 /// Calls `notify` once the stream is past this point, without holding the stream.
-void notify_host(GatePool& pool, StreamHandle stream, std::function<void()> notify);
+void notify_host(const Queue& queue, std::function<void()> notify);
 
 }  // namespace ndcopy::detail

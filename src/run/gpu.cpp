@@ -13,13 +13,13 @@ int count_devices(const Module& module) {
   if (module.table == nullptr)
     fail(ErrorCode::no_device, "{}: {}", module.name, module.why_missing);
   int count = 0;
-  module.check(module.table->count_devices(&count));
+  module.call(&BackendTable::count_devices, &count);
   return count;
 }
 
 DeviceInfo describe_device(const Module& module, int index) {
   DeviceInfo info{};
-  module.check(module.table->describe_device(index, &info));
+  module.call(&BackendTable::describe_device, index, &info);
   return info;
 }
 
@@ -33,7 +33,7 @@ Gpu& Gpu::primary(const Module& module, int index) {
          index, count);
   }
   ContextHandle handle = nullptr;
-  module.check(module.table->open_primary(index, &handle));
+  module.call(&BackendTable::open_primary, index, &handle);
   Gpu& gpu = of_context(module, handle);
   gpu.is_primary_ = true;
   return gpu;
@@ -48,13 +48,48 @@ Gpu& Gpu::of_context(const Module& module, ContextHandle handle) {
     }
     if (!made) {
       count_devices(module);
-      const Context context{module, handle};
       ContextInfo info{};
-      context.call(&BackendTable::inspect_context, &info);
-      made = std::make_unique<Gpu>(context, info);
+      module.call(&BackendTable::inspect_context, handle, &info);
+      made = std::make_unique<Gpu>(module, handle, info);
     }
     made->next_ = head;
     if (newest_gpu.compare_exchange_strong(head, made.get())) return *made.release();
+  }
+}
+
+void Gpu::synchronize(StreamHandle stream) {
+  std::exception_ptr failure;
+  try {
+    context.call(&BackendTable::synchronize, stream);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if ((!post.is_empty() || !faults.is_empty()) && !(failure && context.is_lost())) {
+    const std::uint64_t id = context.inspect(stream).id;
+    return report(failure, {post.mailbox_of(id), Mailbox::all_epochs}, id);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Gpu::report(std::exception_ptr failure, const Address& passed,
+                 std::optional<std::uint64_t> stream_id) {
+  const std::exception_ptr posted = passed.mailbox ? post.collect(passed) : nullptr;
+  if (!failure) failure = posted;
+  try {
+    if (stream_id && !faults.is_empty()) faults.raise(*stream_id);
+  } catch (...) {
+    // After a failure, indices that never arrived may well seem out of range.
+    if (!failure) throw;
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Gpu::drain(StreamHandle stream) noexcept {
+  // The first of these may report a failure without having waited.
+  context.attempt(&BackendTable::synchronize, stream);
+  try {
+    synchronize(stream);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the caller has a failure to report already
   }
 }
 

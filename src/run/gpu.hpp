@@ -3,6 +3,7 @@
 #include "plan/situation.hpp"
 #include "run/fault_board.hpp"
 #include "run/gates.hpp"
+#include "run/post_office.hpp"
 #include "run/scratch_pool.hpp"
 #include "run/side_streams.hpp"
 
@@ -16,28 +17,28 @@ class Gpu {
   static Gpu& primary(const Module& module, int index);
   static Gpu& of_context(const Module& module, ContextHandle handle);
 
-  Gpu(Context bound, const ContextInfo& info)
-      : context(bound),
+  Gpu(const Module& module, ContextHandle handle, const ContextInfo& info)
+      : context(module, handle, info.index, health),
         index(info.index),
         limits{info.max_pitch, info.maps_host_memory, info.copies_device_boxes},
         max_allocation(info.max_allocation),
         knows_all_memory(info.knows_all_memory),
-        scratch(bound),
-        gates(bound),
-        faults(bound),
-        side_streams(bound) {}
+        scratch(context),
+        gates(context, scratch),
+        faults(context, scratch),
+        side_streams(context) {}
 
-  [[nodiscard]] std::string name() const {
-    return context.module().name + ":" + std::to_string(index);
-  }
+  [[nodiscard]] std::string name() const { return context.name(); }
 
-  /// Also throws what the host steps of any stream have thrown, and the stream's faults.
-  void synchronize(StreamHandle stream) {
-    context.call(&BackendTable::synchronize, stream);
-    gates.rethrow_failure();
-    if (!faults.is_empty()) faults.raise(context.inspect(stream).id);
-  }
+  /// Throws the first failure of the stream's work, wherever that ran, and drops the others.
+  void synchronize(StreamHandle stream);
+  /// Ends a wait for an event in the same way. `failure` is the driver's, if any.
+  void report(std::exception_ptr failure, const Address& passed,
+              std::optional<std::uint64_t> stream_id);
+  /// Waits for the stream after a failure, and leaves nothing for the next wait to report.
+  void drain(StreamHandle stream) noexcept;
 
+  ContextHealth health;
   const Context context;
   const int index;
   const DeviceLimits limits;
@@ -46,6 +47,7 @@ class Gpu {
   ScratchPool scratch;
   GatePool gates;
   FaultBoard faults;
+  PostOffice post;
   SideStreams side_streams;
 
  private:

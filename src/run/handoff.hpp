@@ -18,6 +18,7 @@ class Handoff {
   void await(const Queue& queue) const;
 
  private:
+  Context from_;
   std::unique_ptr<GpuEvent> event_;
   std::shared_ptr<std::atomic<bool>> passed_;
 };
@@ -31,8 +32,8 @@ inline void join(const Queue& waiter, const Queue& other) {
 /// queued.
 void join_despite_failure(const Queue& waiter, const Queue& other) noexcept;
 
-/// Calls `work` with a queue of `gpu`, as if that were this point of `queue`. If the call is
-/// `blocking`, a queue of another device is waited for, as only that reports a failure there.
+/// Calls `work` with a queue of `gpu`, as if that were this point of `queue`. A failure there
+/// is thrown now if the call is `blocking`, and otherwise by the next wait for `queue`.
 void detour(Gpu& gpu, const Queue& queue, bool blocking, FunctionRef<void(const Queue&)> work);
 
 /// Whether a stream of one can follow an event of the other.

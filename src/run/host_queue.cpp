@@ -12,11 +12,11 @@ namespace ndcopy::detail {
 struct HostQueue::State {
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<std::function<void()>> waiting;
+  std::deque<std::pair<std::function<void()>, Mailbox::Epoch>> waiting;
   std::uint64_t submitted = 0;
   std::uint64_t finished = 0;
   bool closing = false;
-  std::exception_ptr failure;
+  const std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
 };
 
 HostQueue::HostQueue()
@@ -33,7 +33,7 @@ HostQueue::~HostQueue() {
 
 void HostQueue::submit(std::function<void()> work) {
   const std::scoped_lock lock{state_->mutex};
-  state_->waiting.push_back(std::move(work));
+  state_->waiting.emplace_back(std::move(work), state_->mailbox->epoch());
   ++state_->submitted;
   state_->changed.notify_all();
 }
@@ -42,26 +42,27 @@ void HostQueue::drain() {
   if (thread_.get_id() == std::this_thread::get_id()) return;
   std::unique_lock lock{state_->mutex};
   state_->changed.wait(lock, [this, goal = state_->submitted] { return state_->finished >= goal; });
-  if (state_->failure) std::rethrow_exception(std::exchange(state_->failure, nullptr));
+  lock.unlock();
+  state_->mailbox->raise(Mailbox::all_epochs);
 }
+
+const std::shared_ptr<Mailbox>& HostQueue::mailbox() const { return state_->mailbox; }
 
 void HostQueue::serve(State& state) {
   std::unique_lock lock{state.mutex};
   for (;;) {
     state.changed.wait(lock, [&] { return state.closing || !state.waiting.empty(); });
     if (state.waiting.empty()) return;
-    std::function<void()> work = std::move(state.waiting.front());
+    auto [work, epoch] = std::move(state.waiting.front());
     state.waiting.pop_front();
     lock.unlock();
-    std::exception_ptr failure;
     try {
       work();
     } catch (...) {
-      failure = std::current_exception();
+      state.mailbox->post(epoch, std::current_exception());
     }
     work = nullptr;  // Outside the lock: it may hold the last owner of this queue.
     lock.lock();
-    if (!state.failure) state.failure = failure;
     ++state.finished;
     state.changed.notify_all();
   }

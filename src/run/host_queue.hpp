@@ -4,6 +4,8 @@
 #include <memory>
 #include <thread>
 
+#include "run/mailbox.hpp"
+
 namespace ndcopy::detail {
 
 /// The thread behind a host stream. It does work in order, and goes on after a failure. Its own
@@ -19,6 +21,7 @@ class HostQueue {
   void submit(std::function<void()> work);
   /// Waits for the work queued so far, and throws, once, the first failure.
   void drain();
+  [[nodiscard]] const std::shared_ptr<Mailbox>& mailbox() const;
 
  private:
   struct State;

@@ -180,6 +180,10 @@ class IndexedRun {
     const auto cut = [&](int64_t slot_bytes) -> std::shared_ptr<const Cargo> {
       return cargo = std::make_shared<IndexedCargo>(job_, copy, indices, slot_bytes);
     };
+    const auto equip = [&](const Queue& own) {
+      round.on_device(own);
+      if (watch_) fault_address(own);
+    };
     const auto on_device = [&](Side side, int64_t chunk, uintptr_t wire, const Queue& own) {
       const uintptr_t array = placement.situation.site(side).base;
       side == Side::src ? launch(cargo->stages(chunk).pack, wire, array, round, own)
@@ -191,7 +195,7 @@ class IndexedRun {
     const SlotRequest request{slot_bytes, cut(slot_bytes)->chunks()};
     const int threads = packing_threads(placement.situation.threads, job_->options);
     ship({placement.dst_gpu, placement.src_gpu, request, threads,
-          placement.dst_gpu == nullptr && copy.dst.steers, false, cut, on_device},
+          placement.dst_gpu == nullptr && copy.dst.steers, false, equip, cut, on_device},
          job_->options, queue_, blocking_);
     // The other device's queue may be another in the next round.
     fault_words_.erase(placement.far_gpu());

@@ -70,12 +70,48 @@ void load_modules_of_present_drivers() {
 
 }  // namespace
 
-void Module::raise(Result result) const {
+const char* Module::operation_at(std::ptrdiff_t offset) {
+  switch (offset) {
+    case offsetof(BackendTable, count_devices):
+    case offsetof(BackendTable, describe_device): return "listing the devices";
+    case offsetof(BackendTable, open_primary):
+    case offsetof(BackendTable, inspect_context):
+    case offsetof(BackendTable, keep_context): return "opening the device";
+    case offsetof(BackendTable, load_kernels): return "loading the kernels";
+    case offsetof(BackendTable, classify):
+    case offsetof(BackendTable, native_of): return "looking up a pointer";
+    case offsetof(BackendTable, allocate):
+    case offsetof(BackendTable, allocate_in_stream): return "an allocation";
+    case offsetof(BackendTable, release_in_stream): return "freeing memory";
+    case offsetof(BackendTable, pin): return "pinning memory";
+    case offsetof(BackendTable, adopt): return "borrowing a buffer";
+    case offsetof(BackendTable, reach_peer): return "reaching a peer";
+    case offsetof(BackendTable, create_stream): return "creating a stream";
+    case offsetof(BackendTable, check_stream):
+    case offsetof(BackendTable, inspect_stream): return "inspecting a stream";
+    case offsetof(BackendTable, synchronize): return "waiting for a stream";
+    case offsetof(BackendTable, tie_to_graph): return "giving memory to a graph";
+    case offsetof(BackendTable, create_event): return "creating an event";
+    case offsetof(BackendTable, record_event): return "recording an event";
+    case offsetof(BackendTable, query_event): return "querying an event";
+    case offsetof(BackendTable, wait_event): return "waiting for an event";
+    case offsetof(BackendTable, follow_event): return "making a stream follow an event";
+    case offsetof(BackendTable, seconds_between): return "timing events";
+    case offsetof(BackendTable, copy_box): return "a driver copy";
+    case offsetof(BackendTable, launch): return "a kernel launch";
+    case offsetof(BackendTable, await_flag): return "making a stream wait for the host";
+    case offsetof(BackendTable, set_flag): return "making a stream signal the host";
+    default: return "a driver call";
+  }
+}
+
+void Module::raise(Result result, std::string_view device, const char* operation) const {
+  if (result == Result::no_device)
+    fail(ErrorCode::no_device, "{}: {}", device, table->last_error());
   ErrorCode code = ErrorCode::backend_failure;
-  if (result == Result::no_device) code = ErrorCode::no_device;
   if (result == Result::out_of_memory) code = ErrorCode::out_of_memory;
   if (result == Result::invalid_argument) code = ErrorCode::invalid_argument;
-  fail(code, "{}: {}", name, table->last_error());
+  fail(code, "{}: {} failed: {}", device, operation, table->last_error());
 }
 
 const Module& load_module(std::string_view name) {

@@ -16,13 +16,25 @@ struct Module {
   std::string why_missing;  // If there is no table.
   const Module* next = nullptr;
 
-  /// Throws the module's last error unless `result` is `ok`.
-  void check(Result result) const {
-    if (result != Result::ok) raise(result);
+  /// For calls that have no `Context`. Throws the module's last error unless the result is `ok`.
+  template <class Function, class... Args>
+  void call(Function BackendTable::* function, Args... args) const {
+    const Result result = (table->*function)(args...);
+    if (result != Result::ok) raise(result, name, operation_of(function));
   }
 
+  /// What one of the table's functions does, in words.
+  template <class Function>
+  [[nodiscard]] const char* operation_of(Function BackendTable::* function) const {
+    return operation_at(reinterpret_cast<const char*>(&(table->*function)) -
+                        reinterpret_cast<const char*>(table));
+  }
+
+  /// Throws this thread's last error in the module.
+  [[noreturn]] void raise(Result result, std::string_view device, const char* operation) const;
+
  private:
-  [[noreturn]] void raise(Result result) const;
+  static const char* operation_at(std::ptrdiff_t offset);
 };
 
 struct KnownBackend {

@@ -1,6 +1,7 @@
 #include "run/ordering.hpp"
 
 #include "run/access.hpp"
+#include "run/shortage.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -10,6 +11,13 @@ void timed(Timer* timer, const Stream& stream, FunctionRef<void()> work) {
   Event start = stream.record(Timing::on);
   work();
   Access::set(*timer, std::move(start), stream.record(Timing::on));
+}
+
+/// Before anything is queued on a device that still works.
+void require_alive(const Placement& placement) {
+  for (const Gpu* const gpu : {placement.gpu, placement.far_gpu()}) {
+    if (gpu != nullptr) gpu->context.require_alive("queueing work");
+  }
 }
 
 }  // namespace
@@ -23,8 +31,16 @@ void order_host_work(const Placement& placement, Timer* timer, std::function<voi
     return timed(timer, Stream::default_of({}), work);
   }
   timed(timer, *stream, [&] {
-    if (HostQueue* const queue = Access::host_queue(*stream)) return queue->submit(std::move(work));
-    do_on_host({*placement.gpu, stream->native()}, false, std::move(work));
+    HostQueue* const queue = Access::host_queue(*stream);
+    if (queue == nullptr)
+      return do_on_host({*placement.gpu, stream->native()}, false, std::move(work));
+    queue->submit([work = std::move(work)] {
+      try {
+        work();
+      } catch (const std::exception&) {
+        rethrow_as_error("work in stream order");
+      }
+    });
   });
 }
 
@@ -33,7 +49,7 @@ void do_on_host(const Queue& queue, bool blocking, std::function<void()> work) {
     queue.gpu.synchronize(queue.stream);
     return work();
   }
-  hold_stream(queue.gpu.gates, queue.stream, [work = std::move(work)] {
+  hold_stream(queue, [work = std::move(work)] {
     work();
     return true;
   });
@@ -41,6 +57,7 @@ void do_on_host(const Queue& queue, bool blocking, std::function<void()> work) {
 
 void order_gpu_work(const Placement& placement, Timer* timer,
                     FunctionRef<bool(const Queue&)> enqueue) {
+  require_alive(placement);
   const Stream* const stream = placement.stream;
   if (stream != nullptr && stream->device().is_host()) stream->synchronize();
   Gpu* const far = placement.far_gpu();
@@ -63,6 +80,7 @@ bool is_deferred(const Placement& placement) {
 
 void defer_gpu_work(const Placement& placement, Timer* timer,
                     std::function<bool(const Queue&)> enqueue) {
+  require_alive(placement);
   order_host_work(placement, timer,
                   [gpu = placement.gpu, max_sms = placement.max_sms, enqueue = std::move(enqueue)] {
                     // A stream of its own, so that the work waits behind no other.
@@ -74,6 +92,7 @@ void defer_gpu_work(const Placement& placement, Timer* timer,
 
 void order_gpu_work(const Placement& placement, std::span<Gpu* const> gpus, Timer* timer,
                     GpuWork work) {
+  for (const Gpu* const gpu : gpus) gpu->context.require_alive("queueing work");
   const bool deferred = is_deferred(placement);
   const bool blocking = placement.situation.blocking || deferred;
   const auto enqueue = [work = std::move(work), blocking](const Queue& queue) {

@@ -5,6 +5,7 @@
 
 #include "layout/view_span.hpp"
 #include "run/access.hpp"
+#include "run/shortage.hpp"
 #include "support/fail.hpp"
 
 namespace ndcopy {
@@ -20,7 +21,7 @@ bool is_on_a_device(const ViewData& view) {
   if (view.device) return !view.device->is_host();
   for (const Module* module = modules_in_use(); module != nullptr; module = module->next) {
     PointerInfo info{};
-    module->check(module->table->classify(nullptr, view.data, &info));
+    module->call(&BackendTable::classify, nullptr, view.data, &info);
     if (info.place == PointerInfo::Place::device) return true;
   }
   return false;
@@ -39,7 +40,7 @@ void* allocate_pinned(Device device, std::size_t count, std::size_t element_size
   if (const Gpu* const gpu = Access::gpu(device)) {
     gpu->context.call(&BackendTable::allocate, true, bytes, &data);
   } else if (posix_memalign(&data, 128, bytes) != 0) {
-    fail(ErrorCode::out_of_memory, "the host has no {} B to allocate; free memory", bytes);
+    fail(ErrorCode::out_of_memory, "host: an allocation of {} B failed; free memory", bytes);
   }
   return data;
 }
@@ -61,7 +62,7 @@ bool is_pinned(Device device, const ViewData& view) {
 
 }  // namespace detail
 
-Pin::Pin(Device device, const detail::ViewData& view, int /*overload*/) : device_(device) {
+Pin::Pin(Device device, const detail::ViewData& view, int /*overload*/) try : device_(device) {
   if (device.is_host() || view.count == 0 || detail::is_pinned(device, view)) return;
   if (view.data == nullptr || detail::is_on_a_device(view)) {
     detail::fail(ErrorCode::invalid_argument,
@@ -70,6 +71,8 @@ Pin::Pin(Device device, const detail::ViewData& view, int /*overload*/) : device
   const std::span<std::byte> bytes = detail::bytes_under(view);
   detail::Access::gpu(device)->context.call(&detail::BackendTable::pin, bytes.data(), bytes.size());
   data_ = bytes.data();
+} catch (const std::exception&) {
+  detail::rethrow_as_error("pinning memory");
 }
 
 Pin::~Pin() {

@@ -46,7 +46,10 @@ struct Packer {
 void run_pipeline(const Situation& situation, const TransferPlan& plan, const Queue& queue) {
   Chunks chunks = plan.chunks(plan.max_chunk_bytes);
   const int64_t wanted = plan.stages(chunks[0]).wire_bytes;
-  Ring ring{queue, {wanted, chunks.size()}, plan.crossing == Crossing::dma_and_kernel};
+  Ring ring{queue,
+            {wanted, chunks.size()},
+            plan.crossing == Crossing::dma_and_kernel,
+            situation.blocking};
   if (ring.slots().bytes < wanted) chunks = plan.chunks(ring.slots().bytes);
 
   const bool up = plan.is_upload();
@@ -68,8 +71,7 @@ void run_pipeline(const Situation& situation, const TransferPlan& plan, const Qu
     }
   };
   auto* const host_array = reinterpret_cast<std::byte*>(situation.site(plan.host_side).base);
-  ring.drive({up, chunks.size(), on_device, Packer{plan, chunks, host_array, ring.slots()}},
-             situation.blocking);
+  ring.drive({up, chunks.size(), on_device, Packer{plan, chunks, host_array, ring.slots()}});
 }
 
 }  // namespace ndcopy::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "run/access.hpp"
+#include "run/shortage.hpp"
 #include "support/fail.hpp"
 #include "support/workers.hpp"
 
@@ -28,7 +29,7 @@ Owner owner_of(const ViewData& view, const Module* modules) {
     return owner;
   }
   for (const Module* module = modules; module != nullptr; module = module->next) {
-    module->check(module->table->classify(nullptr, view.data, &owner.info));
+    module->call(&BackendTable::classify, nullptr, view.data, &owner.info);
     owner.asked = module;
     if (owner.info.place == Place::device) {
       owner.gpu = owner.info.context != nullptr ? &Gpu::of_context(*module, owner.info.context)
@@ -158,9 +159,11 @@ Placement unplaced(Ordering ordering, const Options& options) {
 
 }  // namespace
 
-Device device_of(const ViewData& view) {
+Device device_of(const ViewData& view) try {
   if (view.device || view.count == 0) return view.device.value_or(Device{});
   return Access::device(owner_of(view, modules_in_use()).gpu);
+} catch (const std::exception&) {
+  rethrow_as_error("looking up a pointer");
 }
 
 Placement place(const Problem& problem, const ViewData& dst, const ViewData& src, Ordering ordering,

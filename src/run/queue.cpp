@@ -27,16 +27,22 @@ void Queue::launch(const KernelLaunch& kernel) const {
   gpu.context.call(&BackendTable::launch, stream, &capped);
 }
 
-Queue Queue::across_link() const { return {gpu, stream, max_sms > 0 ? max_sms : max_link_sms}; }
+Queue Queue::across_link() const {
+  return {gpu, stream, max_sms > 0 ? max_sms : max_link_sms, master};
+}
+
+Address Queue::address() const {
+  const Queue& waited = root();
+  return waited.gpu.post.address_of(waited.gpu.context.inspect(waited.stream).id);
+}
 
 void Queue::finish(FunctionRef<bool()> work) const {
   try {
-    if (work()) return;
+    if (!work()) gpu.synchronize(stream);
   } catch (...) {
-    gpu.context.attempt(&BackendTable::synchronize, stream);
+    gpu.drain(stream);
     throw;
   }
-  gpu.synchronize(stream);
 }
 
 void Queue::store(uintptr_t dst, std::span<const std::byte> period, int64_t bytes) const {

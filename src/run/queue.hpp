@@ -11,6 +11,12 @@ struct Queue {
   Gpu& gpu;
   StreamHandle stream;
   int max_sms = 0;  // As in `Options`.
+  /// For a side stream, the queue whose waits report its failures.
+  const Queue* master = nullptr;
+
+  /// Where work that is queued now reports a failure that the caller's driver does not know of.
+  [[nodiscard]] Address address() const;
+  [[nodiscard]] const Queue& root() const { return master != nullptr ? master->root() : *this; }
 
   void copy_box(Direction direction, const Box& box) const {
     gpu.context.call(&BackendTable::copy_box, stream, direction, &box);

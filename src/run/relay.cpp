@@ -23,9 +23,22 @@ Site site_of(const Gpu& gpu, std::byte* ring) {
 }
 
 void pass_chunks(const RelaySteps& steps, const Queue& down, const Queue& up) {
+  for (const Queue* const queue : {&down, &up}) {
+    if (!share_events(down.gpu, up.gpu)) queue->gpu.gates.reserve();
+    if (steps.equip) (*steps.equip)(*queue);
+  }
   const ScratchPool::Lease ring{down.gpu.scratch, steps.request.for_ring(relay_slots), down.stream,
                                 down.gpu.context.inspect(down.stream)};
-  const int64_t slot_bytes = steps.request.fitted(relay_slots, ring.bytes());
+  int64_t slot_bytes = steps.request.fitted(relay_slots, ring.bytes());
+  if (steps.equip) {
+    for (const Queue* const queue : {&down, &up}) {
+      // The legs find this block again, as it is now their stream's.
+      const ScratchPool::Lease wire{queue->gpu.scratch,
+                                    steps.request.for_wire(relay_slots, ring.bytes(), slot_bytes),
+                                    queue->stream, queue->gpu.context.inspect(queue->stream)};
+      slot_bytes = fitted_to_wire(relay_slots, ring.bytes(), slot_bytes, wire.bytes());
+    }
+  }
   const int64_t count = steps.cut(slot_bytes);
   const Site for_source = site_of(down.gpu, ring.data());
   const Site for_destination = site_of(up.gpu, ring.data());
@@ -44,12 +57,12 @@ void pass_chunks(const RelaySteps& steps, const Queue& down, const Queue& up) {
       steps.leg(Side::dst, chunk, slot_of(for_destination, chunk), up);
       if (chunk + relay_slots < count) slot.emplace(up, down.gpu);
     }
+    // The lease ends in the source's stream.
+    join(down, up);
   } catch (...) {
     join_despite_failure(down, up);
     throw;
   }
-  // The lease ends in the source's stream.
-  join(down, up);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "run/placement.hpp"
 #include "run/ring.hpp"
 
@@ -12,6 +14,8 @@ struct RelaySteps {
   FunctionRef<int64_t(int64_t slot_bytes)> cut;
   /// Queues what goes between one side's device and a chunk's slot.
   FunctionRef<void(Side, int64_t chunk, const Site& slot, const Queue&)> leg;
+  /// Given if each leg leases a wire on its device. As in `Shipment`.
+  std::optional<FunctionRef<void(const Queue&)>> equip = std::nullopt;
 };
 
 /// Queues the steps, so that they are done when `queue`, of either device, is past them.

@@ -52,12 +52,13 @@ class Driver {
       count() > 1 ? slot_event(done).wait() : queue_.gpu.synchronize(queue_.stream);
       steps_.on_host({done, is_due, report});
     }
-    queue_.gpu.gates.rethrow_failure();
+    // An event that has passed says nothing of the work before it.
+    if (count() > 1) queue_.gpu.synchronize(queue_.stream);
   }
 
   /// Signal 1 says that the stream has reached the copy; signal k + 2, that chunk k left its slot.
   void upload_in_stream() {
-    GatedWork work{queue_.gpu.gates, queue_.stream, host_steps(ring_slots - 1)};
+    GatedWork work{queue_, host_steps(ring_slots - 1)};
     work.signal(1);
     for (std::uint32_t chunk = 0; chunk < count(); ++chunk) {
       work.await(chunk + 1);
@@ -69,7 +70,7 @@ class Driver {
 
   /// Signal k + 1 says that chunk k is in its slot.
   void download_in_stream() {
-    GatedWork work{queue_.gpu.gates, queue_.stream, host_steps(0)};
+    GatedWork work{queue_, host_steps(0)};
     for (std::uint32_t chunk = 0; chunk < count(); ++chunk) {
       if (chunk >= ring_slots) work.await(chunk + 1 - ring_slots);
       steps_.on_device(chunk);
@@ -96,6 +97,11 @@ class Driver {
   std::array<std::optional<GpuEvent>, ring_slots> events_;
 };
 
+const Queue& with_gate(const Queue& queue) {
+  queue.gpu.gates.reserve();
+  return queue;
+}
+
 }  // namespace
 
 ScratchPool::Request SlotRequest::for_ring(int64_t slots) const {
@@ -109,22 +115,30 @@ int64_t SlotRequest::fitted(int64_t slots, int64_t ring_bytes) const {
                                               : round_down(ring_bytes / slots, slot_alignment);
 }
 
-Ring::Ring(const Queue& queue, const SlotRequest& request, bool with_wire)
-    : queue_(queue),
+// Smaller chunks are more, and must then all find a slot.
+ScratchPool::Request SlotRequest::for_wire(int64_t slots, int64_t ring_bytes,
+                                           int64_t slot_bytes) const {
+  const int64_t largest_of_many = round_down(ring_bytes / slots, slot_alignment);
+  const int64_t least = round_up(std::max(least_bytes, int64_t{1}), slot_alignment);
+  const int64_t floor = largest_of_many < least ? slot_bytes : std::max(least, min_scratch_bytes);
+  return {Memory::device, slot_bytes, std::min(slot_bytes, floor)};
+}
+
+int64_t fitted_to_wire(int64_t slots, int64_t ring_bytes, int64_t slot_bytes, int64_t wire_bytes) {
+  if (wire_bytes >= slot_bytes) return slot_bytes;
+  return round_down(std::min(wire_bytes, ring_bytes / slots), slot_alignment);
+}
+
+Ring::Ring(const Queue& queue, const SlotRequest& request, bool with_wire, bool blocking)
+    : queue_(blocking ? queue : with_gate(queue)),
+      blocking_(blocking),
       info_(queue.gpu.context.inspect(queue.stream)),
       pinned_(queue.gpu.scratch, request.for_ring(ring_slots), queue.stream, info_),
       slot_bytes_(request.fitted(ring_slots, pinned_.bytes())) {
   if (!with_wire) return;
-  // Smaller chunks are more, and must then all find a slot.
-  const int64_t largest_of_many = round_down(pinned_.bytes() / ring_slots, slot_alignment);
-  const int64_t least = round_up(std::max(request.least_bytes, int64_t{1}), slot_alignment);
-  const int64_t floor = largest_of_many < least ? slot_bytes_ : std::max(least, min_scratch_bytes);
-  wire_.emplace(queue.gpu.scratch,
-                ScratchPool::Request{Memory::device, slot_bytes_, std::min(slot_bytes_, floor)},
+  wire_.emplace(queue.gpu.scratch, request.for_wire(ring_slots, pinned_.bytes(), slot_bytes_),
                 queue.stream, info_);
-  if (wire_->bytes() < slot_bytes_) {
-    slot_bytes_ = std::min(round_down(wire_->bytes(), slot_alignment), largest_of_many);
-  }
+  slot_bytes_ = fitted_to_wire(ring_slots, pinned_.bytes(), slot_bytes_, wire_->bytes());
 }
 
 void Ring::cross(bool upload, int64_t chunk, int64_t bytes) const {
@@ -133,12 +147,12 @@ void Ring::cross(bool upload, int64_t chunk, int64_t bytes) const {
          : queue_.copy_bytes(Direction::to_host, slot, wire(), bytes);
 }
 
-void Ring::drive(const RingSteps& steps, bool blocking) {
+void Ring::drive(const RingSteps& steps) {
   if (steps.count >= INT32_MAX) {
     fail(ErrorCode::overflow, "{} chunks are too many to count; raise chunk_bytes", steps.count);
   }
   Driver driver{steps, queue_};
-  if (!blocking) return steps.upload ? driver.upload_in_stream() : driver.download_in_stream();
+  if (!blocking_) return steps.upload ? driver.upload_in_stream() : driver.download_in_stream();
   steps.upload ? driver.upload_blocking() : driver.download_blocking();
   pinned_.mark_finished();
   if (wire_) wire_->mark_finished();

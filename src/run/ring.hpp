@@ -23,7 +23,13 @@ struct SlotRequest {
   [[nodiscard]] ScratchPool::Request for_ring(int64_t slots) const;
   /// The size of each of `slots` in the memory that the pool has given.
   [[nodiscard]] int64_t fitted(int64_t slots, int64_t ring_bytes) const;
+  /// Device scratch for one such slot.
+  [[nodiscard]] ScratchPool::Request for_wire(int64_t slots, int64_t ring_bytes,
+                                              int64_t slot_bytes) const;
 };
+
+/// The size of a slot once the pool has answered that request.
+int64_t fitted_to_wire(int64_t slots, int64_t ring_bytes, int64_t slot_bytes, int64_t wire_bytes);
 
 /// Where the slots are. Host steps keep a copy, as they may outlive the call.
 struct Slots {
@@ -46,7 +52,7 @@ struct RingSteps {
 class Ring {
  public:
   /// The slots shrink to what the pool can spare. `with_wire` leases one more, on the device.
-  Ring(const Queue& queue, const SlotRequest& request, bool with_wire);
+  Ring(const Queue& queue, const SlotRequest& request, bool with_wire, bool blocking);
 
   [[nodiscard]] Slots slots() const { return {pinned_.data(), slot_bytes_}; }
   [[nodiscard]] uintptr_t mapped(int64_t chunk) const {
@@ -58,10 +64,11 @@ class Ring {
   void cross(bool upload, int64_t chunk, int64_t bytes) const;
 
   /// Runs the steps to their end if `blocking`, and otherwise in stream order.
-  void drive(const RingSteps& steps, bool blocking);
+  void drive(const RingSteps& steps);
 
  private:
   const Queue& queue_;
+  bool blocking_;
   StreamInfo info_;
   ScratchPool::Lease pinned_;
   std::optional<ScratchPool::Lease> wire_;

@@ -21,6 +21,17 @@ int64_t block_size(int64_t bytes) {
 
 const char* name_of(Memory memory) { return memory == Memory::pinned ? "pinned" : "device"; }
 
+/// Returns the `out_of_memory` that `allocate` throws, or null.
+std::exception_ptr shortage_of(FunctionRef<void()> allocate) {
+  try {
+    allocate();
+    return nullptr;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    return std::current_exception();
+  }
+}
+
 }  // namespace
 
 ScratchPool::Lease::Lease(ScratchPool& pool, const Request& request, StreamHandle stream,
@@ -28,25 +39,20 @@ ScratchPool::Lease::Lease(ScratchPool& pool, const Request& request, StreamHandl
     : pool_(pool), stream_(stream), info_(info), block_(pool.acquire(request, info)) {
   if (!info.capturing || block_->in_graph.exchange(true)) return;
   const auto let_go = [](void* flag) { static_cast<std::atomic<bool>*>(flag)->store(false); };
-  const Result result =
-      pool.context_.attempt(&BackendTable::tie_to_graph, stream, +let_go, &block_->in_graph);
-  if (result == Result::ok) return;
-  const std::scoped_lock lock{pool.mutex_};
-  block_->in_graph = false;
-  block_->leased = false;
-  pool.context_.module().check(result);
+  try {
+    pool.context_.call(&BackendTable::tie_to_graph, stream, +let_go, &block_->in_graph);
+  } catch (...) {
+    const std::scoped_lock lock{pool.mutex_};
+    block_->in_graph = false;
+    block_->leased = false;
+    throw;
+  }
 }
 
 ScratchPool::Lease::~Lease() {
   const bool in_flight = !finished_ && !info_.capturing;
-  const Context& context = pool_.context_;
   // With no way to tell when the stream is done with it, the block stays leased for good.
-  if (in_flight &&
-      context.attempt(&BackendTable::record_event, stream_, block_->last_use.handle()) !=
-          Result::ok &&
-      context.attempt(&BackendTable::synchronize, stream_) != Result::ok) {
-    return;
-  }
+  if (in_flight && !pool_.context_.mark_end(stream_, block_->last_use.handle())) return;
   const std::scoped_lock lock{pool_.mutex_};
   block_->leased = false;
   block_->in_flight = in_flight;
@@ -75,11 +81,13 @@ ScratchPool::Holding::~Holding() {
 uintptr_t ScratchPool::Holding::on_device() const { return block_->on_device; }
 
 void ScratchPool::Holding::note_use(StreamHandle stream) const noexcept {
-  try {
-    mark(stream);
-  } catch (...) {
-    lost_track_ = true;
+  for (int tries = 0; tries < 2; ++tries) {
+    try {
+      return mark(stream);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the work is queued, and will be done
+    }
   }
+  lost_track_ = true;
 }
 
 void ScratchPool::Holding::mark(StreamHandle stream) const {
@@ -116,16 +124,23 @@ bool ScratchPool::is_idle(Block& block) {
 ScratchPool::Block* ScratchPool::acquire(const Request& request, const StreamInfo& stream) {
   Request adjusted = request;
   adjusted.past_cap |= stream.capturing;
+  const int64_t usual = block_size(request.wanted);
+  std::exception_ptr shortage;
   if (Block* block = reuse(request, request.wanted, stream)) return block;
-  if (Block* block = grow(adjusted, false)) return block;
+  if (Block* block = grow(adjusted, usual, false, shortage)) return block;
   if (Block* block = reuse(request, request.least, stream)) return block;
-  if (Block* block = grow(adjusted, true)) return block;
+  if (Block* block = shortage ? nullptr : grow(adjusted, usual, true, shortage)) return block;
   release_idle();
-  if (Block* block = grow(adjusted, true)) return block;
+  for (int64_t bytes = usual;; bytes = std::max(round_down(bytes / 2, 256), request.least)) {
+    shortage = nullptr;
+    if (Block* block = grow(adjusted, bytes, true, shortage)) return block;
+    if (!shortage) break;
+    if (bytes <= request.least) std::rethrow_exception(shortage);
+  }
   fail(ErrorCode::out_of_memory,
-       "the pool of {} scratch is at its cap, with no {} B to spare; synchronise other streams or "
-       "raise the cap with configure_scratch",
-       name_of(request.memory), request.least);
+       "{}: an allocation failed: the pool of {} scratch is at its cap, with no {} B to spare; "
+       "synchronise other streams or raise the cap with configure_scratch",
+       context_.name(), name_of(request.memory), request.least);
 }
 
 /// Prefers the stream's own block, and then the smallest that will do.
@@ -151,33 +166,38 @@ ScratchPool::Block* ScratchPool::reuse(const Request& request, int64_t least,
   return best;
 }
 
-ScratchPool::Block* ScratchPool::grow(const Request& request, bool may_shrink) {
+ScratchPool::Block* ScratchPool::grow(const Request& request, int64_t bytes, bool may_shrink,
+                                      std::exception_ptr& shortage) {
   std::unique_lock lock{mutex_};
   Account& balance = account(request.memory);
   const auto cap = static_cast<int64_t>(std::min<std::size_t>(
       request.memory == Memory::pinned ? settings_.max_pinned_bytes : settings_.max_device_bytes,
       INT64_MAX));
   const int64_t rest = cap - balance.held;
-  int64_t bytes = block_size(request.wanted);
   if (!request.past_cap && bytes > rest / share_of_rest) {
     bytes = std::max(round_down(std::clamp<int64_t>(rest / share_of_rest, 0, bytes), 256),
                      request.least);
     if (!may_shrink || bytes > rest) return nullptr;
   }
-  balance.held += bytes;
   const ScratchAllocator allocator = settings_.allocator;
+  balance.held += bytes;
 
   // Allocating may wait for the device, and other streams must not wait with it.
   lock.unlock();
   std::list<Block> added;
   try {
-    fill(added.emplace_back(context_, request.memory, bytes), allocator);
+    Block& block = added.emplace_back(context_, request.memory, bytes);
+    shortage = shortage_of([&] { fill(block, allocator); });
   } catch (...) {
     lock.lock();
     balance.held -= bytes;
     throw;
   }
   lock.lock();
+  if (shortage) {
+    balance.held -= bytes;
+    return nullptr;
+  }
   balance.peak = std::max(balance.peak, balance.held);
   blocks_.splice(blocks_.end(), added);
   return &blocks_.back();
@@ -189,11 +209,15 @@ void ScratchPool::fill(Block& block, const ScratchAllocator& allocator) const {
   void* data = nullptr;
   if (allocator.allocate) {
     block.deallocate = allocator.deallocate;
-    data = allocator.allocate(bytes, block.memory);
+    try {
+      data = allocator.allocate(bytes, block.memory);
+    } catch (const std::bad_alloc&) {
+      data = nullptr;
+    }
     if (data == nullptr) {
       fail(ErrorCode::out_of_memory,
-           "the scratch allocator has no {} B of {} memory; free some, or lower chunk_bytes", bytes,
-           name_of(block.memory));
+           "{}: an allocation failed: the scratch allocator has no {} B of {} memory; free some",
+           context_.name(), bytes, name_of(block.memory));
     }
   } else {
     // This fails only with the context gone, and the memory with it.
@@ -203,16 +227,42 @@ void ScratchPool::fill(Block& block, const ScratchAllocator& allocator) const {
     context_.call(&BackendTable::allocate, pinned, bytes, &data);
   }
   block.data = static_cast<std::byte*>(data);
-  PointerInfo info{};
-  if (context_.attempt(&BackendTable::classify, data, &info) != Result::ok ||
-      address_of(data) % 256 != 0 ||
-      info.place != (pinned ? PointerInfo::Place::pinned : PointerInfo::Place::device)) {
+  try {
+    PointerInfo info{};
+    context_.call(&BackendTable::classify, data, &info);
+    if (address_of(data) % 256 != 0 ||
+        info.place != (pinned ? PointerInfo::Place::pinned : PointerInfo::Place::device)) {
+      fail(ErrorCode::invalid_argument,
+           "scratch at {} is not {} memory aligned to 256 bytes; check the scratch allocator", data,
+           name_of(block.memory));
+    }
+    block.on_device = info.device_address;
+  } catch (...) {
     block.deallocate(data, bytes, block.memory);
-    fail(ErrorCode::invalid_argument,
-         "scratch at {} is not {} memory aligned to 256 bytes; check the scratch allocator", data,
-         name_of(block.memory));
+    throw;
   }
-  block.on_device = info.device_address;
+}
+
+void ScratchPool::add_lasting(std::size_t bytes_each, std::size_t count,
+                              FunctionRef<void(const LastingMemory&)> keep) {
+  void* data = nullptr;
+  const auto allocate = [&] {
+    context_.call(&BackendTable::allocate, true, count * bytes_each, &data);
+  };
+  if (shortage_of(allocate)) {
+    release_idle();
+    while (const std::exception_ptr shortage = shortage_of(allocate)) {
+      if (count == 1) std::rethrow_exception(shortage);
+      // Steeply, so as to leave most of what there is to the chunks.
+      count = std::max<std::size_t>(count / 16, 1);
+    }
+  }
+  try {
+    keep({data, context_.on_device(data), count});
+  } catch (...) {
+    context_.attempt(&BackendTable::release, true, data);
+    throw;
+  }
 }
 
 void ScratchPool::release_idle() {

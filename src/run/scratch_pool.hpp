@@ -6,15 +6,24 @@
 
 #include "ndcopy/scratch.hpp"
 #include "run/context.hpp"
+#include "support/function_ref.hpp"
 #include "support/integers.hpp"
 
 namespace ndcopy::detail {
 
+/// Pinned memory for `count` small things that are used again and again until the process ends.
+struct LastingMemory {
+  void* data;
+  std::uint64_t on_device;
+  std::size_t count;
+};
+
 /// One device's pinned and device scratch.
 ///
 /// A block that a stream may still be using can go at once to later work on that stream, and to
-/// other streams when its event has passed. The pool never waits for a stream: where blocks run
-/// short it hands out smaller ones, and in the end fails with `out_of_memory`.
+/// other streams when its event has passed. The pool never waits for a stream: at its cap, or
+/// where the memory itself runs short, it frees idle blocks and hands out smaller ones, and in the
+/// end fails with `out_of_memory`.
 class ScratchPool {
   struct Block;
 
@@ -73,6 +82,10 @@ class ScratchPool {
 
   explicit ScratchPool(Context context) : context_(context) {}
 
+  /// Gives `keep` the driver's memory for up to `count` things, and takes it back if that throws.
+  void add_lasting(std::size_t bytes_each, std::size_t count,
+                   FunctionRef<void(const LastingMemory&)> keep);
+
   void configure(ScratchSettings settings);
   void release_idle();
   [[nodiscard]] ScratchUsage usage() const;
@@ -111,7 +124,8 @@ class ScratchPool {
 
   Block* acquire(const Request& request, const StreamInfo& stream);
   Block* reuse(const Request& request, int64_t least, const StreamInfo& stream);
-  Block* grow(const Request& request, bool may_shrink);
+  /// Null at the cap, and where there is no memory: then `shortage` says so.
+  Block* grow(const Request& request, int64_t bytes, bool may_shrink, std::exception_ptr& shortage);
   void fill(Block& block, const ScratchAllocator& allocator) const;
   static bool is_idle(Block& block);
   Account& account(Memory memory) { return memory == Memory::pinned ? pinned_ : device_; }

@@ -7,10 +7,7 @@ SideStreams::Lease::Lease(SideStreams& pool, Master master)
 
 SideStreams::Lease::~Lease() {
   // With no way to tell when the stream is idle, it stays leased for good.
-  if (pool_.context_.attempt(&BackendTable::record_event, entry_->stream,
-                             entry_->last_use.handle()) != Result::ok) {
-    return;
-  }
+  if (!finished_ && !pool_.context_.mark_end(entry_->stream, entry_->last_use.handle())) return;
   const std::scoped_lock lock{pool_.mutex_};
   entry_->leased = false;
 }

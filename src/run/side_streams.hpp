@@ -27,10 +27,13 @@ class SideStreams {
     ~Lease();
 
     [[nodiscard]] StreamHandle stream() const;
+    /// Says that the stream has been waited for.
+    void mark_finished() { finished_ = true; }
 
    private:
     SideStreams& pool_;
     Entry* entry_;
+    bool finished_ = false;
   };
 
   explicit SideStreams(Context context) : context_(context) {}

@@ -1,9 +1,8 @@
 #include "ndcopy/stream.hpp"
 
-#include <system_error>
-
 #include "run/access.hpp"
 #include "run/handoff.hpp"
+#include "run/shortage.hpp"
 #include "support/fail.hpp"
 
 namespace ndcopy {
@@ -14,23 +13,33 @@ using detail::EventState;
 using detail::fail;
 using detail::Gpu;
 using detail::HostQueue;
+using detail::rethrow_as_error;
+
+namespace {
+
+detail::Address end_epoch(const std::shared_ptr<detail::Mailbox>& mailbox) {
+  return {mailbox, mailbox ? mailbox->end_epoch() : 0};
+}
+
+}  // namespace
 
 detail::StreamState::StreamState(Gpu* owner, Priority priority) : gpu(owner) {
-  if (gpu != nullptr) {
-    gpu->context.call(&BackendTable::create_stream, static_cast<int>(priority), &handle);
+  if (gpu == nullptr) {
+    queue = std::make_unique<HostQueue>();
     return;
   }
-  try {
-    queue = std::make_unique<HostQueue>();
-  } catch (const std::system_error& error) {
-    fail(ErrorCode::out_of_memory, "no thread for a host stream: {}; destroy other streams",
-         error.what());
-  }
+  gpu->context.call(&BackendTable::create_stream, static_cast<int>(priority), &handle);
 }
 
 detail::StreamState::~StreamState() {
+  if (gpu == nullptr) return;
+  if (StreamInfo info{};
+      !gpu->post.is_empty() &&
+      gpu->context.attempt(&BackendTable::inspect_stream, handle, &info) == Result::ok) {
+    gpu->post.forget(info.id);
+  }
   // This fails only with the context gone, and the stream with it.
-  if (gpu != nullptr) gpu->context.attempt(&BackendTable::destroy_stream, handle);
+  gpu->context.attempt(&BackendTable::destroy_stream, handle);
 }
 
 bool Event::ready() const {
@@ -40,10 +49,19 @@ bool Event::ready() const {
 
 void Event::wait() const {
   if (!state_) return;
-  if (!state_->on_gpu) return state_->passed_on_host.wait(false);
-  state_->on_gpu->wait();
-  state_->gpu->gates.rethrow_failure();
-  if (state_->stream_id) state_->gpu->faults.raise(*state_->stream_id);
+  const detail::Address& failures = state_->failures;
+  if (!state_->on_gpu) {
+    state_->passed_on_host.wait(false);
+    if (failures.mailbox) failures.mailbox->raise(failures.epoch);
+    return;
+  }
+  std::exception_ptr failure;
+  try {
+    state_->on_gpu->wait();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  state_->gpu->report(failure, failures, state_->stream_id);
 }
 
 double Event::seconds_since(const Event& earlier) const {
@@ -64,10 +82,12 @@ double Event::seconds_since(const Event& earlier) const {
   return seconds;
 }
 
-Stream::Stream(Device device, Priority priority)
+Stream::Stream(Device device, Priority priority) try
     : device_(device),
       owned_(std::make_shared<detail::StreamState>(Access::gpu(device), priority)) {
   native_ = owned_->handle;
+} catch (const std::exception&) {
+  rethrow_as_error("a stream");
 }
 
 Stream Stream::borrow(Device device, void* native) {
@@ -93,17 +113,22 @@ void Stream::synchronize() const {
   if (HostQueue* const queue = Access::host_queue(*this)) queue->drain();
 }
 
-Event Stream::record(Timing timing) const {
+Event Stream::record(Timing timing) const try {
   Event event;
   const auto state = Access::state(event) = std::make_shared<EventState>();
   state->gpu = Access::gpu(device_);
   state->timed = timing == Timing::on;
   if (state->gpu != nullptr) {
     state->on_gpu = std::make_unique<detail::GpuEvent>(state->gpu->context, state->timed);
-    if (!state->gpu->faults.is_empty()) state->stream_id = state->gpu->context.inspect(native_).id;
+    if (!state->gpu->faults.is_empty() || !state->gpu->post.is_empty()) {
+      state->stream_id = state->gpu->context.inspect(native_).id;
+      state->failures = end_epoch(state->gpu->post.mailbox_of(*state->stream_id));
+    }
     state->on_gpu->record(native_);
     return event;
   }
+  if (const HostQueue* const queue = Access::host_queue(*this))
+    state->failures = end_epoch(queue->mailbox());
   const auto pass = [state] {
     state->host_time = std::chrono::steady_clock::now();
     state->passed_on_host.store(true);
@@ -111,6 +136,8 @@ Event Stream::record(Timing timing) const {
   };
   submit(pass);
   return event;
+} catch (const std::exception&) {
+  rethrow_as_error("an event");
 }
 
 void Stream::submit(std::function<void()> work) const {
@@ -119,14 +146,23 @@ void Stream::submit(std::function<void()> work) const {
          "a stream of {} runs no host code; let a host stream wait for its event", device_.name());
   }
   HostQueue* const queue = Access::host_queue(*this);
-  queue != nullptr ? queue->submit(std::move(work)) : work();
+  if (queue == nullptr) return work();
+  try {
+    queue->submit(std::move(work));
+  } catch (const std::exception&) {
+    rethrow_as_error("queueing work");
+  }
 }
 
-void Stream::wait(const Event& event) const {
+void Stream::wait(const Event& event) const try {
   const auto& state = Access::state(event);
   Gpu* const gpu = Access::gpu(device_);
   if (!state) return;
-  if (gpu == nullptr) return submit([event] { event.wait(); });
+  if (gpu == nullptr) {
+    // Not `Event::wait`, which would take the failures of the event's stream away from it.
+    return submit(
+        [state] { state->on_gpu ? state->on_gpu->wait() : state->passed_on_host.wait(false); });
+  }
   if (state->on_gpu && share_events(*state->gpu, *gpu)) {
     return gpu->context.call(&BackendTable::follow_event, native_, state->on_gpu->handle());
   }
@@ -136,12 +172,15 @@ void Stream::wait(const Event& event) const {
          "the stream is capturing a graph, which cannot wait for the host; wait for the event "
          "first");
   }
-  if (!state->on_gpu) return hold_stream(gpu->gates, native_, [event] { return event.ready(); });
+  if (!state->on_gpu)
+    return detail::hold_stream({*gpu, native_}, [event] { return event.ready(); });
   // Polling the event would call its driver, which the thread behind the gates must not do.
   const detail::SideStreams::Lease side{state->gpu->side_streams,
                                         {gpu, gpu->context.inspect(native_).id}};
   state->gpu->context.call(&BackendTable::follow_event, side.stream(), state->on_gpu->handle());
   detail::Handoff{{*state->gpu, side.stream()}, *gpu}.await({*gpu, native_});
+} catch (const std::exception&) {
+  rethrow_as_error("making a stream follow an event");
 }
 
 }  // namespace ndcopy

@@ -1,5 +1,7 @@
 #include "run/temporary.hpp"
 
+#include "ndcopy/error.hpp"
+
 namespace ndcopy::detail {
 namespace {
 
@@ -18,15 +20,21 @@ void with_temporary(const Queue& queue, int64_t bytes, FunctionRef<void(uintptr_
     return enqueue(lease.on_device());
   }
   void* temporary = nullptr;
-  context.call(&BackendTable::allocate_in_stream, queue.stream, static_cast<std::size_t>(bytes),
-               &temporary);
+  const auto size = static_cast<std::size_t>(bytes);
+  try {
+    context.call(&BackendTable::allocate_in_stream, queue.stream, size, &temporary);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    queue.gpu.scratch.release_idle();
+    context.call(&BackendTable::allocate_in_stream, queue.stream, size, &temporary);
+  }
   try {
     enqueue(address_of(temporary));
+    context.call(&BackendTable::release_in_stream, queue.stream, temporary);
   } catch (...) {
     context.attempt(&BackendTable::release_in_stream, queue.stream, temporary);
     throw;
   }
-  context.call(&BackendTable::release_in_stream, queue.stream, temporary);
 }
 
 Upload::Upload(const Queue& queue, int64_t bytes, FunctionRef<void(std::byte*)> write)

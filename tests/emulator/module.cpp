@@ -74,6 +74,8 @@ void release(Context& /*context*/, bool /*pinned*/, void* data) {
 
 void record_event(Context& context, StreamHandle stream, EventHandle event) {
   const Event mark = *static_cast<Event*>(event) = std::make_shared<Mark>();
+  mark->failures = stream_of(context, stream).queue.mailbox();
+  mark->epoch = mark->failures->end_epoch();
   stream_of(context, stream).queue.submit([mark] {
     mark->time = std::chrono::steady_clock::now();
     mark->passed = true;
@@ -218,7 +220,12 @@ void tie_to_graph(Context& /*context*/, StreamHandle /*stream*/, void (* /*done*
 
 void create_event(Context& /*context*/, bool /*timed*/, EventHandle* event) { *event = new Event; }
 void destroy_event(Context& /*context*/, EventHandle event) { delete static_cast<Event*>(event); }
-void wait_event(Context& /*context*/, EventHandle event) { wait_for(*static_cast<Event*>(event)); }
+
+void wait_event(Context& /*context*/, EventHandle event) {
+  const Event mark = *static_cast<Event*>(event);
+  wait_for(mark);
+  if (mark) mark->failures->raise(mark->epoch);
+}
 
 void query_event(Context& /*context*/, EventHandle event, bool* passed) {
   const Event& mark = *static_cast<Event*>(event);
@@ -297,6 +304,7 @@ const BackendTable table{
     .set_flag = guarded<set_flag>,
     .flags_changed = nullptr,
     .keep_context = nullptr,
+    .probe_context = nullptr,
 };
 
 }  // namespace

@@ -30,6 +30,8 @@ struct Stream {
 struct Mark {
   std::atomic<bool> passed{false};
   std::chrono::steady_clock::time_point time;
+  std::shared_ptr<Mailbox> failures;  // Those of its stream, which count up to `epoch`.
+  Mailbox::Epoch epoch = 0;
 };
 
 struct Context {

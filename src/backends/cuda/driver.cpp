@@ -33,12 +33,30 @@ const Driver& driver() {
   return loaded;
 }
 
+Result result_for(CUresult status) {
+  switch (status) {
+    case CUDA_ERROR_OUT_OF_MEMORY: return Result::out_of_memory;
+    // After each of these, the driver fails all further work in the context.
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED: return Result::context_lost;
+    default: return Result::failure;
+  }
+}
+
 void raise(CUresult status, const char* function) {
   const char* name = nullptr;
   const char* text = nullptr;
   if (driver().cuGetErrorName(status, &name) != CUDA_SUCCESS) name = "an unknown error";
   if (driver().cuGetErrorString(status, &text) != CUDA_SUCCESS) text = "no description";
-  throw Failure{status == CUDA_ERROR_OUT_OF_MEMORY ? Result::out_of_memory : Result::failure,
+  throw Failure{result_for(status),
                 std::string{function} + " returned " + name + " (" + text + ")"};
 }
 

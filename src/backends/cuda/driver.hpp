@@ -41,6 +41,7 @@ struct Driver {
 /// Loads the driver's library on first use, without initialising it.
 const Driver& driver();
 
+Result result_for(CUresult status);
 [[noreturn]] void raise(CUresult status, const char* function);
 
 inline void check(CUresult status, const char* function) {

@@ -56,9 +56,10 @@ Function function_of(KernelId id) {
 
 void check_runtime(cudaError_t status, const char* function) {
   if (status == cudaSuccess) return;
-  throw Failure{status == cudaErrorMemoryAllocation ? Result::out_of_memory : Result::failure,
-                std::string{function} + " returned " + cudaGetErrorName(status) + " (" +
-                    cudaGetErrorString(status) + ")"};
+  // The runtime gives the errors that matter here the driver's numbers.
+  throw Failure{result_for(static_cast<CUresult>(status)), std::string{function} + " returned " +
+                                                               cudaGetErrorName(status) + " (" +
+                                                               cudaGetErrorString(status) + ")"};
 }
 
 }  // namespace

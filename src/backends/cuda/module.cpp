@@ -257,6 +257,15 @@ void query_event(EventHandle event, bool* passed) {
   if (status != CUDA_ERROR_NOT_READY) check(status, "cuEventQuery");
 }
 
+void probe_context() {
+  const RelaxedCapture relaxed;
+  CUevent event = nullptr;
+  NDCOPY_CU(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+  const CUresult status = driver().cuEventQuery(event);
+  NDCOPY_CU(cuEventDestroy, event);
+  check(status, "cuEventQuery");
+}
+
 void wait_event(EventHandle event) {
   const RelaxedCapture relaxed;
   NDCOPY_CU(cuEventSynchronize, as_event(event));
@@ -371,6 +380,7 @@ const BackendTable table{
     .set_flag = in_context<set_flag>,
     .flags_changed = nullptr,
     .keep_context = nullptr,
+    .probe_context = in_context<probe_context>,
 };
 
 }  // namespace

@@ -39,8 +39,10 @@ void release_later(cl_int (*release)(Handle), Handle handle) noexcept {
 void raise(cl_int status, const char* function) {
   const bool exhausted = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ||
                          status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE;
+  const Result otherwise =
+      status == CL_DEVICE_NOT_AVAILABLE ? Result::context_lost : Result::failure;
   throw Failure{
-      exhausted ? Result::out_of_memory : Result::failure,
+      exhausted ? Result::out_of_memory : otherwise,
       std::string{function} + " returned " + name_of(status) + " (" + std::to_string(status) + ")"};
 }
 

@@ -182,6 +182,7 @@ const BackendTable table{
     .set_flag = in_context<set_flag>,
     .flags_changed = Flags::changed,
     .keep_context = nullptr,
+    .probe_context = nullptr,
 };
 
 }  // namespace

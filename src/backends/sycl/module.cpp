@@ -145,6 +145,7 @@ const BackendTable table{
     .set_flag = in_context<set_flag>,
     .flags_changed = Flags::changed,
     .keep_context = in_context<keep_context>,
+    .probe_context = nullptr,
 };
 
 }  // namespace

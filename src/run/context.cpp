@@ -1,0 +1,53 @@
+#include "run/context.hpp"
+
+#include <cstdio>
+#include <thread>
+
+#include "support/fail.hpp"
+
+namespace ndcopy::detail {
+
+std::string Context::name() const { return fmt::format("{}:{}", module_->name, index_); }
+
+void Context::raise(Result result, const char* operation) const {
+  if (result != Result::context_lost) module_->raise(result, name(), operation);
+  // The caller may free its arrays on this error, so a host step that has begun must end first.
+  const std::scoped_lock lock{health_->host_steps};
+  raise_loss(operation);
+}
+
+void Context::raise_loss(const char* operation) const {
+  fail(ErrorCode::backend_failure, "{}: {} failed, as the context is lost: {}; restart the process",
+       name(), operation, health_->why_lost.data());
+}
+
+void Context::note_loss() const noexcept {
+  std::call_once(health_->first_loss, [this] {
+    std::snprintf(health_->why_lost.data(), health_->why_lost.size(), "%s",
+                  module_->table->last_error());
+    health_->lost.store(true);
+  });
+}
+
+void Context::probe() const noexcept {
+  if (module_->table->probe_context == nullptr || health_->probing.exchange(true)) return;
+  try {
+    std::thread{[context = *this] {
+      context.attempt(&BackendTable::probe_context);
+      context.health_->probing.store(false);
+    }}.detach();
+  } catch (...) {
+    health_->probing.store(false);
+  }
+}
+
+bool Context::mark_end(StreamHandle stream, EventHandle event) const noexcept {
+  if (is_lost()) return false;
+  // A second try comes before waiting, as the caller may be the one who holds the stream up.
+  for (int tries = 0; tries < 2; ++tries) {
+    if (attempt(&BackendTable::record_event, stream, event) == Result::ok) return true;
+  }
+  return attempt(&BackendTable::synchronize, stream) == Result::ok;
+}
+
+}  // namespace ndcopy::detail

@@ -1,0 +1,13 @@
+ndcopy_add_module(faultyemulator module.cpp)
+target_include_directories(ndcopy_faultyemulator PRIVATE ..)
+target_compile_options(ndcopy_faultyemulator PRIVATE -O0)
+# The name of each copy tells it which back end to wrap.
+foreach(name secondemulator faultycuda secondcuda faultyopencl secondopencl)
+  add_custom_command(TARGET ndcopy_faultyemulator POST_BUILD COMMAND "${CMAKE_COMMAND}" -E copy
+                     $<TARGET_FILE:ndcopy_faultyemulator>
+                     $<TARGET_FILE_DIR:ndcopy_faultyemulator>/libndcopy_${name}.so)
+endforeach()
+
+add_test_program(fault_tests LABEL faults faults_test.cpp)
+target_link_libraries(fault_tests PRIVATE ndcopy_internal)
+add_dependencies(fault_tests ndcopy_faultyemulator)

@@ -1,0 +1,317 @@
+#include <sys/resource.h>
+
+#include <thread>
+
+#include "devices.hpp"
+#include "faults/catalog.hpp"
+#include "faults/trial.hpp"
+
+namespace faults {
+namespace {
+
+using nd::ErrorCode;
+using enum Order;
+using enum Place;
+
+constexpr std::int64_t kib = 1024;
+
+class Faults : public OnDevice {
+ protected:
+  void TearDown() override {
+    if (!IsSkipped()) dismantle_rigs();
+    alarm(0);
+  }
+
+  Rig& new_rig() { return *rigs_.emplace_back(&Rig::make(GetParam())); }
+  [[nodiscard]] static bool is_emulated() { return GetParam() == "emulator"; }
+
+  /// Strikes the first call that the fault can, then the second, and so on until there is none.
+  void sweep(Fault fault, std::initializer_list<Order> orders) {
+    std::int64_t strikes = 0;
+    for (const std::vector<Scenario>& scenarios : {copies(), lists()}) {
+      for (const Scenario& scenario : scenarios) {
+        for (const Order order : orders) {
+          strikes += sweep(fault, scenario, order, small);
+          if (HasFailure()) return;
+        }
+      }
+    }
+    std::cout << strikes << " faults\n";
+    EXPECT_GE(strikes, copies().size() * orders.size());
+  }
+
+  std::int64_t sweep(Fault fault, const Scenario& scenario, Order order, Size size) {
+    SCOPED_TRACE(std::string{scenario.name} + ", " + name_of(order));
+    const Holdings usual = Trial{new_rig(), scenario, order, size}.run_unharmed();
+    std::int64_t strikes = 0;
+    for (; !HasFailure(); ++strikes) {
+      SCOPED_TRACE(strikes + 1);
+      if (!Trial{new_rig(), scenario, order, size}.run_with(fault, strikes + 1, usual)) break;
+    }
+    dismantle_rigs();
+    return strikes;
+  }
+
+  /// Returns once the thread behind the gates has let go of all that is finished: it looks at work
+  /// in the order of its arrival.
+  void outwait_gates() const {
+    const nd::Stream stream{device()};
+    int value = 0;
+    nd::fill_async(nd::view(&value, {1}).on({}), 1, stream);
+    stream.synchronize();
+  }
+
+ private:
+  void dismantle_rigs() {
+    for (Rig* const rig : rigs_) rig->settle();
+    outwait_gates();
+    for (Rig* const rig : std::exchange(rigs_, {})) rig->dismantle();
+  }
+
+  std::vector<Rig*> rigs_;
+};
+
+TEST_P(Faults, EachCallOfABlockingCopyMayFail) { sweep(Fault::refusal, {blocking}); }
+
+TEST_P(Faults, EachCallOfAnAsyncCopyMayFail) { sweep(Fault::refusal, {async}); }
+
+TEST_P(Faults, FailingCallDoesNotWaitForItsStream) {
+  if (!is_emulated()) GTEST_SKIP() << "a real driver may wait for the device when memory is freed";
+  sweep(Fault::refusal, {behind_shutter});
+}
+
+TEST_P(Faults, EachCallOfAHostStreamsCopyMayFail) { sweep(Fault::refusal, {on_host_stream}); }
+
+TEST_P(Faults, EachAllocationIsTriedAgain) { sweep(Fault::shortage, {blocking, async}); }
+
+TEST_P(Faults, WorkThatFailsLaterSurfacesAtTheNextWait) {
+  sweep(Fault::late_failure, {blocking, async, by_event});
+}
+
+TEST_P(Faults, EachCallMayFindTheContextLost) { sweep(Fault::loss, {blocking, async}); }
+
+TEST_P(Faults, WorkThatLosesTheContextSurfacesAtTheNextWait) {
+  sweep(Fault::late_loss, {blocking, async});
+}
+
+TEST_P(Faults, EachAllocationOnTheHostMayFail) { sweep(Fault::host_shortage, {blocking, async}); }
+
+TEST_P(Faults, TemporaryArrayTooLargeForThePoolIsGivenBack) {
+  if (is_emulated()) GTEST_SKIP() << "the emulator takes too long for 64 MiB";
+  const Scenario overlapping{"large", Verb::copy, {{near, near, Form::flipped_in_place}}};
+  EXPECT_GT(sweep(Fault::refusal, overlapping, async, {4100, 4096}), 0);
+}
+
+std::vector<Scenario> chunked() {
+  using enum Form;
+  return {{"packed up", Verb::copy, {{near, pageable, transposed}}},
+          {"packed down", Verb::copy, {{pageable, near, transposed}}},
+          {"staged", Verb::copy, {{near, pinned, transposed}}, {.route = nd::Route::staged}},
+          {"relayed", Verb::copy, {{far, near, transposed}}, {.dma_only = true}},
+          {"relayed to another back end", Verb::copy, {{foreign, near}}},
+          {"batch up", Verb::batch, {{near, pageable}}, {.dma_only = true}},
+          {"relayed batch", Verb::batch, {{far, near}}},
+          {"gather down", Verb::gather, {{pageable, near}}, {}, near},
+          {"relayed scatter", Verb::scatter, {{near, far}}}};
+}
+
+void leave_free(Rig& rig, std::int64_t device_bytes, std::int64_t pinned_bytes) {
+  rig.for_each_device([&](FaultyDevice& device, nd::Device /*opened*/) {
+    device.free_bytes[0] = device_bytes;
+    device.free_bytes[1] = pinned_bytes;
+  });
+}
+
+constexpr Size mebibyte{512, 512};
+constexpr std::int64_t plenty = 1 << 30;
+
+TEST_P(Faults, ExhaustedMemoryMakesScratchSmaller) {
+  // With powers of two, a pool that takes all that it can get leaves nothing for what comes next.
+  constexpr std::array<std::array<std::int64_t, 2>, 3> budgets{
+      {{128 * kib, plenty}, {plenty, 512 * kib}, {200 * kib, 700 * kib}}};
+  for (const Scenario& scenario : chunked()) {
+    int shortages = 0;
+    for (const auto [device_bytes, pinned_bytes] : budgets) {
+      for (const Order order : {blocking, async}) {
+        SCOPED_TRACE(testing::Message() << scenario.name << ", " << name_of(order) << ", "
+                                        << device_bytes << " and " << pinned_bytes << " B");
+        Rig& rig = new_rig();
+        Trial trial{rig, scenario, order, mebibyte};
+        leave_free(rig, device_bytes, pinned_bytes);
+        trial.expect_to_work();
+        shortages += rig.faulty(near).shortages + rig.faulty(far).shortages;
+      }
+    }
+    EXPECT_GT(shortages, 0) << scenario.name;
+  }
+}
+
+TEST_P(Faults, NoMemoryAtAllIsAnErrorUntilThereIsSome) {
+  const Scenario scenario{"", Verb::copy, {{near, pageable, Form::transposed}}, {.dma_only = true}};
+  for (const Order order : {blocking, async}) {
+    Rig& rig = new_rig();
+    Trial trial{rig, scenario, order, small};
+    for (const bool has_pinned : {false, true}) {
+      leave_free(rig, has_pinned ? 0 : plenty, has_pinned ? plenty : 0);
+      EXPECT_TRUE(names(trial.run(), ErrorCode::out_of_memory, rig.device(near).name(), "alloc"));
+    }
+    leave_free(rig, plenty, plenty);
+    trial.expect_to_work();
+  }
+}
+
+TEST_P(Faults, IdleScratchMakesRoomForWhatCannotShrink) {
+  const Scenario scenario{"", Verb::copy, {{near, near, Form::flipped_in_place}}};
+  Rig& rig = new_rig();
+  Trial smaller{rig, scenario, blocking, {256, 512}};
+  Trial larger{rig, scenario, blocking, mebibyte};
+  leave_free(rig, 1024 * kib, 0);
+  smaller.expect_to_work();
+  EXPECT_EQ(nd::scratch_usage(rig.device(near)).device_bytes, 512 * kib);
+  larger.expect_to_work();
+}
+
+TEST_P(Faults, CallersAllocatorMayRefuseLargeBlocks) {
+  const Scenario scenario = chunked().front();
+  for (const bool throws : {false, true}) {
+    Rig& rig = new_rig();
+    const nd::Device gpu = rig.device(near);
+    std::map<void*, nd::Buffer<std::byte>> lent;
+    std::size_t most = 100 * kib;
+    const auto allocate = [&](std::size_t bytes, nd::Memory memory) -> void* {
+      if (bytes > most) return throws ? throw std::bad_alloc{} : nullptr;
+      nd::Buffer<std::byte> buffer{gpu, bytes, memory};
+      void* const data = buffer.data();
+      return lent.emplace(data, std::move(buffer)).first->first;
+    };
+    const auto deallocate = [&](void* data, std::size_t, nd::Memory) { lent.erase(data); };
+    nd::configure_scratch(gpu, {.allocator = {allocate, deallocate}});
+    Trial trial{rig, scenario, async, mebibyte};
+    trial.expect_to_work();
+    EXPECT_EQ(lent.size(), 2);
+    nd::release_scratch(gpu);
+    EXPECT_TRUE(lent.empty());
+    most = 0;
+    EXPECT_TRUE(names(trial.run(), ErrorCode::out_of_memory, gpu.name(), "allocation"));
+    nd::configure_scratch(gpu, {});
+  }
+}
+
+/// Queues a fill on the host, and lets it fail when the stream reaches it.
+void queue_failing_step(const nd::Stream& stream, std::vector<int>& values) {
+  Shutter shutter{stream};
+  nd::fill_async(nd::view(values).on({}), 7, stream);
+  const nd::Event done = stream.record();
+  host_is_full = true;
+  shutter.open();
+  while (!done.ready()) std::this_thread::sleep_for(std::chrono::microseconds{100});
+  host_is_full = false;
+}
+
+TEST_P(Faults, FailedHostStepSurfacesOnceAndOnlyInItsOwnStream) {
+  std::vector<int> values(4);
+  for (const nd::Device& owner : {device(), nd::Device{}}) {
+    const nd::Stream failing{owner};
+    const nd::Stream other{owner};
+    const nd::Stream follower{nd::Device{}};
+    const nd::Event before = failing.record();
+    queue_failing_step(failing, values);
+    const nd::Event between = failing.record();
+    queue_failing_step(failing, values);
+    follower.wait(between);
+    EXPECT_REFUSED(ok, follower.synchronize());
+    EXPECT_REFUSED(ok, other.synchronize());
+    EXPECT_REFUSED(ok, other.record().wait());
+    EXPECT_REFUSED(ok, before.wait());
+    EXPECT_REFUSED(out_of_memory, between.wait());
+    EXPECT_REFUSED(ok, between.wait());
+    EXPECT_REFUSED(out_of_memory, failing.synchronize());
+    EXPECT_REFUSED(ok, failing.synchronize());
+  }
+}
+
+TEST_P(Faults, FailureOfAStreamThatIsGoneReachesNoOther) {
+  std::vector<int> values(4);
+  queue_failing_step(nd::Stream{device()}, values);
+  for (int i = 0; i < 8; ++i) EXPECT_REFUSED(ok, nd::Stream{device()}.synchronize());
+}
+
+TEST_P(Faults, FullHostIsAnErrorEvenWithoutRoomForAMessage) {
+  std::vector<int> values(4);
+  const nd::View view = nd::view(values).on({});
+  const nd::Stream stream{nd::Device{}};
+  host_is_full = true;
+  EXPECT_REFUSED(out_of_memory, nd::Plan{view, view});
+  EXPECT_REFUSED(out_of_memory, nd::Stream{device()});
+  EXPECT_REFUSED(out_of_memory, nd::clear(view));
+  EXPECT_REFUSED(out_of_memory, stream.record());
+  EXPECT_REFUSED(out_of_memory, nd::indices_of(view));
+  EXPECT_REFUSED(out_of_memory, nd::backends());
+  host_is_full = false;
+}
+
+TEST_P(Faults, FailedCopiesGiveTheirGatesBack) {
+  Rig& rig = new_rig();
+  const nd::Stream stream{rig.device(near)};
+  std::vector<int> values(4);
+  const auto fill = [&] { nd::fill_async(nd::view(values).on({}), 7, stream); };
+  const std::int64_t before = rig.faulty(near).calls;
+  fill();
+  const std::int64_t first = rig.faulty(near).calls;
+  fill();
+  const std::int64_t calls = rig.faulty(near).calls - first;
+  ASSERT_GT(first - before, calls) << "the first allocates the gates";
+  // More than one allocation has.
+  for (int i = 0; i < 2200; ++i) {
+    rig.arm(Fault::refusal, calls);
+    ASSERT_EQ(error_of(fill), "backend_failure");
+    if (i % 200 != 0) continue;
+    stream.synchronize();
+    outwait_gates();
+  }
+  EXPECT_EQ(rig.holdings().blocks, 1);
+}
+
+/// The thread behind the gates naps thousands of times a second for as long as it has work.
+bool threads_come_to_rest() {
+  const auto switches = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_nvcsw;
+  };
+  for (int tries = 0; tries < 10; ++tries) {
+    const long before = switches();
+    std::this_thread::sleep_for(std::chrono::milliseconds{200});
+    if (switches() - before < 20) return true;
+  }
+  return false;
+}
+
+TEST_P(Faults, LostContextFailsEveryCallAndFreesTheWorkers) {
+  Rig& rig = new_rig();
+  const nd::Device gpu = rig.device(near);
+  const Scenario scenario{"", Verb::copy, {{pageable, near}}, {.chunk_bytes = 256}};
+  Trial trial{rig, scenario, async, small};
+  const nd::Stream stream{gpu};
+  const nd::Event event = stream.record();
+  EXPECT_EQ(trial.run(Fault::late_loss, 3).code(), ErrorCode::backend_failure);
+  EXPECT_TRUE(threads_come_to_rest());
+
+  const std::int64_t calls = rig.faulty(near).calls;
+  EXPECT_REFUSED(backend_failure, nd::Buffer<int>{gpu, 1});
+  EXPECT_REFUSED(backend_failure, nd::Stream{gpu});
+  EXPECT_REFUSED(backend_failure, stream.record());
+  EXPECT_REFUSED(backend_failure, stream.synchronize());
+  EXPECT_REFUSED(backend_failure, event.wait());
+  EXPECT_REFUSED(backend_failure, nd::warm_up(gpu));
+  EXPECT_REFUSED(backend_failure, trial.job().start(nullptr));
+  const nd::Stream on_host{nd::Device{}};
+  EXPECT_REFUSED(backend_failure, trial.job().start(&on_host));
+  EXPECT_EQ(rig.faulty(near).calls, calls);
+  Trial{new_rig(), scenario, async, small}.expect_to_work();
+}
+
+RUN_ON(Faults, "emulator", "cuda", "opencl");
+
+}  // namespace
+}  // namespace faults
