@@ -61,18 +61,21 @@ void FaultBoard::retire(const std::function<bool(const Slot&)>& is_wanted) {
 void FaultBoard::take(std::list<Slot>& into) {
   std::unique_lock lock{mutex_};
   if (free_.empty()) retire([](const Slot& /*slot*/) { return true; });
-  if (free_.empty()) {
+  if (free_.empty() && unused_.empty()) {
     // Allocating may wait for the device, and other streams must not wait with it.
     lock.unlock();
-    std::list<Slot> added;
     scratch_.add_lasting(sizeof(Record), records_per_allocation, [&](const LastingMemory& memory) {
-      for (std::size_t i = 0; i < memory.count; ++i) {
-        added.emplace_back(new (static_cast<Record*>(memory.data) + i) Record{},
-                           memory.on_device + i * sizeof(Record));
-      }
+      std::unique_lock adding{mutex_};
+      unused_.push_back(memory);
+      lock = std::move(adding);
     });
-    lock.lock();
-    free_.splice(free_.end(), added);
+  }
+  if (free_.empty()) {
+    LastingMemory& memory = unused_.back();
+    const std::size_t last = memory.count - 1;
+    free_.emplace_back(new (static_cast<Record*>(memory.data) + last) Record{},
+                       memory.on_device + last * sizeof(Record));
+    if (--memory.count == 0) unused_.pop_back();
   }
   into.splice(into.end(), free_, free_.begin());
 }

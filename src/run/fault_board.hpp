@@ -6,6 +6,7 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "layout/layout.hpp"
 #include "run/scratch_pool.hpp"
@@ -70,6 +71,7 @@ class FaultBoard {
   Context context_;
   ScratchPool& scratch_;
   std::mutex mutex_;
+  std::vector<LastingMemory> unused_;
   std::list<Slot> free_;
   std::list<Slot> pending_;
   std::atomic<bool> watching_{false};

@@ -11,3 +11,7 @@ endforeach()
 add_test_program(fault_tests LABEL faults faults_test.cpp)
 target_link_libraries(fault_tests PRIVATE ndcopy_internal)
 add_dependencies(fault_tests ndcopy_faultyemulator)
+if(NDCOPY_SANITIZE)
+  # All scenarios would take a minute there.
+  target_compile_definitions(fault_tests PRIVATE NDCOPY_SAMPLE_FAULTS)
+endif()

@@ -80,4 +80,19 @@ inline std::vector<Scenario> lists() {
   };
 }
 
+enum class Breadth { all, sample };
+
+/// The sample has each kind of scratch, gate, table and side stream at least once.
+inline std::vector<Scenario> catalog(Breadth breadth) {
+  static const std::set<std::string_view> sample{
+      "packed up by a wire", "packed down by a wire",     "relayed to another back end",
+      "fill on the host",    "planned batch of the same", "relayed gather"};
+  std::vector<Scenario> scenarios = copies();
+  for (const Scenario& scenario : lists()) scenarios.push_back(scenario);
+  if (breadth == Breadth::all) return scenarios;
+  std::erase_if(scenarios, [](const Scenario& each) { return !sample.contains(each.name); });
+  EXPECT_EQ(scenarios.size(), sample.size());
+  return scenarios;
+}
+
 }  // namespace faults

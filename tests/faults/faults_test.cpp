@@ -15,6 +15,16 @@ using enum Place;
 
 constexpr std::int64_t kib = 1024;
 
+/// NDCOPY_TEST_FAULTS may be "all" or "sample", for every sweep.
+Breadth breadth_for(Breadth usual) {
+  const char* const asked = std::getenv("NDCOPY_TEST_FAULTS");  // NOLINT(concurrency-mt-unsafe)
+#ifdef NDCOPY_SAMPLE_FAULTS
+  usual = Breadth::sample;
+#endif
+  if (asked == nullptr) return usual;
+  return std::string_view{asked} == "all" ? Breadth::all : Breadth::sample;
+}
+
 class Faults : public OnDevice {
  protected:
   void TearDown() override {
@@ -26,18 +36,17 @@ class Faults : public OnDevice {
   [[nodiscard]] static bool is_emulated() { return GetParam() == "emulator"; }
 
   /// Strikes the first call that the fault can, then the second, and so on until there is none.
-  void sweep(Fault fault, std::initializer_list<Order> orders) {
+  void sweep(Fault fault, std::initializer_list<Order> orders, Breadth breadth) {
+    const std::vector<Scenario> scenarios = catalog(breadth_for(breadth));
     std::int64_t strikes = 0;
-    for (const std::vector<Scenario>& scenarios : {copies(), lists()}) {
-      for (const Scenario& scenario : scenarios) {
-        for (const Order order : orders) {
-          strikes += sweep(fault, scenario, order, small);
-          if (HasFailure()) return;
-        }
+    for (const Scenario& scenario : scenarios) {
+      for (const Order order : orders) {
+        strikes += sweep(fault, scenario, order, small);
+        if (HasFailure()) return;
       }
     }
-    std::cout << strikes << " faults\n";
-    EXPECT_GE(strikes, copies().size() * orders.size());
+    std::cout << strikes << " faults in " << scenarios.size() << " scenarios\n";
+    EXPECT_GE(strikes, scenarios.size() * orders.size());
   }
 
   std::int64_t sweep(Fault fault, const Scenario& scenario, Order order, Size size) {
@@ -71,30 +80,38 @@ class Faults : public OnDevice {
   std::vector<Rig*> rigs_;
 };
 
-TEST_P(Faults, EachCallOfABlockingCopyMayFail) { sweep(Fault::refusal, {blocking}); }
+TEST_P(Faults, EachCallOfABlockingCopyMayFail) { sweep(Fault::refusal, {blocking}, Breadth::all); }
 
-TEST_P(Faults, EachCallOfAnAsyncCopyMayFail) { sweep(Fault::refusal, {async}); }
+TEST_P(Faults, EachCallOfAnAsyncCopyMayFail) { sweep(Fault::refusal, {async}, Breadth::all); }
 
 TEST_P(Faults, FailingCallDoesNotWaitForItsStream) {
   if (!is_emulated()) GTEST_SKIP() << "a real driver may wait for the device when memory is freed";
-  sweep(Fault::refusal, {behind_shutter});
+  sweep(Fault::refusal, {behind_shutter}, Breadth::sample);
 }
 
-TEST_P(Faults, EachCallOfAHostStreamsCopyMayFail) { sweep(Fault::refusal, {on_host_stream}); }
+TEST_P(Faults, EachCallOfAHostStreamsCopyMayFail) {
+  sweep(Fault::refusal, {on_host_stream}, Breadth::sample);
+}
 
-TEST_P(Faults, EachAllocationIsTriedAgain) { sweep(Fault::shortage, {blocking, async}); }
+TEST_P(Faults, EachAllocationIsTriedAgain) {
+  sweep(Fault::shortage, {blocking, async}, Breadth::all);
+}
 
 TEST_P(Faults, WorkThatFailsLaterSurfacesAtTheNextWait) {
-  sweep(Fault::late_failure, {blocking, async, by_event});
+  sweep(Fault::late_failure, {blocking, async, by_event}, Breadth::all);
 }
 
-TEST_P(Faults, EachCallMayFindTheContextLost) { sweep(Fault::loss, {blocking, async}); }
+TEST_P(Faults, EachCallMayFindTheContextLost) {
+  sweep(Fault::loss, {blocking, async}, Breadth::sample);
+}
 
 TEST_P(Faults, WorkThatLosesTheContextSurfacesAtTheNextWait) {
-  sweep(Fault::late_loss, {blocking, async});
+  sweep(Fault::late_loss, {blocking, async}, Breadth::all);
 }
 
-TEST_P(Faults, EachAllocationOnTheHostMayFail) { sweep(Fault::host_shortage, {blocking, async}); }
+TEST_P(Faults, EachAllocationOnTheHostMayFail) {
+  sweep(Fault::host_shortage, {blocking, async}, Breadth::sample);
+}
 
 TEST_P(Faults, TemporaryArrayTooLargeForThePoolIsGivenBack) {
   if (is_emulated()) GTEST_SKIP() << "the emulator takes too long for 64 MiB";

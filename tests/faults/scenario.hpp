@@ -211,12 +211,13 @@ class Job {
     indices_.push_back(array.emplace(rig, scenario_.indices, values).view(0, {size_.rows}, {1}));
   }
 
-  /// Entries of a few rows, but for a pair that overlaps.
+  /// Entries of 2 KiB, but for a pair that overlaps.
   [[nodiscard]] nd::Batch batch() const {
+    const std::int64_t few = std::max<std::int64_t>(512 / size_.columns, 1);
     nd::Batch entries;
     auto pair = scenario_.pairs.begin();
     for (const Operands& operands : operands_) {
-      const std::int64_t step = pair++->form == Form::flipped_in_place ? size_.rows : 4;
+      const std::int64_t step = pair++->form == Form::flipped_in_place ? size_.rows : few;
       for (std::int64_t row = 0; row < size_.rows; row += step) {
         const auto rows = nd::range(row, std::min(row + step, size_.rows));
         entries.add(operands.dst.slice(rows), operands.src.slice(rows));
