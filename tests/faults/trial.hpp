@@ -133,8 +133,10 @@ class Trial {
       return;
     }
     EXPECT_NE(fault, Fault::shortage) << "a second try would have done";
-    // Other calls than the one that was struck tell of these.
-    const bool indirect = fault != Fault::refusal && (fault != Fault::loss || may_go_unnoticed());
+    // A loss that a look at other work has found is told by the next call, as late faults are.
+    const std::string_view call = rig_.script.struck_call.name;
+    const bool in_passing = may_go_unnoticed() || call == "query_event" || call == "wait_event";
+    const bool indirect = fault != Fault::refusal && (fault != Fault::loss || in_passing);
     EXPECT_TRUE(names(status, ErrorCode::backend_failure, rig_.name_of(*rig_.script.struck_device),
                       indirect ? "" : rig_.script.struck_call.word));
     EXPECT_NE(status.message().find("as planned"), std::string::npos) << status.message();
