@@ -31,7 +31,7 @@ FaultBoard::Watch::Watch(FaultBoard& board, StreamHandle stream, std::array<int6
     board.context_.call(&BackendTable::tie_to_graph, stream, +let_go, &slot.in_graph);
   } catch (...) {
     const std::scoped_lock lock{board.mutex_};
-    board.free_.splice(board.free_.end(), own_);
+    board.free_.splice(board.free_.begin(), own_);
     throw;
   }
 }
@@ -40,11 +40,7 @@ FaultBoard::Watch::~Watch() {
   const Slot& slot = own_.front();
   const Context& context = board_.context_;
   // With no way to tell when the stream is done with it, the record is never used again.
-  if (!slot.user.capturing && slot.end &&
-      context.attempt(&BackendTable::record_event, stream_, slot.end->handle()) != Result::ok &&
-      context.attempt(&BackendTable::synchronize, stream_) != Result::ok) {
-    return;
-  }
+  if (!slot.user.capturing && slot.end && !context.mark_end(stream_, slot.end->handle())) return;
   const std::scoped_lock lock{board_.mutex_};
   board_.pending_.splice(board_.pending_.end(), own_);
   board_.watching_ = true;
@@ -65,17 +61,21 @@ void FaultBoard::retire(const std::function<bool(const Slot&)>& is_wanted) {
 void FaultBoard::take(std::list<Slot>& into) {
   std::unique_lock lock{mutex_};
   if (free_.empty()) retire([](const Slot& /*slot*/) { return true; });
-  if (free_.empty()) {
+  if (free_.empty() && unused_.empty()) {
     // Allocating may wait for the device, and other streams must not wait with it.
     lock.unlock();
-    void* memory = nullptr;
-    context_.call(&BackendTable::allocate, true, records_per_allocation * sizeof(Record), &memory);
-    const std::uint64_t on_device = context_.on_device(memory);
-    lock.lock();
-    for (std::size_t i = 0; i < records_per_allocation; ++i) {
-      free_.emplace_back(new (static_cast<Record*>(memory) + i) Record{},
-                         on_device + i * sizeof(Record));
-    }
+    scratch_.add_lasting(sizeof(Record), records_per_allocation, [&](const LastingMemory& memory) {
+      std::unique_lock adding{mutex_};
+      unused_.push_back(memory);
+      lock = std::move(adding);
+    });
+  }
+  if (free_.empty()) {
+    LastingMemory& memory = unused_.back();
+    const std::size_t last = memory.count - 1;
+    free_.emplace_back(new (static_cast<Record*>(memory.data) + last) Record{},
+                       memory.on_device + last * sizeof(Record));
+    if (--memory.count == 0) unused_.pop_back();
   }
   into.splice(into.end(), free_, free_.begin());
 }
