@@ -27,6 +27,9 @@ function(add_test_program name)
   # Tests ask for impossible amounts of memory, and expect an error.
   set(common NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
              PROPERTIES TIMEOUT 600 ENVIRONMENT ASAN_OPTIONS=allocator_may_return_null=1)
+  if(NDCOPY_SANITIZE STREQUAL thread)
+    return()  # Such a program may need a launcher even to list its tests.
+  endif()
   gtest_discover_tests(${name} TEST_FILTER "-*/cuda:*/opencl:*/sycl" ${common}
                        LABELS ${program_LABEL})
   gtest_discover_tests(${name} TEST_FILTER "*/cuda" TEST_LIST ${name}_on_gpu ${common})

@@ -189,6 +189,23 @@ TEST_P(Streams, ManyThreadsCopyAtOnce) {
   }
 }
 
+TEST_P(Streams, RecordingAnEventAnewLeavesItsCopiesAsTheyWere) {
+  const nd::Stream stream{device()};
+  nd::Event shared = stream.record();
+  nd::Event alone = stream.record();
+  const nd::Event copy = shared;
+  stream.synchronize();
+  Shutter shutter{stream};
+  stream.record(shared);
+  stream.record(alone);
+  EXPECT_TRUE(copy.ready());
+  EXPECT_FALSE(shared.ready());
+  EXPECT_FALSE(alone.ready());
+  shutter.open();
+  alone.wait();
+  EXPECT_TRUE(shared.ready());
+}
+
 RUN_ON(Streams, ALL_DEVICES);
 
 TEST(HostStreams, WorkMayUseAndOutliveItsOwnStream) {

@@ -68,6 +68,7 @@ class NDCOPY_API Batch {
 /// Follows the earlier work of the default streams of its devices.
 ///
 /// Throws `entries_conflict`, or what `copy` would refuse of an entry, before anything is written.
+/// Like any wait, it throws at its end for a bad index of the stream's earlier work.
 inline void copy_batch(const Batch& batch, const Options& options = {}) {
   detail::copy_batch(batch, {nullptr, true}, options);
 }

@@ -62,7 +62,10 @@ class NDCOPY_API Stream {
   void synchronize() const;
   /// Marks the end of the work queued so far.
   [[nodiscard]] Event record(Timing timing = Timing::off) const;
-  /// Makes later work wait for `event`, of any device, without blocking the caller.
+  /// As `event = record()`, but takes over what `event` holds if no copy of it shares that.
+  void record(Event& event) const;
+  /// Makes later work wait for `event`, of any device, without blocking the caller. A CUDA stream
+  /// must not wait for a host stream that has yet to copy to, from or after a CUDA device.
   void wait(const Event& event) const;
   /// Queues work of your own on a host stream; `synchronize` throws what it throws. A GPU stream
   /// throws `wrong_device`: let a host stream wait for its event instead.

@@ -27,9 +27,12 @@ void place_indices(Gpu* gpu, Ordering ordering, const Options& options, Placemen
 
 /// That work may write indices that are about to be read.
 void follow_earlier_work(const Placement& placement) {
-  if (placement.stream != nullptr) return placement.stream->synchronize();
+  if (const Stream* const stream = placement.stream) {
+    return stream->device().is_host() ? stream->synchronize()
+                                      : placement.gpu->settle(stream->native());
+  }
   for (Gpu* const gpu : {placement.dst_gpu, placement.src_gpu}) {
-    if (gpu != nullptr) gpu->synchronize(nullptr);
+    if (gpu != nullptr) gpu->settle(nullptr);
   }
 }
 

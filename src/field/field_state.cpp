@@ -178,7 +178,7 @@ void FieldState::prepare_moves(Location to, BlockRange blocks, const Stream& str
       const BlockUse use{stale->blocks, true};
       ledgers_[to].order(stream, use);
       detail::fill(part(to, use.blocks).raw(), value_.data(), layout.dtype, {&stream, false}, {});
-      ledgers_[to].note(use, stream.record());
+      ledgers_[to].note(use, ledgers_[to].mark(stream));
     }
     freshness_.arrive(to, stale->blocks);
   }

@@ -15,15 +15,30 @@ class Ledger {
  public:
   explicit Ledger(Device device) : device_(device) {
     entries_.reserve(usual_entries);
+    spares_.reserve(usual_entries);
     if (!device.is_host()) unmarked_.reserve(usual_entries);
+  }
+
+  /// An event to record anew: one that has served before, if there is any.
+  [[nodiscard]] Event spare() {
+    if (spares_.empty()) return {};
+    Event event = std::move(spares_.back());
+    spares_.pop_back();
+    return event;
+  }
+
+  /// The end of the stream's work so far.
+  [[nodiscard]] Event mark(const Stream& stream) {
+    Event event = spare();
+    stream.record(event);
+    return event;
   }
 
   /// Makes `stream` wait for the work that conflicts with `use`.
   void order(const Stream& stream, BlockUse use) {
     mark_default_stream(use);
-    std::erase_if(entries_, [&](const Entry& entry) {
-      return entry.use.conflicts_with(use) && entry.done.ready();
-    });
+    drop_if(
+        [&](const Entry& entry) { return entry.use.conflicts_with(use) && entry.done.ready(); });
     for (const Entry& entry : entries_) {
       if (entry.use.conflicts_with(use)) stream.wait(entry.done);
     }
@@ -45,7 +60,7 @@ class Ledger {
       throw;
     }
     lock.lock();
-    std::erase_if(entries_, [&](const Entry& entry) { return entry.number == number; });
+    drop_if([&](const Entry& entry) { return entry.number == number; });
     return true;
   }
 
@@ -58,8 +73,7 @@ class Ledger {
   /// Adds work that was put in order. A write stands for what it has followed within its blocks.
   void note(BlockUse use, const Event& done) {
     if (use.writes) {
-      std::erase_if(entries_,
-                    [&](const Entry& entry) { return use.blocks.covers(entry.use.blocks); });
+      drop_if([&](const Entry& entry) { return use.blocks.covers(entry.use.blocks); });
     }
     add(use, done);
   }
@@ -86,10 +100,19 @@ class Ledger {
     std::uint64_t number;
   };
 
+  template <class Predicate>
+  void drop_if(const Predicate& is_over) {
+    std::erase_if(entries_, [&](const Entry& entry) {
+      if (!is_over(entry)) return false;
+      if (spares_.size() < spares_.capacity()) spares_.push_back(entry.done);
+      return true;
+    });
+  }
+
   void add(BlockUse use, const Event& done) {
     if (use.blocks.empty()) return;
     if (entries_.size() == entries_.capacity()) {
-      std::erase_if(entries_, [](const Entry& entry) { return entry.done.ready(); });
+      drop_if([](const Entry& entry) { return entry.done.ready(); });
       // Leaving half the room free keeps the queries to a few for each entry.
       entries_.reserve(2 * entries_.size());
     }
@@ -102,7 +125,7 @@ class Ledger {
       const BlockUse earlier = unmarked_[k];
       if (!earlier.conflicts_with(use)) continue;
       const BlockRange shared = earlier.blocks.shared_with(use.blocks);
-      add({shared, earlier.writes}, Stream::default_of(device_).record());
+      add({shared, earlier.writes}, mark(Stream::default_of(device_)));
       unmarked_.push_back({{shared.stop, earlier.blocks.stop}, earlier.writes});
       unmarked_[k].blocks.stop = shared.start;
     }
@@ -111,6 +134,7 @@ class Ledger {
 
   Device device_;
   std::vector<Entry> entries_;
+  std::vector<Event> spares_;
   std::uint64_t added_ = 0;
   std::vector<BlockUse> unmarked_;  // Of the default stream.
 };

@@ -17,9 +17,7 @@ Grant::Grant(const View& array, const void* base, void* native) noexcept
       native_offset_(reinterpret_cast<std::uintptr_t>(array.data()) -
                      reinterpret_cast<std::uintptr_t>(base)) {}
 
-Grant::Grant(Grant&& other) noexcept : native_(nullptr), native_offset_(0) {
-  *this = std::move(other);
-}
+Grant::Grant(Grant&& other) noexcept { *this = std::move(other); }
 
 Grant& Grant::operator=(Grant&& other) noexcept {
   if (this == &other) return *this;
@@ -95,12 +93,17 @@ void Tracker::Claim::hand_to(Grant& grant, const Stream* stream) noexcept {
 }
 
 void Tracker::end(std::uint64_t claim, const Stream* stream) {
-  // Outside the lock, as a driver whose queue is full may block here.
   Event done;
+  if (stream != nullptr) {
+    const std::scoped_lock lock{mutex};
+    done = std::ranges::find(live_, claim, &Live::number)->ledger->spare();
+  }
+  // Outside the lock, as a driver whose queue is full may block here.
   std::exception_ptr failure;
   try {
-    if (stream != nullptr) done = stream->record();
+    if (stream != nullptr) stream->record(done);
   } catch (...) {
+    done = {};
     failure = std::current_exception();
   }
   {

@@ -86,13 +86,19 @@ void FaultBoard::raise(std::uint64_t stream_id) {
   };
   const std::scoped_lock lock{mutex_};
   retire(is_own);
+  Side side = Side::dst;
+  int64_t index = 0;
+  int64_t limit = 0;
   for (const Slot& slot : pending_) {
     if (!is_own(slot) || slot.is_clean() || (!slot.user.capturing && !slot.is_over())) continue;
     const int64_t to = (*slot.record)[0].exchange(0);
     const int64_t from = (*slot.record)[1].exchange(0);
-    fail_index(to != 0 ? Side::dst : Side::src, to != 0 ? to : from, slot.limits[to != 0 ? 0 : 1],
-               "that place was skipped");
+    if (index != 0) continue;
+    side = to != 0 ? Side::dst : Side::src;
+    index = to != 0 ? to : from;
+    limit = slot.limits[static_cast<std::size_t>(side)];
   }
+  if (index != 0) fail_index(side, index, limit, "that place was skipped");
 }
 
 }  // namespace ndcopy::detail

@@ -45,7 +45,7 @@ class FaultBoard {
   FaultBoard(Context context, ScratchPool& scratch) : context_(context), scratch_(scratch) {}
 
   [[nodiscard]] bool is_empty() const { return !watching_.load(); }
-  /// Throws, once, the first fault of the stream's finished work.
+  /// Throws the first fault of the stream's finished work, and drops the others.
   void raise(std::uint64_t stream_id);
 
  private:

@@ -57,7 +57,7 @@ Gpu& Gpu::of_context(const Module& module, ContextHandle handle) {
   }
 }
 
-void Gpu::synchronize(StreamHandle stream) {
+void Gpu::wait(StreamHandle stream, bool with_indices) {
   std::exception_ptr failure;
   try {
     context.call(&BackendTable::synchronize, stream);
@@ -66,7 +66,8 @@ void Gpu::synchronize(StreamHandle stream) {
   }
   if ((!post.is_empty() || !faults.is_empty()) && !(failure && context.is_lost())) {
     const std::uint64_t id = context.inspect(stream).id;
-    return report(failure, {post.mailbox_of(id), Mailbox::all_epochs}, id);
+    return report(failure, {post.mailbox_of(id), Mailbox::all_epochs},
+                  with_indices ? std::optional{id} : std::nullopt);
   }
   if (failure) std::rethrow_exception(failure);
 }

@@ -31,7 +31,9 @@ class Gpu {
   [[nodiscard]] std::string name() const { return context.name(); }
 
   /// Throws the first failure of the stream's work, wherever that ran, and drops the others.
-  void synchronize(StreamHandle stream);
+  void synchronize(StreamHandle stream) { wait(stream, true); }
+  /// For a wait within a call, which must not end that halfway: it leaves bad indices to the last.
+  void settle(StreamHandle stream) { wait(stream, false); }
   /// Ends a wait for an event in the same way. `failure` is the driver's, if any.
   void report(std::exception_ptr failure, const Address& passed,
               std::optional<std::uint64_t> stream_id);
@@ -51,6 +53,8 @@ class Gpu {
   SideStreams side_streams;
 
  private:
+  void wait(StreamHandle stream, bool with_indices);
+
   std::atomic<bool> is_primary_{false};
   Gpu* next_ = nullptr;
 };

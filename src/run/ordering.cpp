@@ -46,7 +46,7 @@ void order_host_work(const Placement& placement, Timer* timer, std::function<voi
 
 void do_on_host(const Queue& queue, bool blocking, std::function<void()> work) {
   if (blocking) {
-    queue.gpu.synchronize(queue.stream);
+    queue.gpu.settle(queue.stream);
     return work();
   }
   hold_stream(queue, [work = std::move(work)] {
@@ -61,7 +61,7 @@ void order_gpu_work(const Placement& placement, Timer* timer,
   const Stream* const stream = placement.stream;
   if (stream != nullptr && stream->device().is_host()) stream->synchronize();
   Gpu* const far = placement.far_gpu();
-  if (far != nullptr && stream == nullptr) far->synchronize(nullptr);
+  if (far != nullptr && stream == nullptr) far->settle(nullptr);
   const Queue queue{*placement.gpu, stream != nullptr ? stream->native() : nullptr,
                     placement.max_sms};
   const auto work = [&] {
@@ -101,7 +101,7 @@ void order_gpu_work(const Placement& placement, std::span<Gpu* const> gpus, Time
   };
   if (deferred) return defer_gpu_work(placement, timer, enqueue);
   for (Gpu* const gpu : gpus) {
-    if (placement.stream == nullptr && gpu != placement.gpu) gpu->synchronize(nullptr);
+    if (placement.stream == nullptr && gpu != placement.gpu) gpu->settle(nullptr);
   }
   order_gpu_work(placement, timer, enqueue);
 }

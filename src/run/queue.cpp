@@ -38,7 +38,7 @@ Address Queue::address() const {
 
 void Queue::finish(FunctionRef<bool()> work) const {
   try {
-    if (!work()) gpu.synchronize(stream);
+    if (!work() || !gpu.faults.is_empty()) gpu.synchronize(stream);
   } catch (...) {
     gpu.drain(stream);
     throw;

@@ -16,7 +16,7 @@ class Driver {
   Driver(const RingSteps& steps, const Queue& queue) : steps_(steps), queue_(queue) {}
 
   void upload_blocking() {
-    queue_.gpu.synchronize(queue_.stream);
+    queue_.gpu.settle(queue_.stream);
     int64_t done = 0;
     const auto is_due = [&](int64_t chunk) {
       return chunk < count() && (chunk < ring_slots || slot_event(chunk).passed());
@@ -30,7 +30,7 @@ class Driver {
       if (done >= ring_slots) slot_event(done).wait();
       steps_.on_host({done, is_due, report});
     }
-    queue_.gpu.synchronize(queue_.stream);
+    queue_.gpu.settle(queue_.stream);
   }
 
   void download_blocking() {
@@ -49,11 +49,11 @@ class Driver {
       ++done;
     };
     while (done < count()) {
-      count() > 1 ? slot_event(done).wait() : queue_.gpu.synchronize(queue_.stream);
+      count() > 1 ? slot_event(done).wait() : queue_.gpu.settle(queue_.stream);
       steps_.on_host({done, is_due, report});
     }
     // An event that has passed says nothing of the work before it.
-    if (count() > 1) queue_.gpu.synchronize(queue_.stream);
+    if (count() > 1) queue_.gpu.settle(queue_.stream);
   }
 
   /// Signal 1 says that the stream has reached the copy; signal k + 2, that chunk k left its slot.

@@ -73,10 +73,8 @@ ScratchPool::Holding::Holding(ScratchPool& pool, int64_t bytes)
                           {})) {}
 
 // With no way to tell when the streams are done with it, the block stays leased for good.
-ScratchPool::Holding::~Holding() {
-  const std::scoped_lock lock{pool_.mutex_};
-  block_->leased = lost_track_;
-}
+// This may run behind a gate, so it takes no lock that is held across a call to the driver.
+ScratchPool::Holding::~Holding() { block_->leased = lost_track_.load(); }
 
 uintptr_t ScratchPool::Holding::on_device() const { return block_->on_device; }
 
@@ -162,7 +160,9 @@ ScratchPool::Block* ScratchPool::reuse(const Request& request, int64_t least,
     if ((stream.capturing || request.idle) && block.bytes > block_size(least)) continue;
     if ((best == nullptr || block.bytes < best->bytes) && is_idle(block)) best = &block;
   }
-  if (best != nullptr) best->leased = true;
+  if (best == nullptr) return nullptr;
+  best->leased = true;
+  best->past_cap = best->past_cap && (request.past_cap || stream.capturing);
   return best;
 }
 
@@ -173,7 +173,11 @@ ScratchPool::Block* ScratchPool::grow(const Request& request, int64_t bytes, boo
   const auto cap = static_cast<int64_t>(std::min<std::size_t>(
       request.memory == Memory::pinned ? settings_.max_pinned_bytes : settings_.max_device_bytes,
       INT64_MAX));
-  const int64_t rest = cap - balance.held;
+  int64_t counted = balance.held;
+  for (const Block& block : blocks_) {
+    if (block.memory == request.memory && block.past_cap) counted -= block.bytes;
+  }
+  const int64_t rest = cap - counted;
   if (!request.past_cap && bytes > rest / share_of_rest) {
     bytes = std::max(round_down(std::clamp<int64_t>(rest / share_of_rest, 0, bytes), 256),
                      request.least);
@@ -187,6 +191,7 @@ ScratchPool::Block* ScratchPool::grow(const Request& request, int64_t bytes, boo
   std::list<Block> added;
   try {
     Block& block = added.emplace_back(context_, request.memory, bytes);
+    block.past_cap = request.past_cap;
     shortage = shortage_of([&] { fill(block, allocator); });
   } catch (...) {
     lock.lock();

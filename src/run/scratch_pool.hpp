@@ -108,7 +108,8 @@ class ScratchPool {
     std::byte* data = nullptr;
     uintptr_t on_device = 0;
     std::function<void(void*, std::size_t, Memory)> deallocate;
-    bool leased = true;
+    std::atomic<bool> leased{true};
+    bool past_cap = false;   // While all its users have been allowed that, it does not count.
     bool in_flight = false;  // Until `last_use` has passed.
     GpuEvent last_use;
     StreamInfo user{};

@@ -21,6 +21,17 @@ detail::Address end_epoch(const std::shared_ptr<detail::Mailbox>& mailbox) {
   return {mailbox, mailbox ? mailbox->end_epoch() : 0};
 }
 
+void mark(EventState& state, detail::StreamHandle stream) {
+  state.stream_id.reset();
+  state.failures = {};
+  if (!state.gpu->faults.is_empty() || !state.gpu->post.is_empty()) {
+    const std::uint64_t id = state.gpu->context.inspect(stream).id;
+    state.stream_id = id;
+    state.failures = end_epoch(state.gpu->post.mailbox_of(id));
+  }
+  state.on_gpu->record(stream);
+}
+
 }  // namespace
 
 detail::StreamState::StreamState(Gpu* owner, Priority priority) : gpu(owner) {
@@ -120,11 +131,7 @@ Event Stream::record(Timing timing) const try {
   state->timed = timing == Timing::on;
   if (state->gpu != nullptr) {
     state->on_gpu = std::make_unique<detail::GpuEvent>(state->gpu->context, state->timed);
-    if (!state->gpu->faults.is_empty() || !state->gpu->post.is_empty()) {
-      state->stream_id = state->gpu->context.inspect(native_).id;
-      state->failures = end_epoch(state->gpu->post.mailbox_of(*state->stream_id));
-    }
-    state->on_gpu->record(native_);
+    mark(*state, native_);
     return event;
   }
   if (const HostQueue* const queue = Access::host_queue(*this))
@@ -136,6 +143,18 @@ Event Stream::record(Timing timing) const try {
   };
   submit(pass);
   return event;
+} catch (const std::exception&) {
+  rethrow_as_error("an event");
+}
+
+void Stream::record(Event& event) const try {
+  // The count of this copy is ordered after what other owners did before they let go.
+  const std::shared_ptr<EventState> state = Access::state(event);
+  if (state.use_count() == 2 && state->on_gpu && !state->timed &&
+      state->gpu == Access::gpu(device_)) {
+    return mark(*state, native_);
+  }
+  event = record();
 } catch (const std::exception&) {
   rethrow_as_error("an event");
 }

@@ -34,7 +34,7 @@ bool run_transfer(const Problem& problem, const Situation& situation, const Tran
   switch (plan.choice.route) {
     case Route::dma:
       // The driver reads a pageable source during the call, not in stream order.
-      if (situation.src.memory == Memory::pageable) queue.gpu.synchronize(queue.stream);
+      if (situation.src.memory == Memory::pageable) queue.gpu.settle(queue.stream);
       queue.copy_by_dma(plan.is_upload() ? Direction::to_device : Direction::to_host,
                         problem.layout, situation.dst.base, situation.src.base);
       return false;

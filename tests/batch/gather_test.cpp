@@ -210,6 +210,49 @@ TEST_P(Gathers, ADeviceIndexOutOfRangeIsSkippedAndReportedToItsStream) {
   }
 }
 
+TEST_P(Gathers, ALaterBlockingCallDoesAllItsWorkAndThenReportsBadIndicesOnce) {
+  if (device().is_host()) GTEST_SKIP() << "the host's indices are checked at the call";
+  constexpr size_t count = 1 << 19;
+  const nd::Stream stream{device()};
+  const nd::Buffer<int> picks = buffer_with(device(), std::vector{-3});
+  const nd::Buffer<int> source = buffer_with(device(), counting<int>(count));
+  nd::Buffer<int> dst = buffer_with(device(), std::vector{7, 8, 9});
+  const auto spoil = [&] {
+    for (int i = 0; i < 3; ++i) nd::gather_async(dst.subview(0, 1), source, picks, 0, stream);
+  };
+  const int five = 5;
+  spoil();
+  EXPECT_REFUSED(out_of_bounds, nd::copy_batch({{dst.subview(1, 1), source.subview(4, 1)},
+                                                {dst.subview(2, 1), nd::view(&five, {1})}},
+                                               stream));
+  stream.synchronize();
+  EXPECT_EQ(contents(dst), (std::vector{7, 4, 5}));
+  std::vector<int> back(count);
+  spoil();
+  EXPECT_REFUSED(out_of_bounds, nd::copy(back, source, stream, {.route = nd::Route::packed}));
+  stream.synchronize();
+  EXPECT_TRUE(back == counting<int>(count));
+}
+
+TEST_P(Gathers, IndicesAndTablesLeaveTheCapOnScratchToChunks) {
+  if (device().is_host()) GTEST_SKIP() << "the host has no pool";
+  constexpr size_t count = 1 << 18;
+  const nd::Buffer<int> numbers = buffer_with(device(), counting<int>(count));
+  nd::Buffer<int> far{nd::Device{"emulator:1"}, count};
+  std::vector<int> back(count);
+  nd::configure_scratch(device(), {.max_pinned_bytes = 4 << 20, .max_device_bytes = 64 << 10});
+  nd::Batch rows;
+  for (size_t at = 0; at < count; at += 512)
+    rows.add(far.subview(at, 512), numbers.subview(at, 512));
+  const nd::BatchPlan plan{rows};
+  EXPECT_EQ(error_of([&] { plan.run(); }), "ok");
+  nd::configure_scratch(device(), {.max_pinned_bytes = 1 << 20, .max_device_bytes = 64 << 10});
+  EXPECT_EQ(error_of([&] { nd::gather(back, numbers, numbers.view().flip(0)); }), "ok");
+  nd::configure_scratch(device(), {});
+  EXPECT_TRUE(contents(far) == counting<int>(count));
+  EXPECT_TRUE(std::ranges::equal(back, std::views::reverse(counting<int>(count))));
+}
+
 TEST_P(Gathers, BadArgumentsAreRefused) {
   nd::Buffer<int> a = buffer_with(device(), counting<int>(12));
   const nd::View dst = a.subview(0, 6).reshape({2, 3});

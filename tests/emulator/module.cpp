@@ -204,7 +204,9 @@ void create_stream(Context& /*context*/, int /*priority*/, StreamHandle* stream)
   *stream = new Stream{++streams_made, {}};
 }
 void destroy_stream(Context& /*context*/, StreamHandle stream) {
-  delete static_cast<Stream*>(stream);
+  // As with a driver, its work goes on.
+  auto* const ended = static_cast<Stream*>(stream);
+  ended->queue.submit([ended] { delete ended; });
 }
 void inspect_stream(Context& context, StreamHandle stream, StreamInfo* info) {
   *info = {stream_of(context, stream).id, false, 0};

@@ -115,17 +115,23 @@ TEST_P(Fields, AnAccessWithoutATransferNeitherBlocksNorAllocates) {
   }
   EXPECT_EQ(allocations - before, 0);
 
-  // On a stream, the event that marks its end is all that an access makes.
-  before = allocations;
-  std::ignore = stream.record();
-  const long for_an_event = allocations - before;
-  long fewest = 1000;
-  for (int round = 0; round < 10; ++round) {
-    before = allocations;
-    field.read(on_device, stream).release();
-    fewest = std::min(fewest, allocations - before);
-  }
-  EXPECT_LE(fewest, for_an_event);
+  // On a stream, events serve again. Only a back end that allocates to record one still does.
+  const auto allocations_of_ten = [&](const auto& work) {
+    for (int round = 0; round < 3; ++round) work();
+    const long start = allocations;
+    for (int round = 0; round < 10; ++round) work();
+    return allocations - start;
+  };
+  nd::Event event;
+  const long by_the_back_end = allocations_of_ten([&] {
+    stream.record(event);
+    stream.wait(event);
+  });
+  const long by_accesses =
+      allocations_of_ten([&] { written.read_write(on_device, stream).release(); });
+  // A host stream's queue grows by a block now and then.
+  EXPECT_LE(by_accesses, GetParam() == "cuda" ? 0 : by_the_back_end + 2);
+  field.read(on_device, stream).release();
   EXPECT_TRUE(field.read_write(on_device, other).view().data() == mirror);
   EXPECT_TRUE(shutter.is_shut());
   EXPECT_EQ(counts_of(field), Counts(1, 0));
