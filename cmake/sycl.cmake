@@ -34,7 +34,8 @@ cmake_path(GET sycl_gcc PARENT_PATH sycl_gcc)
 # DPC++ defaults to fast math. With an image for each kernel, only those in use are compiled at run
 # time, and one that needs fp64 does not keep the others from a device without it.
 set(sycl_compiler "${NDCOPY_SYCL_COMPILER}" "--target=${sycl_target}" "--sysroot=${CMAKE_SYSROOT}/"
-                  "--gcc-install-dir=${sycl_gcc}" -fp-model=precise -ffp-contract=off)
+                  "--gcc-install-dir=${sycl_gcc}" -fp-model=precise -ffp-contract=off
+                  -Wno-overriding-option)
 set(sycl_device_options -fsycl -fsycl-device-code-split=per_kernel -fno-sycl-instrument-device-code)
 
 # ndcopy_add_sycl_binary(TARGET OUTPUT KERNELS file HOST files... COMPILE options... LINK options...
