@@ -6,11 +6,13 @@
 #include <chrono>
 #include <condition_variable>
 #include <list>
+#include <system_error>
 #include <thread>
 #include <utility>
 
 #include "run/queue.hpp"
 #include "run/shortage.hpp"
+#include "support/fail.hpp"
 #include "support/per_process.hpp"
 #include "support/workers.hpp"
 
@@ -90,7 +92,13 @@ class Dispatcher {
  public:
   void add(std::shared_ptr<GatedWork::Job> job) {
     const std::scoped_lock lock{mutex_};
-    if (!started_) std::thread{[this] { serve(); }}.detach();
+    try {
+      if (!started_) std::thread{[this] { serve(); }}.detach();
+    } catch (const std::system_error& error) {
+      fail(ErrorCode::out_of_memory,
+           "host: starting a thread for work in stream order failed: {}; end other threads",
+           error.what());
+    }
     started_ = true;
     arrivals_.push_back(std::move(job));
     has_arrivals_.store(true);

@@ -1,7 +1,6 @@
 #include "run/shortage.hpp"
 
 #include <new>
-#include <system_error>
 
 #include "support/fail.hpp"
 
@@ -22,10 +21,6 @@ void rethrow_as_error(const char* operation) {
     } catch (const std::bad_alloc&) {
       fail(ErrorCode::out_of_memory, "host: an allocation for {} failed; free some memory",
            operation);
-    } catch (const std::system_error& error) {
-      fail(ErrorCode::out_of_memory,
-           "host: starting a thread for {} failed: {}; end other threads or host streams",
-           operation, error.what());
     }
   } catch (const std::bad_alloc&) {
     throw Error{without_details};

@@ -1,13 +1,13 @@
-// The standard library reports a host without memory or threads by exceptions of its own. Callers
-// are promised an `Error`.
+// The standard library reports a host without memory by `std::bad_alloc`. Callers are promised an
+// `Error`.
 #pragma once
 
 #include <exception>
 
 namespace ndcopy::detail {
 
-/// For a handler. Throws `out_of_memory`, naming `operation`, in place of such an exception, and
-/// any other as it is.
+/// For a handler. Throws `out_of_memory`, naming `operation`, in place of that exception, and any
+/// other as it is.
 [[noreturn, gnu::cold]] void rethrow_as_error(const char* operation);
 
 /// The same as a value.

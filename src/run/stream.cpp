@@ -1,5 +1,7 @@
 #include "ndcopy/stream.hpp"
 
+#include <system_error>
+
 #include "run/access.hpp"
 #include "run/handoff.hpp"
 #include "run/shortage.hpp"
@@ -35,11 +37,16 @@ void mark(EventState& state, detail::StreamHandle stream) {
 }  // namespace
 
 detail::StreamState::StreamState(Gpu* owner, Priority priority) : gpu(owner) {
-  if (gpu == nullptr) {
-    queue = std::make_unique<HostQueue>();
+  if (gpu != nullptr) {
+    gpu->context.call(&BackendTable::create_stream, static_cast<int>(priority), &handle);
     return;
   }
-  gpu->context.call(&BackendTable::create_stream, static_cast<int>(priority), &handle);
+  try {
+    queue = std::make_unique<HostQueue>();
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::out_of_memory,
+         "host: starting a thread for a stream failed: {}; destroy other streams", error.what());
+  }
 }
 
 detail::StreamState::~StreamState() {

@@ -1,5 +1,7 @@
+#include <pthread.h>
 #include <sys/resource.h>
 
+#include <system_error>
 #include <thread>
 
 #include "devices.hpp"
@@ -265,6 +267,39 @@ TEST_P(Faults, FullHostIsAnErrorEvenWithoutRoomForAMessage) {
   EXPECT_REFUSED(out_of_memory, nd::indices_of(view));
   EXPECT_REFUSED(out_of_memory, nd::backends());
   host_is_full = false;
+}
+
+/// Ends the process with 0 if all is well. No stack of 2^60 bytes can be had.
+[[noreturn]] void copy_without_threads() {
+  const nd::Stream stream{nd::Device{"emulator"}};
+  std::vector<int> values(4);
+  const auto fill = [&] { nd::fill_async(nd::view(values).on({}), 7, stream); };
+  pthread_attr_t usual;
+  pthread_attr_t huge;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&huge);
+  pthread_attr_setstacksize(&huge, std::size_t{1} << 60);
+  pthread_setattr_default_np(&huge);
+  const bool refused = names(status_of(fill), ErrorCode::out_of_memory, "host", "thread") &&
+                       names(status_of([] { nd::Stream{nd::Device{}}.synchronize(); }),
+                             ErrorCode::out_of_memory, "host", "thread");
+  pthread_setattr_default_np(&usual);
+  fill();
+  stream.synchronize();
+  _exit(refused && values == std::vector<int>(4, 7) ? 0 : 1);
+}
+
+TEST(Threads, HostWithoutAnyGivesAnErrorUntilItHasSome) {
+  // A new process, in which the thread behind the gates has not started.
+  testing::GTEST_FLAG(death_test_style) = "threadsafe";
+  EXPECT_EXIT(copy_without_threads(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Threads, ExceptionOfTheCallersOwnWorkIsNotRenamed) {
+  const nd::Stream stream{nd::Device{}};
+  std::vector<int> values(4);
+  stream.submit([] { throw std::system_error{EPERM, std::generic_category()}; });
+  EXPECT_THROW(nd::fill(values, 7, stream), std::system_error);
 }
 
 TEST_P(Faults, FailedCopiesGiveTheirGatesBack) {
