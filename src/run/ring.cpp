@@ -97,9 +97,10 @@ class Driver {
   std::array<std::optional<GpuEvent>, ring_slots> events_;
 };
 
-const Queue& with_gate(const Queue& queue) {
-  queue.gpu.gates.reserve();
-  return queue;
+/// The gate comes first, as the slots may take the last pinned memory.
+StreamInfo prepare_stream(const Queue& queue, bool blocking) {
+  if (!blocking) queue.gpu.gates.reserve();
+  return queue.gpu.context.inspect(queue.stream);
 }
 
 }  // namespace
@@ -130,9 +131,9 @@ int64_t fitted_to_wire(int64_t slots, int64_t ring_bytes, int64_t slot_bytes, in
 }
 
 Ring::Ring(const Queue& queue, const SlotRequest& request, bool with_wire, bool blocking)
-    : queue_(blocking ? queue : with_gate(queue)),
+    : queue_(queue),
       blocking_(blocking),
-      info_(queue.gpu.context.inspect(queue.stream)),
+      info_(prepare_stream(queue, blocking)),
       pinned_(queue.gpu.scratch, request.for_ring(ring_slots), queue.stream, info_),
       slot_bytes_(request.fitted(ring_slots, pinned_.bytes())) {
   if (!with_wire) return;

@@ -41,7 +41,10 @@ struct FaultyDevice;
 /// Picks one call among those of several devices.
 struct Script {
   /// Counts a call that `kind` can strike, and returns whether it is the one.
-  bool strikes(Fault kind) { return calls_left > 0 && kind == fault && --calls_left == 0; }
+  bool strikes(Fault kind) {
+    if (calls_left <= 0 || kind != fault) return false;
+    return --calls_left == 0;
+  }
 
   std::atomic<Fault> fault{Fault::refusal};
   std::atomic<std::int64_t> calls_left{0};

@@ -62,7 +62,7 @@ class Rig {
     script.calls_left = nth;
   }
   /// Returns whether the fault has struck.
-  bool disarm() { return script.calls_left.exchange(0) == 0; }
+  bool disarm() { return script.calls_left.exchange(0) <= 0; }
 
   template <class Visit>
   void for_each_device(const Visit& visit) {
