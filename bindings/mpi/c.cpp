@@ -49,7 +49,8 @@ mpi::Options options_from(const ndcopy_mpi_options* options) {
   const ndcopy_mpi_options given = nd::c::read_struct(options, "options");
   return {.gpu_aware = nd::c::gpu_aware_from(given.gpu_aware),
           .own_through_mpi = given.own_through_mpi != 0,
-          .threads = static_cast<int>(std::clamp<int64_t>(given.threads, INT_MIN, INT_MAX))};
+          .threads = static_cast<int>(std::clamp<int64_t>(given.threads, INT_MIN, INT_MAX)),
+          .messages_only = given.messages_only != 0};
 }
 
 }  // namespace
@@ -131,7 +132,7 @@ ndcopy_status ndcopy_mpi_traffic_of_sized(ndcopy_mpi_traffic* traffic, size_t st
         traffic, struct_size,
         {sizeof(*traffic), found.ranks_sent_to, found.ranks_received_from, found.bytes_sent,
          found.bytes_received, found.bytes_copied, static_cast<ndcopy_memory>(found.send_memory),
-         static_cast<ndcopy_memory>(found.receive_memory)},
+         static_cast<ndcopy_memory>(found.receive_memory), found.bytes_shared},
         "traffic");
   });
 }

@@ -23,6 +23,7 @@ struct FortranMpiOptions {
   int gpu_aware;
   bool own_through_mpi;
   int threads;
+  bool messages_only;
 };
 
 /// `type(list)`.
@@ -72,7 +73,8 @@ std::vector<AnyPart> parts_from(std::span<const FortranPart> parts) {
 
 mpi::Options options_from(const FortranMpiOptions* options) {
   if (options == nullptr) return {};
-  return {nd::c::gpu_aware_from(options->gpu_aware), options->own_through_mpi, options->threads};
+  return {nd::c::gpu_aware_from(options->gpu_aware), options->own_through_mpi, options->threads,
+          options->messages_only};
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ module ndcopy_mpi
     integer(c_int) :: gpu_aware = ndcopy_mpi_gpu_aware_automatic
     logical(c_bool) :: own_through_mpi = .false.  !< Send a rank's own part as a message too.
     integer(c_int) :: threads = 0                 !< The most host threads; 0 for the default.
+    logical(c_bool) :: messages_only = .false.    !< Share no memory with the node's ranks.
   end type
 
   !> Where an array or section is, from `ndcopy_mpi_array_of`.

@@ -72,6 +72,17 @@ Communicator::~Communicator() {
   if (mpi_is_running()) MPI_Comm_free(&comm_);
 }
 
+int Communicator::node() const {
+  MPI_Comm node = MPI_COMM_NULL;
+  check(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
+        "MPI_Comm_split_type");
+  int lowest = rank_;
+  const int result = MPI_Bcast(&lowest, 1, MPI_INT, 0, node);
+  MPI_Comm_free(&node);
+  check(result, "MPI_Bcast");
+  return lowest;
+}
+
 void Communicator::together(const std::function<void()>& work) const {
   const Status status = status_of(work);
   int first = status.ok() ? size_ : rank_;
@@ -115,7 +126,7 @@ Directory Communicator::gather(int axes, const std::vector<std::int64_t>& entry)
 }
 
 void Communicator::send(int peer, Tag tag, const void* data, std::int64_t bytes) {
-  for (std::int64_t done = 0; done < bytes; done += max_message_bytes) {
+  for (std::int64_t done = 0; done == 0 || done < bytes; done += max_message_bytes) {
     check(MPI_Isend(static_cast<const std::byte*>(data) + done,
                     static_cast<int>(std::min(bytes - done, max_message_bytes)), MPI_BYTE, peer,
                     static_cast<int>(tag), comm_, &requests_.emplace_back(MPI_REQUEST_NULL)),
@@ -124,7 +135,7 @@ void Communicator::send(int peer, Tag tag, const void* data, std::int64_t bytes)
 }
 
 void Communicator::receive(int peer, Tag tag, void* data, std::int64_t bytes) {
-  for (std::int64_t done = 0; done < bytes; done += max_message_bytes) {
+  for (std::int64_t done = 0; done == 0 || done < bytes; done += max_message_bytes) {
     check(MPI_Irecv(static_cast<std::byte*>(data) + done,
                     static_cast<int>(std::min(bytes - done, max_message_bytes)), MPI_BYTE, peer,
                     static_cast<int>(tag), comm_, &requests_.emplace_back(MPI_REQUEST_NULL)),
@@ -133,20 +144,27 @@ void Communicator::receive(int peer, Tag tag, void* data, std::int64_t bytes) {
 }
 
 bool Communicator::test() {
+  if (!test(mark())) return false;
+  requests_.clear();
+  return true;
+}
+
+bool Communicator::test(std::size_t mark) {
   if (requests_.empty()) return true;
   int complete = 0;
-  check(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &complete,
-                    MPI_STATUSES_IGNORE),
+  check(MPI_Testall(static_cast<int>(mark), requests_.data(), &complete, MPI_STATUSES_IGNORE),
         "MPI_Testall");
-  if (complete != 0) requests_.clear();
   return complete != 0;
 }
 
 void Communicator::wait() {
-  if (requests_.empty()) return;
-  check(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE),
-        "MPI_Waitall");
+  wait(mark());
   requests_.clear();
+}
+
+void Communicator::wait(std::size_t mark) {
+  if (requests_.empty()) return;
+  check(MPI_Waitall(static_cast<int>(mark), requests_.data(), MPI_STATUSES_IGNORE), "MPI_Waitall");
 }
 
 }  // namespace ndcopy::mpi::detail

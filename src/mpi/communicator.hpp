@@ -16,7 +16,7 @@ namespace ndcopy::mpi::detail {
 /// Throws `invalid_argument` unless `mpi_is_running`.
 void require_running_mpi();
 
-enum class Tag : int { data, src_formats, dst_formats };
+enum class Tag : int { data, signal, note, src_formats, dst_formats };
 
 /// A private duplicate of a communicator, and the messages in flight on it. A call that MPI fails
 /// throws `backend_failure`.
@@ -30,6 +30,8 @@ class Communicator {
 
   [[nodiscard]] int rank() const { return rank_; }
 
+  /// Collective. The lowest rank that can share memory with this one.
+  [[nodiscard]] int node() const;
   /// Collective. If `work` throws on any rank, all throw the `Error` of the lowest such rank.
   void together(const std::function<void()>& work) const;
   /// Collective. The words of `root`.
@@ -40,9 +42,13 @@ class Communicator {
   /// These two return at once. The memory must stay until `wait` returns or `test` is true.
   void send(int peer, Tag tag, const void* data, std::int64_t bytes);
   void receive(int peer, Tag tag, void* data, std::int64_t bytes);
-  /// Whether all that was sent and received is complete.
+  /// Stands for all that has been sent and received so far, until all is complete.
+  [[nodiscard]] std::size_t mark() const { return requests_.size(); }
+  /// Whether all that was sent and received is complete, or all before a mark.
   [[nodiscard]] bool test();
+  [[nodiscard]] bool test(std::size_t mark);
   void wait();
+  void wait(std::size_t mark);
 
  private:
   MPI_Comm comm_ = MPI_COMM_NULL;

@@ -3,7 +3,8 @@
 //   1. Each rank checks its own request, and compares its terms with those of rank 0.
 //   2. All boxes are gathered, and each rank finds its messages in them.
 //   3. Peers tell each other the format of each piece.
-//   4. Each rank allocates its buffers and plans its copies.
+//   4. They agree on how each shipment travels: through shared memory, or as messages.
+//   5. Each rank allocates its buffers and plans its copies.
 //
 // Whatever can fail on one rank runs in `together`, so no rank goes on to a step that another has
 // left.
@@ -12,6 +13,7 @@
 #include "mpi/bindings.hpp"
 #include "mpi/request.hpp"
 #include "mpi/runner.hpp"
+#include "mpi/transport.hpp"
 
 namespace ndcopy::mpi {
 namespace detail {
@@ -123,11 +125,10 @@ Exchange plan(MPI_Comm parent, const Options& options, const std::function<Reque
   choose_wire_formats(out, false);
   choose_wire_formats(in, true);
 
-  comm.together([&] {
-    runner->adopt(plan_steps(
-        {comm.rank(), std::move(out.shipments), std::move(in.shipments), request.accumulate},
-        options));
-  });
+  Manifest manifest{comm.rank(), std::move(out.shipments), std::move(in.shipments),
+                    request.accumulate};
+  agree_on_transport(comm, manifest, !options.messages_only);
+  comm.together([&] { runner->adopt(plan_steps(manifest, options)); });
   return Exchange{std::move(runner)};
 }
 
@@ -154,6 +155,7 @@ Exchange::Exchange(Exchange&& other) noexcept = default;
 Exchange& Exchange::operator=(Exchange&& other) noexcept = default;
 Exchange::~Exchange() = default;
 
+void Exchange::complete(const Stream* stream) { detail::planned(runner_).run(stream); }
 void Exchange::begin(const Stream* stream) { detail::planned(runner_).start(stream); }
 bool Exchange::ready() { return detail::planned(runner_).ready(); }
 void Exchange::end(const Stream* stream) { detail::planned(runner_).finish(stream); }

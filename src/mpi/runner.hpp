@@ -1,11 +1,16 @@
 // A run: pack, post the messages, copy the own part; then wait and unpack.
+//
+// Ranks that share a segment send each other one empty message a run, when they have packed. It
+// says that this run's half is full. It also says that the previous run has been unpacked, so a
+// rank that has finished a run may fill the other half at once, and `start` never waits.
+//
+// A GPU packs and unpacks in up to two waves on one stream, so that the link works while MPI does.
 #pragma once
 
-#include <exception>
 #include <memory>
+#include <vector>
 
 #include "mpi/communicator.hpp"
-#include "mpi/fail.hpp"
 #include "mpi/steps.hpp"
 
 namespace ndcopy::mpi::detail {
@@ -16,75 +21,41 @@ class Runner {
   explicit Runner(MPI_Comm parent) : comm_(parent) {}
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
-
-  ~Runner() {
-    // NOLINTNEXTLINE(bugprone-unused-return-value): MPI may still use the buffers
-    if (!settle()) steps_.release();
-  }
+  ~Runner();
 
   [[nodiscard]] Communicator& comm() { return comm_; }
   void adopt(Steps steps) { steps_ = std::make_unique<Steps>(std::move(steps)); }
   [[nodiscard]] const Traffic& traffic() const { return steps_->traffic; }
 
-  void start(const Stream* stream) {
-    require(Phase::idle, "the exchange is started already; finish it first");
-    // Before any message, so that a refusal leaves the exchange as it was.
-    for (const Step& step : steps_->pack) step.run(stream);
-    phase_ = Phase::broken;
-    for (const Slot& slot : steps_->receives) {
-      comm_.receive(slot.peer, Tag::data, slot.data, slot.bytes);
-    }
-    for (const Slot& slot : steps_->sends) comm_.send(slot.peer, Tag::data, slot.data, slot.bytes);
-    for (const Step& step : steps_->own) step.run(stream);
-    phase_ = Phase::started;
-  }
-
-  [[nodiscard]] bool ready() {
-    require(Phase::started, not_started);
-    phase_ = Phase::broken;
-    const bool complete = comm_.test();
-    phase_ = Phase::started;
-    return complete;
-  }
-
-  void finish(const Stream* stream) {
-    require(Phase::started, not_started);
-    phase_ = Phase::broken;
-    comm_.wait();
-    phase_ = Phase::idle;
-    for (const Step& step : steps_->unpack) step.run(stream);
-  }
+  void run(const Stream* stream);
+  void start(const Stream* stream);
+  [[nodiscard]] bool ready();
+  void finish(const Stream* stream);
 
  private:
   /// It is `broken` during each call that may throw with messages in flight, and so stays if one
   /// does.
   enum class Phase : unsigned char { idle, started, broken };
 
-  static constexpr const char* not_started = "the exchange is not started; start it first";
-
-  void require(Phase phase, const char* otherwise) const {
-    require_running_mpi();
-    if (phase_ == Phase::broken) {
-      fail(ErrorCode::backend_failure, "an earlier run of the exchange failed; plan it again");
-    }
-    if (phase_ != phase) fail(ErrorCode::invalid_argument, otherwise);
-  }
-
+  [[nodiscard]] const Turn& turn() const { return steps_->turns[turn_]; }
+  void require(Phase phase) const;
+  /// Calls `work` with the stream that the steps take: one of the GPU, if they are in waves.
+  template <class Work>
+  void with_stream(const Stream* stream, const Work& work);
+  /// With `may_unpack`, leaves work on the stream for `receive` to wait for.
+  void send(const Stream* stream, bool may_unpack);
+  void post_receives();
+  void queue_next_unpacking(const Stream& stream);
+  void receive(const Stream* stream);
   /// Whether MPI is done with the buffers. After a failure the peers may never answer.
-  bool settle() noexcept {
-    if (phase_ == Phase::idle || !mpi_is_running()) return true;
-    try {
-      if (phase_ == Phase::broken || std::uncaught_exceptions() > 0) return comm_.test();
-      comm_.wait();
-      return true;
-    } catch (...) {
-      return false;
-    }
-  }
+  bool settle() noexcept;
 
   Communicator comm_;
   std::unique_ptr<Steps> steps_;
   Phase phase_ = Phase::idle;
+  std::size_t turn_ = 0;
+  std::vector<std::size_t> arrivals_;  // The communicator's mark after each wave of receives.
+  std::size_t unpacked_ = 0;           // Waves of this run.
 };
 
 }  // namespace ndcopy::mpi::detail

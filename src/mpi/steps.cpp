@@ -1,26 +1,20 @@
 #include "mpi/steps.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "mpi/fail.hpp"
 #include "mpi/gpu_aware.hpp"
+#include "mpi/sweep.hpp"
 
 namespace ndcopy::mpi::detail {
 namespace {
 
-/// Each parcel starts on a cache line, where the widest accesses work. Both ends rely on this.
-constexpr std::int64_t parcel_alignment_bytes = 64;
-/// What a view may span.
-constexpr std::int64_t max_buffer_bytes = std::int64_t{1} << 62;
-
-/// `offset`, moved past the parcel and its padding.
-std::int64_t past(std::int64_t offset, const Parcel& parcel) {
-  if (parcel.view.size() > (max_buffer_bytes - offset) / parcel.wire.element_bytes) {
-    fail(ErrorCode::overflow, "the messages take more than 2^62 bytes; check the parts' extents");
-  }
-  const std::int64_t end = offset + parcel.view.size() * parcel.wire.element_bytes;
-  return (end + parcel_alignment_bytes - 1) / parcel_alignment_bytes * parcel_alignment_bytes;
-}
+/// Below this, a second launch and its wait cost more than the overlap saves.
+constexpr std::int64_t min_split_bytes = std::int64_t{1} << 20;
+/// The short wave takes one part in this many. The link is about that much faster than MPI's copy
+/// of cold memory, so the long wave crosses it while MPI moves the short one.
+constexpr std::int64_t short_wave_divisor = 8;
 
 /// On the parcels' GPU if they have just one and MPI takes its memory; else pinned for the first.
 Buffer<std::byte> buffer_for(const std::vector<const Shipment*>& shipments, GpuAware gpu_aware) {
@@ -28,6 +22,7 @@ Buffer<std::byte> buffer_for(const std::vector<const Shipment*>& shipments, GpuA
   Device gpu;
   std::vector<Device> devices;
   for (const Shipment* shipment : shipments) {
+    if (shipment->segment) continue;
     for (const Parcel& parcel : shipment->parcels) {
       bytes = past(bytes, parcel);
       devices.push_back(device_of(parcel.view));
@@ -39,37 +34,34 @@ Buffer<std::byte> buffer_for(const std::vector<const Shipment*>& shipments, GpuA
   return {gpu, static_cast<std::size_t>(bytes), stays ? Memory::device : Memory::pinned};
 }
 
-/// Lays the shipments out in `buffer`, and calls `visit` with each parcel and its view there.
-template <class Visit>
-std::vector<Slot> lay_out(const std::vector<const Shipment*>& shipments, Buffer<std::byte>& buffer,
-                          const Visit& visit) {
-  std::vector<Slot> slots;
-  std::int64_t offset = 0;
-  for (const Shipment* shipment : shipments) {
-    const std::int64_t first = offset;
-    for (const Parcel& parcel : shipment->parcels) {
-      visit(
-          parcel,
-          view_in(parcel.wire, buffer.data() + offset, parcel.view.extents()).on(buffer.device()));
-      offset = past(offset, parcel);
-    }
-    slots.push_back({shipment->peer, buffer.data() + first, offset - first});
-  }
-  return slots;
-}
-
-/// The shipments that go through MPI. Each rank starts with its successor, so that not all of them
-/// send to rank 0 first.
-std::vector<const Shipment*> for_mpi(const std::vector<Shipment>& shipments, int rank,
-                                     bool own_through_mpi) {
+/// The shipments that are packed. Each rank sends first to its successor, so that not all of them
+/// begin with rank 0, and so it receives first from its predecessor.
+std::vector<const Shipment*> to_pack(const std::vector<Shipment>& shipments, int rank,
+                                     Arrays arrays, bool own_through_mpi) {
   std::vector<const Shipment*> chosen;
   for (const Shipment& shipment : shipments) {
     if (shipment.peer != rank || own_through_mpi) chosen.push_back(&shipment);
   }
-  const auto successor =
-      std::ranges::find_if(chosen, [&](const Shipment* shipment) { return shipment->peer > rank; });
-  std::rotate(chosen.begin(), successor, chosen.end());
+  std::ranges::sort(chosen, {}, [&](const Shipment* shipment) {
+    const int ahead = shipment->peer - rank;
+    return static_cast<unsigned>(arrays == Arrays::read ? ahead : -ahead) - 1;
+  });
   return chosen;
+}
+
+/// The GPU that has all of the rank's parcels, if one has.
+std::optional<Device> only_gpu(const Manifest& manifest) {
+  std::optional<Device> gpu;
+  for (const auto* shipments : {&manifest.sends, &manifest.receives}) {
+    for (const Shipment& shipment : *shipments) {
+      for (const Parcel& parcel : shipment.parcels) {
+        const Device device = device_of(parcel.view);
+        if (device.is_host() || device != gpu.value_or(device)) return std::nullopt;
+        gpu = device;
+      }
+    }
+  }
+  return gpu;
 }
 
 std::span<const Parcel> own_parcels(const std::vector<Shipment>& shipments, int rank) {
@@ -81,60 +73,170 @@ std::span<const Parcel> own_parcels(const std::vector<Shipment>& shipments, int 
 class Rounds {
  public:
   void add(int round, const View& dst, const View& src) {
-    if (round >= std::ssize(batches_)) batches_.resize(round + 1);
-    batches_[round].add(dst, src);
+    if (round >= std::ssize(copies_)) copies_.resize(round + 1);
+    copies_[round].push_back({dst, src});
   }
 
-  [[nodiscard]] std::vector<Step> plan(const ndcopy::Options& options) const {
+  [[nodiscard]] std::vector<Step> plan(Arrays arrays, const ndcopy::Options& options) const {
     std::vector<Step> steps;
-    for (const Batch& batch : batches_) {
-      if (!batch.empty()) steps.emplace_back(batch, options);
+    for (const std::vector<Copy>& copies : copies_) {
+      if (!copies.empty()) steps.emplace_back(sweep(copies, arrays), options);
     }
     return steps;
   }
 
  private:
-  std::vector<Batch> batches_;
+  std::vector<std::vector<Copy>> copies_;
 };
 
-Steps plan_once(const Manifest& manifest, const Options& options) {
-  const auto sends = for_mpi(manifest.sends, manifest.rank, options.own_through_mpi);
-  const auto receives = for_mpi(manifest.receives, manifest.rank, options.own_through_mpi);
-  Steps steps;
-  steps.outbox = buffer_for(sends, options.gpu_aware);
-  steps.inbox = buffer_for(receives, options.gpu_aware);
-  steps.traffic = {.ranks_sent_to = std::ssize(sends),
-                   .ranks_received_from = std::ssize(receives),
-                   .bytes_sent = std::ssize(steps.outbox),
-                   .bytes_received = std::ssize(steps.inbox),
-                   .send_memory = steps.outbox.memory(),
-                   .receive_memory = steps.inbox.memory()};
-  Rounds pack;
+/// All that a rank packs, or all that it unpacks.
+struct Flow {
+  std::vector<const Shipment*> shipments;
+  Buffer<std::byte>& buffer;
+  Arrays arrays;
+  ndcopy::Options options;
+
+  void add(Rounds& rounds, const Parcel& parcel, std::byte* data, Device device) const {
+    const View packed = view_in(parcel.wire, data, parcel.view.extents()).on(device);
+    arrays == Arrays::read ? rounds.add(0, packed, parcel.view)
+                           : rounds.add(parcel.round, parcel.view, packed);
+  }
+};
+
+/// Lays the shipments out in their segments' halves or the buffer, and calls `visit` with each
+/// parcel, its address and device, and the message that ends with it, if one does. Both ends cut a
+/// shipment into the same messages.
+template <class Visit>
+void lay_out(const Flow& flow, int half, const Visit& visit) {
+  std::byte* next = flow.buffer.data();
+  for (const Shipment* shipment : flow.shipments) {
+    const std::int64_t bytes = shipment->bytes();
+    const bool shared = shipment->segment != nullptr;
+    std::byte* const data = shared ? shipment->segment->data() + half * bytes : next;
+    if (!shared) next += bytes;
+    // A head and a tail of their own can be the sender's and the receiver's short waves.
+    const bool splits = shipment->meets_gpu && bytes >= min_split_bytes;
+    const std::int64_t head = bytes / short_wave_divisor;
+    const std::int64_t tail = bytes - head;
+    std::int64_t sent = 0;
+    std::int64_t offset = 0;
+    for (const Parcel& parcel : shipment->parcels) {
+      std::byte* const address = data + std::exchange(offset, past(offset, parcel));
+      std::optional<Slot> message;
+      const auto ends_head = [&] { return sent == 0 && offset >= head; };
+      const auto begins_tail = [&] { return offset <= tail && past(offset, (&parcel)[1]) > tail; };
+      if (!shared && (offset == bytes || (splits && (ends_head() || begins_tail())))) {
+        message = {shipment->peer, data + sent, offset - sent};
+        sent = offset;
+      }
+      visit(parcel, address, shared ? Device{} : flow.buffer.device(), message);
+    }
+  }
+}
+
+/// The offset in the buffer at which the second wave begins, or the buffer's size if there is none.
+/// MPI waits for the first that is packed and the caller for the last that is unpacked, so those
+/// are the short ones.
+std::int64_t find_split(const Flow& flow) {
+  const std::int64_t total = std::ssize(flow.buffer);
+  if (flow.buffer.memory() != Memory::pinned || total < min_split_bytes) return total;
+  const std::int64_t least = total / short_wave_divisor;
+  std::int64_t split = total;
+  std::int64_t end = 0;
+  lay_out(flow, 0, [&](const Parcel&, std::byte*, Device, std::optional<Slot> message) {
+    if (!message) return;
+    end += message->bytes;
+    if (flow.arrays == Arrays::read ? split == total && end >= least : total - end >= least)
+      split = end;
+  });
+  return split;
+}
+
+std::vector<Wave> plan_waves(const Flow& flow, int half, bool may_split) {
+  const std::int64_t split = may_split ? find_split(flow) : -1;
+  std::vector<Wave> waves(1);
+  std::vector<Rounds> rounds(1);
+  std::int64_t end = 0;
+  lay_out(flow, half,
+          [&](const Parcel& parcel, std::byte* data, Device device, std::optional<Slot> message) {
+            if (end == split) {
+              waves.resize(2);
+              rounds.resize(2);
+            }
+            flow.add(rounds.back(), parcel, data, device);
+            if (!message) return;
+            waves.back().slots.push_back(*message);
+            end += message->bytes;
+          });
+  for (std::size_t i = 0; i < waves.size(); ++i)
+    waves[i].steps = rounds[i].plan(flow.arrays, flow.options);
+  return waves;
+}
+
+/// Keeps the flow's segments in `steps`, and returns the bytes that a run passes through them.
+std::int64_t keep_segments(const Flow& flow, Steps& steps) {
+  std::int64_t bytes = 0;
+  for (const Shipment* shipment : flow.shipments) {
+    if (!shipment->segment) continue;
+    steps.segments.push_back(shipment->segment);
+    if (std::ranges::count(steps.sharers, shipment->peer) == 0)
+      steps.sharers.push_back(shipment->peer);
+    bytes += shipment->bytes();
+  }
+  return bytes;
+}
+
+/// Plans the rank's own part, unless it goes through MPI, and checks it against the unpacking.
+void plan_own_part(const Manifest& manifest, const Flow& in, bool own_through_mpi, Steps& steps) {
   Rounds own;
-  Rounds unpack;
-  steps.sends = lay_out(sends, steps.outbox, [&](const Parcel& parcel, const View& packed) {
-    pack.add(0, packed, parcel.view);
-  });
-  steps.receives = lay_out(receives, steps.inbox, [&](const Parcel& parcel, const View& packed) {
-    unpack.add(parcel.round, parcel.view, packed);
-  });
-
-  const ndcopy::Options writing{.beta = manifest.accumulate ? 1 : 0, .threads = options.threads};
-  steps.pack = pack.plan({.threads = options.threads});
-  steps.unpack = unpack.plan(writing);
-  if (options.own_through_mpi) return steps;
-
-  Rounds all_writes = unpack;
+  Rounds all_writes;
   const std::span<const Parcel> from = own_parcels(manifest.sends, manifest.rank);
   const std::span<const Parcel> to = own_parcels(manifest.receives, manifest.rank);
-  for (std::size_t i = 0; i < to.size(); ++i) {
+  for (std::size_t i = 0; i < to.size() && !own_through_mpi; ++i) {
     own.add(to[i].round, to[i].view, from[i].view);
     all_writes.add(to[i].round, to[i].view, from[i].view);
     steps.traffic.bytes_copied += to[i].view.size() * to[i].view.dtype().size();
   }
-  steps.own = own.plan(writing);
-  // Only a plan of both can tell whether the own part and a message write the same byte.
-  if (!steps.own.empty() && !steps.unpack.empty()) static_cast<void>(all_writes.plan(writing));
+  steps.own = own.plan(Arrays::written, in.options);
+
+  // Only a plan of them all can tell whether the own part and the waves write the same byte.
+  const bool is_split = steps.turns[0].receives.size() > 1 || !steps.own.empty();
+  if (!is_split || in.shipments.empty()) return;
+  lay_out(in, 0, [&](const Parcel& parcel, std::byte* data, Device device, const auto&) {
+    in.add(all_writes, parcel, data, device);
+  });
+  static_cast<void>(all_writes.plan(Arrays::written, in.options));
+}
+
+Steps plan_once(const Manifest& manifest, const Options& options) {
+  Steps steps;
+  const Flow out{to_pack(manifest.sends, manifest.rank, Arrays::read, options.own_through_mpi),
+                 steps.outbox,
+                 Arrays::read,
+                 {.threads = options.threads}};
+  const Flow in{to_pack(manifest.receives, manifest.rank, Arrays::written, options.own_through_mpi),
+                steps.inbox,
+                Arrays::written,
+                {.beta = manifest.accumulate ? 1 : 0, .threads = options.threads}};
+  steps.outbox = buffer_for(out.shipments, options.gpu_aware);
+  steps.inbox = buffer_for(in.shipments, options.gpu_aware);
+  const std::int64_t shared_out = keep_segments(out, steps);
+  const std::int64_t shared_in = keep_segments(in, steps);
+  steps.traffic = {.ranks_sent_to = std::ssize(out.shipments),
+                   .ranks_received_from = std::ssize(in.shipments),
+                   .bytes_sent = std::ssize(steps.outbox) + shared_out,
+                   .bytes_received = std::ssize(steps.inbox) + shared_in,
+                   .send_memory = steps.outbox.memory(),
+                   .receive_memory = steps.inbox.memory(),
+                   .bytes_shared = shared_out};
+
+  const std::optional<Device> gpu = only_gpu(manifest);
+  for (int half = 0; half < (steps.segments.empty() ? 1 : 2); ++half) {
+    steps.turns.push_back(
+        {plan_waves(out, half, gpu.has_value()), plan_waves(in, half, gpu.has_value())});
+  }
+  if (steps.turns[0].sends.size() > 1 || steps.turns[0].receives.size() > 1) steps.gpu = gpu;
+  plan_own_part(manifest, in, options.own_through_mpi, steps);
   return steps;
 }
 

@@ -3,29 +3,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "mpi/format.hpp"
+#include "mpi/shipment.hpp"
 #include "ndcopy/batch.hpp"
 #include "ndcopy/buffer.hpp"
 #include "ndcopy/mpi/exchange.hpp"
 
 namespace ndcopy::mpi::detail {
 
-/// One end of a piece: the elements on this rank, and their form in the message.
-struct Parcel {
-  View view;  // With its device stated. A source is only read.
-  Format wire;
-  int round;
-};
-
-/// All that goes to one peer, or comes from it.
-struct Shipment {
-  int peer;
-  std::vector<Parcel> parcels;
-};
-
-/// A shipment's place in a buffer.
+/// A message's place in a buffer.
 struct Slot {
   int peer;
   std::byte* data;
@@ -37,29 +25,36 @@ class Step {
  public:
   Step(const Batch& batch, const ndcopy::Options& options);
   void run(const Stream* stream) const;
+  /// Only queues it. The stream is of one of its devices.
+  void queue(const Stream& stream) const { plan_.run_async(stream); }
 
  private:
   BatchPlan plan_;
   std::vector<Device> devices_;
 };
 
+/// Messages that are packed together, or unpacked together.
+struct Wave {
+  std::vector<Slot> slots;
+  std::vector<Step> steps;  // They run in order, and none is empty.
+};
+
+/// The waves of one run. Each list has one or two.
+struct Turn {
+  std::vector<Wave> sends;
+  std::vector<Wave> receives;
+};
+
 struct Steps {
   Buffer<std::byte> outbox;
   Buffer<std::byte> inbox;
-  std::vector<Slot> sends;
-  std::vector<Slot> receives;
-  // Each list runs in order, and holds no empty batch.
-  std::vector<Step> pack;
+  std::vector<std::shared_ptr<Segment>> segments;
+  std::vector<int> sharers;  // The peers at the other ends of the segments, each once.
+  std::vector<Turn> turns;   // One for each half of the segments, or just one if there are none.
   std::vector<Step> own;
-  std::vector<Step> unpack;
+  /// Set if there are two waves either way. All of the rank's parcels are then on this GPU.
+  std::optional<Device> gpu;
   Traffic traffic;
-};
-
-struct Manifest {
-  int rank;
-  std::vector<Shipment> sends;
-  std::vector<Shipment> receives;
-  bool accumulate;
 };
 
 /// Throws what a `BatchPlan` of the copies would, or `out_of_memory`. Touches no element.

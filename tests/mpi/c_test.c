@@ -60,7 +60,8 @@ static void gathers_with_options(void) {
   const ndcopy_mpi_part held = {(int64_t[]){2 * rank}, &src};
   const ndcopy_mpi_part wanted = {(int64_t[]){0}, &dst};
   for (int forced = 0; forced < 2; ++forced) {
-    const ndcopy_mpi_options options = {.struct_size = sizeof(options), .own_through_mpi = forced};
+    const ndcopy_mpi_options options = {
+        .struct_size = sizeof(options), .own_through_mpi = forced, .messages_only = forced};
     ndcopy_mpi_exchange* exchange = NULL;
     CHECK_OK(ndcopy_mpi_plan_redistribution(&exchange, MPI_COMM_WORLD, 1, (int64_t[]){4}, rank,
                                             rank == 1 ? &wanted : NULL, 1, &held, &options));
@@ -72,6 +73,7 @@ static void gathers_with_options(void) {
     ndcopy_mpi_traffic traffic;
     CHECK_OK(ndcopy_mpi_traffic_of(&traffic, exchange));
     CHECK(traffic.ranks_received_from == rank * (1 + forced));
+    CHECK(traffic.bytes_shared == (forced ? 0 : traffic.bytes_sent));
     CHECK(traffic.bytes_copied == (rank == 1 && !forced ? 8 : 0));
     ndcopy_mpi_destroy(exchange);
   }

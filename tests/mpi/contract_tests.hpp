@@ -132,9 +132,9 @@ inline void calls_out_of_order_are_refused() {
 }
 
 /// Rank 0 starts before the others may, and then overwrites its sources.
-inline void start_waits_for_no_rank_and_has_read_its_sources() {
+inline void start_waits_for_no_rank_and_has_read_its_sources(const mpi::Options& options) {
   Ring ring;
-  mpi::Exchange exchange = ring.plan();
+  mpi::Exchange exchange = ring.plan(options);
   if (ring.rank == 0) {
     exchange.start();
     CHECK(!exchange.ready());
@@ -282,7 +282,8 @@ inline void test_contract(nd::Device gpu) {
   RUN_CASE(halos_that_disagree_are_refused_by_all());
   RUN_CASE(redistributions_that_cannot_work_are_refused_by_all());
   RUN_CASE(calls_out_of_order_are_refused());
-  RUN_CASE(start_waits_for_no_rank_and_has_read_its_sources());
+  RUN_CASE(start_waits_for_no_rank_and_has_read_its_sources({}));
+  RUN_CASE(start_waits_for_no_rank_and_has_read_its_sources({.messages_only = true}));
   RUN_CASE(traffic_is_private());
   RUN_CASE(a_transposition_works_in_place({}));
   RUN_CASE(a_transposition_works_in_place(gpu));

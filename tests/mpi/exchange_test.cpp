@@ -3,6 +3,7 @@
 
 #include "contract_tests.hpp"
 #include "random_tests.hpp"
+#include "transport_tests.hpp"
 
 namespace {
 
@@ -16,7 +17,7 @@ void skip(const std::string& why) {
 }
 
 /// One piece from rank 0 to rank 1. Its rows are windows on a short array, to spare memory.
-void test_message_past_2_gib() {
+void test_message_past_2_gib(const mpi::Options& options) {
   constexpr int64_t rows = 2051;
   constexpr int64_t columns = (1 << 17) + 1;
   if (variable("NDCOPY_TEST_HUGE", "").empty()) {
@@ -28,7 +29,7 @@ void test_message_past_2_gib() {
   nd::Buffer<int64_t> received{{}, static_cast<size_t>(rank == 1 ? rows * columns : 0)};
   mpi::Exchange exchange = mpi::plan_redistribution(
       MPI_COMM_WORLD, {rows, columns}, {{{0, 0}, received.view({rank == 1 ? rows : 0, columns})}},
-      {{{0, 0}, nd::view(line.data(), {rank == 0 ? rows : 0, columns}, {1, 1})}});
+      {{{0, 0}, nd::view(line.data(), {rank == 0 ? rows : 0, columns}, {1, 1})}}, options);
   exchange.run();
   if (rank == 1) CHECK(exchange.traffic().bytes_received > int64_t{1} << 31);
   for (int64_t row = 0; row < rows && rank == 1; ++row) {
@@ -52,8 +53,11 @@ void run_suite(const std::string& suite, const std::string& backend) {
     if (!may_be_missing(backend)) throw;
     return skip(error.what());
   }
-  if (suite == "contract") return test_contract(device);
-  if (suite == "huge") return test_message_past_2_gib();
+  if (suite == "contract") return test_contract(device), test_transport(device);
+  if (suite == "huge") {
+    test_message_past_2_gib({.messages_only = true});
+    return test_message_past_2_gib({});
+  }
   CHECK(suite == "random");
   test_random_decompositions(device, std::stoull(variable("NDCOPY_TEST_SEED", "1")),
                              std::stoi(variable("NDCOPY_TEST_ROUNDS", "8")));

@@ -35,7 +35,7 @@ contains
       exchange, world, [4, 6], &
       wanted=[ndcopy_mpi_part([1 + 2*rank, 1], ndcopy_mpi_array_of(rows(6:1:-1, :), [2, 1]))], &
       held=[ndcopy_mpi_part([1, 1 + 3*rank], ndcopy_mpi_array_of(columns%y))], &
-      options=ndcopy_mpi_options(own_through_mpi=rank == 0, threads=1))
+      options=ndcopy_mpi_options(own_through_mpi=rank == 0, threads=1, messages_only=rank == 1))
     rows = -1
     columns = reshape([((particle(-2, 10*i + j + 3*rank), i=1, 4), j=1, 3)], [4, 3])
     call ndcopy_mpi_run(exchange)

@@ -186,7 +186,8 @@ class Trial {
   mpi::Options random_options() {
     const bool claims = !device_.name().starts_with("cuda") && own_.one_in(2);
     return {.gpu_aware = claims ? mpi::GpuAware::yes : mpi::GpuAware::automatic,
-            .own_through_mpi = own_.one_in(4)};
+            .own_through_mpi = own_.one_in(4),
+            .messages_only = own_.one_in(4)};
   }
 
   void run(mpi::Exchange& exchange) {

@@ -46,6 +46,7 @@ typedef struct ndcopy_mpi_options {
   ndcopy_mpi_gpu_aware gpu_aware;
   int32_t own_through_mpi;  ///< If nonzero, send a rank's own part to itself as a message.
   int64_t threads;          ///< The most host threads to use; 0 means `ndcopy_host_threads`.
+  int64_t messages_only;    ///< If nonzero, share no memory with the ranks of this node.
 } ndcopy_mpi_options;
 
 /// A planned exchange, to run many times on the same memory. It serves one thread at a time.
@@ -91,6 +92,7 @@ typedef struct ndcopy_mpi_traffic {
   int64_t bytes_copied;  ///< Written straight from the rank's own part.
   ndcopy_memory send_memory;
   ndcopy_memory receive_memory;
+  int64_t bytes_shared;  ///< Of those sent, what peers read from shared memory.
 } ndcopy_mpi_traffic;
 
 NDCOPY_API ndcopy_status ndcopy_mpi_traffic_of_sized(ndcopy_mpi_traffic* traffic,

@@ -31,6 +31,8 @@ struct Options {
   bool own_through_mpi = false;
   /// The most host threads that pack and unpack; 0 means `host_threads()`.
   int threads = 0;
+  /// Give MPI all the data, and share no memory with the ranks of this node.
+  bool messages_only = false;
 };
 
 /// What one run moves on this rank.
@@ -42,6 +44,7 @@ struct Traffic {
   std::int64_t bytes_copied = 0;  ///< Written straight from the rank's own part.
   Memory send_memory = Memory::pageable;
   Memory receive_memory = Memory::pageable;
+  std::int64_t bytes_shared = 0;  ///< Of those sent, what peers read from shared memory.
 };
 
 /// A planned exchange among ranks, to run many times on the same memory, which must stay allocated.
@@ -63,9 +66,9 @@ class NDCOPY_API Exchange {
   /// leaves their buffers to MPI instead, so as not to hang. May come after `MPI_Finalize`.
   ~Exchange();
 
-  /// `start`, then `finish`.
-  void run() { begin(nullptr), end(nullptr); }
-  void run(const Stream& stream) { begin(&stream), end(&stream); }
+  /// As `start` and then `finish`, but a GPU may unpack some messages while others are sent.
+  void run() { complete(nullptr); }
+  void run(const Stream& stream) { complete(&stream); }
 
   /// Follows the earlier work of `stream`, or else of the devices' default streams. Returns once it
   /// has read all of its sources, and waits for no other rank. Until `finish` returns, leave alone
@@ -85,6 +88,7 @@ class NDCOPY_API Exchange {
   [[nodiscard]] Traffic traffic() const;
 
  private:
+  void complete(const Stream* stream);
   void begin(const Stream* stream);
   void end(const Stream* stream);
 
