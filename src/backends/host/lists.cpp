@@ -5,6 +5,7 @@
 
 #include "backends/host/host_copy.hpp"
 #include "backends/host/pieces.hpp"
+#include "backends/host/scattered_rows.hpp"
 #include "backends/host/walk.hpp"
 
 namespace ndcopy::detail {
@@ -16,6 +17,8 @@ constexpr int64_t min_streamed_bytes = 1024;
 constexpr int64_t prefetched_bytes = 1024;
 /// How many positions ahead rows are prefetched.
 constexpr int64_t lead_positions = 8;
+/// A smaller batch is likely to be in the cache.
+constexpr int64_t min_cold_job_bytes = 128 * kib;
 /// A row is shared out only if each thread gets this much of it.
 constexpr int64_t min_row_share_bytes = 4 * kib;
 
@@ -111,6 +114,11 @@ void run_entries(const Shapes& shapes, std::span<const Entry> entries, uintptr_t
     }
     auto* const dst = reinterpret_cast<std::byte*>(entry.dst + dst_shift);
     const auto* const src = reinterpret_cast<const std::byte*>(entry.src + src_shift);
+    if (job_bytes >= min_cold_job_bytes && problem.op.is_move() && !plan.streaming &&
+        plan.choice.route != Route::tiles && has_scattered_rows(layout)) {
+      move_scattered_rows(layout, dst, src);
+      continue;
+    }
     if (!is_one_run(layout, problem.op)) {
       run_on_host(layout, problem.op, plan, dst, src);
       continue;

@@ -14,6 +14,17 @@ inline void prefetch_line(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
 }
 
+/// Asks for the line as its only owner, which a write would otherwise wait to become.
+inline void prefetch_to_write(uintptr_t address) {
+#ifdef __x86_64__
+  // The builtin asks only to read, unless the whole build assumes this instruction. Processors
+  // that lack it do nothing.
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
+#endif
+}
+
 /// Asks for the lines that a streamed run covers only in part: those cannot go past the cache.
 inline void prefetch_ends(uintptr_t begin, uintptr_t end) {
   if (begin % cache_line != 0) prefetch_line(begin);
