@@ -10,7 +10,7 @@ if(NOT NDCOPY_HAS_MPI)
 endif()
 
 add_library(ndcopy_mpi SHARED communicator.cpp exchange.cpp runner.cpp segment.cpp steps.cpp
-                              sweep.cpp transport.cpp)
+                              sweep.cpp transport.cpp waves.cpp)
 add_library(ndcopy::mpi ALIAS ndcopy_mpi)
 # A program links MPI itself, as the target to link depends on its language.
 target_link_libraries(ndcopy_mpi PUBLIC ndcopy::ndcopy

@@ -5,16 +5,9 @@
 
 #include "mpi/fail.hpp"
 #include "mpi/gpu_aware.hpp"
-#include "mpi/sweep.hpp"
 
 namespace ndcopy::mpi::detail {
 namespace {
-
-/// Below this, a second launch and its wait cost more than the overlap saves.
-constexpr std::int64_t min_split_bytes = std::int64_t{1} << 20;
-/// The short wave takes one part in this many. The link is about that much faster than MPI's copy
-/// of cold memory, so the long wave crosses it while MPI moves the short one.
-constexpr std::int64_t short_wave_divisor = 8;
 
 /// On the parcels' GPU if they have just one and MPI takes its memory; else pinned for the first.
 Buffer<std::byte> buffer_for(const std::vector<const Shipment*>& shipments, GpuAware gpu_aware) {
@@ -69,110 +62,6 @@ std::span<const Parcel> own_parcels(const std::vector<Shipment>& shipments, int 
   return found != shipments.end() ? found->parcels : std::span<const Parcel>{};
 }
 
-/// Copies, by the round in which they write.
-class Rounds {
- public:
-  void add(int round, const View& dst, const View& src) {
-    if (round >= std::ssize(copies_)) copies_.resize(round + 1);
-    copies_[round].push_back({dst, src});
-  }
-
-  [[nodiscard]] std::vector<Step> plan(Arrays arrays, const ndcopy::Options& options) const {
-    std::vector<Step> steps;
-    for (const std::vector<Copy>& copies : copies_) {
-      if (!copies.empty()) steps.emplace_back(sweep(copies, arrays), options);
-    }
-    return steps;
-  }
-
- private:
-  std::vector<std::vector<Copy>> copies_;
-};
-
-/// All that a rank packs, or all that it unpacks.
-struct Flow {
-  std::vector<const Shipment*> shipments;
-  Buffer<std::byte>& buffer;
-  Arrays arrays;
-  ndcopy::Options options;
-
-  void add(Rounds& rounds, const Parcel& parcel, std::byte* data, Device device) const {
-    const View packed = view_in(parcel.wire, data, parcel.view.extents()).on(device);
-    arrays == Arrays::read ? rounds.add(0, packed, parcel.view)
-                           : rounds.add(parcel.round, parcel.view, packed);
-  }
-};
-
-/// Lays the shipments out in their segments' halves or the buffer, and calls `visit` with each
-/// parcel, its address and device, and the message that ends with it, if one does. Both ends cut a
-/// shipment into the same messages.
-template <class Visit>
-void lay_out(const Flow& flow, int half, const Visit& visit) {
-  std::byte* next = flow.buffer.data();
-  for (const Shipment* shipment : flow.shipments) {
-    const std::int64_t bytes = shipment->bytes();
-    const bool shared = shipment->segment != nullptr;
-    std::byte* const data = shared ? shipment->segment->data() + half * bytes : next;
-    if (!shared) next += bytes;
-    // A head and a tail of their own can be the sender's and the receiver's short waves.
-    const bool splits = shipment->meets_gpu && bytes >= min_split_bytes;
-    const std::int64_t head = bytes / short_wave_divisor;
-    const std::int64_t tail = bytes - head;
-    std::int64_t sent = 0;
-    std::int64_t offset = 0;
-    for (const Parcel& parcel : shipment->parcels) {
-      std::byte* const address = data + std::exchange(offset, past(offset, parcel));
-      std::optional<Slot> message;
-      const auto ends_head = [&] { return sent == 0 && offset >= head; };
-      const auto begins_tail = [&] { return offset <= tail && past(offset, (&parcel)[1]) > tail; };
-      if (!shared && (offset == bytes || (splits && (ends_head() || begins_tail())))) {
-        message = {shipment->peer, data + sent, offset - sent};
-        sent = offset;
-      }
-      visit(parcel, address, shared ? Device{} : flow.buffer.device(), message);
-    }
-  }
-}
-
-/// The offset in the buffer at which the second wave begins, or the buffer's size if there is none.
-/// MPI waits for the first that is packed and the caller for the last that is unpacked, so those
-/// are the short ones.
-std::int64_t find_split(const Flow& flow) {
-  const std::int64_t total = std::ssize(flow.buffer);
-  if (flow.buffer.memory() != Memory::pinned || total < min_split_bytes) return total;
-  const std::int64_t least = total / short_wave_divisor;
-  std::int64_t split = total;
-  std::int64_t end = 0;
-  lay_out(flow, 0, [&](const Parcel&, std::byte*, Device, std::optional<Slot> message) {
-    if (!message) return;
-    end += message->bytes;
-    if (flow.arrays == Arrays::read ? split == total && end >= least : total - end >= least)
-      split = end;
-  });
-  return split;
-}
-
-std::vector<Wave> plan_waves(const Flow& flow, int half, bool may_split) {
-  const std::int64_t split = may_split ? find_split(flow) : -1;
-  std::vector<Wave> waves(1);
-  std::vector<Rounds> rounds(1);
-  std::int64_t end = 0;
-  lay_out(flow, half,
-          [&](const Parcel& parcel, std::byte* data, Device device, std::optional<Slot> message) {
-            if (end == split) {
-              waves.resize(2);
-              rounds.resize(2);
-            }
-            flow.add(rounds.back(), parcel, data, device);
-            if (!message) return;
-            waves.back().slots.push_back(*message);
-            end += message->bytes;
-          });
-  for (std::size_t i = 0; i < waves.size(); ++i)
-    waves[i].steps = rounds[i].plan(flow.arrays, flow.options);
-  return waves;
-}
-
 /// Keeps the flow's segments in `steps`, and returns the bytes that a run passes through them.
 std::int64_t keep_segments(const Flow& flow, Steps& steps) {
   std::int64_t bytes = 0;
@@ -202,9 +91,7 @@ void plan_own_part(const Manifest& manifest, const Flow& in, bool own_through_mp
   // Only a plan of them all can tell whether the own part and the waves write the same byte.
   const bool is_split = steps.turns[0].receives.size() > 1 || !steps.own.empty();
   if (!is_split || in.shipments.empty()) return;
-  lay_out(in, 0, [&](const Parcel& parcel, std::byte* data, Device device, const auto&) {
-    in.add(all_writes, parcel, data, device);
-  });
+  add_copies(in, all_writes);
   static_cast<void>(all_writes.plan(Arrays::written, in.options));
 }
 
@@ -261,22 +148,6 @@ Steps plan_around_conflicts(const Manifest& manifest, Options options) {
 }
 
 }  // namespace
-
-Step::Step(const Batch& batch, const ndcopy::Options& options) : plan_(batch, options) {
-  for (std::size_t i = 0; i < batch.size(); ++i) {
-    for (const Device device : {device_of(batch.dst(i)), device_of(batch.src(i))}) {
-      if (std::ranges::count(devices_, device) == 0) devices_.push_back(device);
-    }
-  }
-}
-
-void Step::run(const Stream* stream) const {
-  if (stream == nullptr) return plan_.run();
-  if (std::ranges::count(devices_, stream->device()) != 0) return plan_.run(*stream);
-  // Which devices a step has depends on the neighbours, so no stream may be refused for that.
-  stream->synchronize();
-  plan_.run();
-}
 
 Steps plan_steps(const Manifest& manifest, const Options& options) {
   Steps steps = plan_around_conflicts(manifest, options);

@@ -2,42 +2,15 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "mpi/shipment.hpp"
-#include "ndcopy/batch.hpp"
+#include "mpi/waves.hpp"
 #include "ndcopy/buffer.hpp"
 #include "ndcopy/mpi/exchange.hpp"
 
 namespace ndcopy::mpi::detail {
-
-/// A message's place in a buffer.
-struct Slot {
-  int peer;
-  std::byte* data;
-  std::int64_t bytes;
-};
-
-/// A batch that runs to its end after a stream of any device.
-class Step {
- public:
-  Step(const Batch& batch, const ndcopy::Options& options);
-  void run(const Stream* stream) const;
-  /// Only queues it. The stream is of one of its devices.
-  void queue(const Stream& stream) const { plan_.run_async(stream); }
-
- private:
-  BatchPlan plan_;
-  std::vector<Device> devices_;
-};
-
-/// Messages that are packed together, or unpacked together.
-struct Wave {
-  std::vector<Slot> slots;
-  std::vector<Step> steps;  // They run in order, and none is empty.
-};
 
 /// The waves of one run. Each list has one or two.
 struct Turn {

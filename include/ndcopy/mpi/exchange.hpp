@@ -48,7 +48,8 @@ struct Traffic {
 };
 
 /// A planned exchange among ranks, to run many times on the same memory, which must stay allocated.
-/// It owns a communicator, and buffers for all that the rank sends and receives.
+/// It owns a communicator, and buffers for all that the rank sends and receives. Ranks may destroy
+/// theirs in any order.
 ///
 /// Every rank must start it equally often. It serves one thread at a time, and calls MPI on that
 /// thread only. What it throws while running it throws on this rank only, and others may be left
