@@ -17,8 +17,8 @@ constexpr int64_t min_streamed_bytes = 1024;
 constexpr int64_t prefetched_bytes = 1024;
 /// How many positions ahead rows are prefetched.
 constexpr int64_t lead_positions = 8;
-/// A smaller batch is likely to be in the cache.
-constexpr int64_t min_cold_job_bytes = 128 * kib;
+/// A smaller batch may be in the second-level cache, where prefetching costs up to a third more.
+constexpr int64_t min_cold_job_bytes = 512 * kib;
 /// A row is shared out only if each thread gets this much of it.
 constexpr int64_t min_row_share_bytes = 4 * kib;
 

@@ -12,24 +12,31 @@ namespace ndcopy::detail {
 
 /// Within a longer row the hardware prefetcher gets going.
 inline constexpr int64_t max_scattered_row_bytes = 4 * kib;
-/// It also follows rows at a smaller pitch.
+/// It also follows rows at a smaller pitch, in bytes or in lengths of a row.
 inline constexpr int64_t min_scattered_pitch_bytes = 256;
+inline constexpr int64_t min_scattered_pitch_rows = 8;
 /// How far ahead lines are asked for: about as many as a core can wait for at once.
 inline constexpr int64_t scattered_lead_rows = 24;
 inline constexpr int64_t scattered_lead_bytes = 2 * kib;
 
+/// Past a short first axis, the rows to come lie along the second.
+inline bool leads_along_second(std::span<const Axis> axes) {
+  return axes.size() > 1 && axes[0].extent < scattered_lead_rows;
+}
+
 /// `layout` is that of a move.
 inline bool has_scattered_rows(const Layout& layout) {
   const auto axes = layout.outer_axes();
-  return !axes.empty() && layout.row_length() <= max_scattered_row_bytes &&
-         std::max(std::abs(axes[0].dst), std::abs(axes[0].src)) >= min_scattered_pitch_bytes;
+  if (axes.empty() || layout.row_length() > max_scattered_row_bytes) return false;
+  const Axis& along = axes[leads_along_second(axes) ? 1 : 0];
+  return std::max(std::abs(along.dst), std::abs(along.src)) >=
+         std::max(min_scattered_pitch_bytes, min_scattered_pitch_rows * layout.row_length());
 }
 
 inline void move_scattered_rows(const Layout& layout, std::byte* dst, const std::byte* src) {
   const auto axes = layout.outer_axes();
   const int64_t bytes = layout.row_length();
-  // Past a short first axis, the rows to come lie along the second.
-  const bool skips_first = axes.size() > 1 && axes[0].extent < scattered_lead_rows;
+  const bool skips_first = leads_along_second(axes);
   const Axis along = axes[skips_first ? 1 : 0];
   const int64_t rows = std::min(scattered_lead_rows, ceil_div(scattered_lead_bytes, bytes));
   const int64_t steps = skips_first ? ceil_div(rows, axes[0].extent) : rows;
