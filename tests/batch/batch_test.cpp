@@ -271,6 +271,34 @@ std::set<int64_t> bytes_of(const nd::ConstView& view, const std::byte* base) {
   return bytes;
 }
 
+// Enough bytes for the host to prefetch, in entries that are too small to be tiled.
+TEST(HostBatches, MoveRowsThatLieFarApartAndLeaveTheGaps) {
+  for (const int64_t row : {24, 200, 1000}) {
+    for (const int64_t inner : {3, 50}) {
+      const int64_t pitch = 8 * row + 100;
+      const int64_t entries = 600'000 / (row * inner * 4) + 1;
+      const int64_t rows = entries * 4 * inner;
+      std::vector<uint8_t> src(rows * pitch);
+      for (size_t i = 0; i < src.size(); ++i) src[i] = i % 251 + 1;
+      std::vector<uint8_t> dst(src.size());
+      std::vector<uint8_t> expected(src.size());
+      for (int64_t i = 0; i < rows; ++i) {
+        const int64_t mirrored = i - i % inner + (inner - 1 - i % inner);
+        std::copy_n(&src[mirrored * pitch], row, &expected[i * pitch]);
+      }
+      const nd::Indices extents{entries, 4, inner, row};
+      const nd::View to =
+          nd::view(dst.data(), extents, {4 * inner * pitch, inner * pitch, pitch, 1});
+      const nd::View from = nd::view(&src[(inner - 1) * pitch], extents,
+                                     {4 * inner * pitch, inner * pitch, -pitch, 1});
+      nd::Batch batch;
+      for (int64_t i = 0; i < entries; ++i) batch.add(to.slice(i), from.slice(i));
+      nd::copy_batch(batch);
+      EXPECT_TRUE(dst == expected) << "rows of " << row << " B, " << inner << " at a time";
+    }
+  }
+}
+
 TEST(Conflicts, AreFoundExactlyAmongSlicesOfOneArray) {
   Dice dice{3};
   std::vector<std::byte> memory(4000);

@@ -73,6 +73,7 @@ inline void large_halos_arrive_whole(nd::Device device, MPI_Comm comm, bool accu
   const int ranks = size_of(comm);
   nd::Buffer<double> memory{device, 4 * lines};
   std::vector<nd::View> views;
+  views.reserve(fields);
   for (int i = 0; i < fields; ++i) views.push_back(memory.view({fields, side, side, 4}).slice(i));
   const mpi::Halo halo{{side, side, 2 * ranks},
                        {0, 0, 2 * rank},
