@@ -1,6 +1,7 @@
 #include "mpi/steps.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "mpi/fail.hpp"
 #include "mpi/gpu_aware.hpp"
@@ -8,26 +9,13 @@
 namespace ndcopy::mpi::detail {
 namespace {
 
-/// Each parcel starts on a cache line, where the widest accesses work. Both ends rely on this.
-constexpr std::int64_t parcel_alignment_bytes = 64;
-/// What a view may span.
-constexpr std::int64_t max_buffer_bytes = std::int64_t{1} << 62;
-
-/// `offset`, moved past the parcel and its padding.
-std::int64_t past(std::int64_t offset, const Parcel& parcel) {
-  if (parcel.view.size() > (max_buffer_bytes - offset) / parcel.wire.element_bytes) {
-    fail(ErrorCode::overflow, "the messages take more than 2^62 bytes; check the parts' extents");
-  }
-  const std::int64_t end = offset + parcel.view.size() * parcel.wire.element_bytes;
-  return (end + parcel_alignment_bytes - 1) / parcel_alignment_bytes * parcel_alignment_bytes;
-}
-
 /// On the parcels' GPU if they have just one and MPI takes its memory; else pinned for the first.
 Buffer<std::byte> buffer_for(const std::vector<const Shipment*>& shipments, GpuAware gpu_aware) {
   std::int64_t bytes = 0;
   Device gpu;
   std::vector<Device> devices;
   for (const Shipment* shipment : shipments) {
+    if (shipment->segment) continue;
     for (const Parcel& parcel : shipment->parcels) {
       bytes = past(bytes, parcel);
       devices.push_back(device_of(parcel.view));
@@ -39,37 +27,34 @@ Buffer<std::byte> buffer_for(const std::vector<const Shipment*>& shipments, GpuA
   return {gpu, static_cast<std::size_t>(bytes), stays ? Memory::device : Memory::pinned};
 }
 
-/// Lays the shipments out in `buffer`, and calls `visit` with each parcel and its view there.
-template <class Visit>
-std::vector<Slot> lay_out(const std::vector<const Shipment*>& shipments, Buffer<std::byte>& buffer,
-                          const Visit& visit) {
-  std::vector<Slot> slots;
-  std::int64_t offset = 0;
-  for (const Shipment* shipment : shipments) {
-    const std::int64_t first = offset;
-    for (const Parcel& parcel : shipment->parcels) {
-      visit(
-          parcel,
-          view_in(parcel.wire, buffer.data() + offset, parcel.view.extents()).on(buffer.device()));
-      offset = past(offset, parcel);
-    }
-    slots.push_back({shipment->peer, buffer.data() + first, offset - first});
-  }
-  return slots;
-}
-
-/// The shipments that go through MPI. Each rank starts with its successor, so that not all of them
-/// send to rank 0 first.
-std::vector<const Shipment*> for_mpi(const std::vector<Shipment>& shipments, int rank,
-                                     bool own_through_mpi) {
+/// The shipments that are packed. Each rank sends first to its successor, so that not all of them
+/// begin with rank 0, and so it receives first from its predecessor.
+std::vector<const Shipment*> to_pack(const std::vector<Shipment>& shipments, int rank,
+                                     Arrays arrays, bool own_through_mpi) {
   std::vector<const Shipment*> chosen;
   for (const Shipment& shipment : shipments) {
     if (shipment.peer != rank || own_through_mpi) chosen.push_back(&shipment);
   }
-  const auto successor =
-      std::ranges::find_if(chosen, [&](const Shipment* shipment) { return shipment->peer > rank; });
-  std::rotate(chosen.begin(), successor, chosen.end());
+  std::ranges::sort(chosen, {}, [&](const Shipment* shipment) {
+    const int ahead = shipment->peer - rank;
+    return static_cast<unsigned>(arrays == Arrays::read ? ahead : -ahead) - 1;
+  });
   return chosen;
+}
+
+/// The GPU that has all of the rank's parcels, if one has.
+std::optional<Device> only_gpu(const Manifest& manifest) {
+  std::optional<Device> gpu;
+  for (const auto* shipments : {&manifest.sends, &manifest.receives}) {
+    for (const Shipment& shipment : *shipments) {
+      for (const Parcel& parcel : shipment.parcels) {
+        const Device device = device_of(parcel.view);
+        if (device.is_host() || device != gpu.value_or(device)) return std::nullopt;
+        gpu = device;
+      }
+    }
+  }
+  return gpu;
 }
 
 std::span<const Parcel> own_parcels(const std::vector<Shipment>& shipments, int rank) {
@@ -77,64 +62,68 @@ std::span<const Parcel> own_parcels(const std::vector<Shipment>& shipments, int 
   return found != shipments.end() ? found->parcels : std::span<const Parcel>{};
 }
 
-/// Copies, by the round in which they write.
-class Rounds {
- public:
-  void add(int round, const View& dst, const View& src) {
-    if (round >= std::ssize(batches_)) batches_.resize(round + 1);
-    batches_[round].add(dst, src);
+/// Keeps the flow's segments in `steps`, and returns the bytes that a run passes through them.
+std::int64_t keep_segments(const Flow& flow, Steps& steps) {
+  std::int64_t bytes = 0;
+  for (const Shipment* shipment : flow.shipments) {
+    if (!shipment->segment) continue;
+    steps.segments.push_back(shipment->segment);
+    if (std::ranges::count(steps.sharers, shipment->peer) == 0)
+      steps.sharers.push_back(shipment->peer);
+    bytes += shipment->bytes();
   }
+  return bytes;
+}
 
-  [[nodiscard]] std::vector<Step> plan(const ndcopy::Options& options) const {
-    std::vector<Step> steps;
-    for (const Batch& batch : batches_) {
-      if (!batch.empty()) steps.emplace_back(batch, options);
-    }
-    return steps;
-  }
-
- private:
-  std::vector<Batch> batches_;
-};
-
-Steps plan_once(const Manifest& manifest, const Options& options) {
-  const auto sends = for_mpi(manifest.sends, manifest.rank, options.own_through_mpi);
-  const auto receives = for_mpi(manifest.receives, manifest.rank, options.own_through_mpi);
-  Steps steps;
-  steps.outbox = buffer_for(sends, options.gpu_aware);
-  steps.inbox = buffer_for(receives, options.gpu_aware);
-  steps.traffic = {.ranks_sent_to = std::ssize(sends),
-                   .ranks_received_from = std::ssize(receives),
-                   .bytes_sent = std::ssize(steps.outbox),
-                   .bytes_received = std::ssize(steps.inbox),
-                   .send_memory = steps.outbox.memory(),
-                   .receive_memory = steps.inbox.memory()};
-  Rounds pack;
+/// Plans the rank's own part, unless it goes through MPI, and checks it against the unpacking.
+void plan_own_part(const Manifest& manifest, const Flow& in, bool own_through_mpi, Steps& steps) {
   Rounds own;
-  Rounds unpack;
-  steps.sends = lay_out(sends, steps.outbox, [&](const Parcel& parcel, const View& packed) {
-    pack.add(0, packed, parcel.view);
-  });
-  steps.receives = lay_out(receives, steps.inbox, [&](const Parcel& parcel, const View& packed) {
-    unpack.add(parcel.round, parcel.view, packed);
-  });
-
-  const ndcopy::Options writing{.beta = manifest.accumulate ? 1 : 0, .threads = options.threads};
-  steps.pack = pack.plan({.threads = options.threads});
-  steps.unpack = unpack.plan(writing);
-  if (options.own_through_mpi) return steps;
-
-  Rounds all_writes = unpack;
+  Rounds all_writes;
   const std::span<const Parcel> from = own_parcels(manifest.sends, manifest.rank);
   const std::span<const Parcel> to = own_parcels(manifest.receives, manifest.rank);
-  for (std::size_t i = 0; i < to.size(); ++i) {
+  for (std::size_t i = 0; i < to.size() && !own_through_mpi; ++i) {
     own.add(to[i].round, to[i].view, from[i].view);
     all_writes.add(to[i].round, to[i].view, from[i].view);
     steps.traffic.bytes_copied += to[i].view.size() * to[i].view.dtype().size();
   }
-  steps.own = own.plan(writing);
-  // Only a plan of both can tell whether the own part and a message write the same byte.
-  if (!steps.own.empty() && !steps.unpack.empty()) static_cast<void>(all_writes.plan(writing));
+  steps.own = own.plan(Arrays::written, in.options);
+
+  // Only a plan of them all can tell whether the own part and the waves write the same byte.
+  const bool is_split = steps.turns[0].receives.size() > 1 || !steps.own.empty();
+  if (!is_split || in.shipments.empty()) return;
+  add_copies(in, all_writes);
+  static_cast<void>(all_writes.plan(Arrays::written, in.options));
+}
+
+Steps plan_once(const Manifest& manifest, const Options& options) {
+  Steps steps;
+  const Flow out{to_pack(manifest.sends, manifest.rank, Arrays::read, options.own_through_mpi),
+                 steps.outbox,
+                 Arrays::read,
+                 {.threads = options.threads}};
+  const Flow in{to_pack(manifest.receives, manifest.rank, Arrays::written, options.own_through_mpi),
+                steps.inbox,
+                Arrays::written,
+                {.beta = manifest.accumulate ? 1 : 0, .threads = options.threads}};
+  steps.outbox = buffer_for(out.shipments, options.gpu_aware);
+  steps.inbox = buffer_for(in.shipments, options.gpu_aware);
+  const std::int64_t shared_out = keep_segments(out, steps);
+  const std::int64_t shared_in = keep_segments(in, steps);
+  steps.traffic = {.ranks_sent_to = std::ssize(out.shipments),
+                   .ranks_received_from = std::ssize(in.shipments),
+                   .bytes_sent = std::ssize(steps.outbox) + shared_out,
+                   .bytes_received = std::ssize(steps.inbox) + shared_in,
+                   .send_memory = steps.outbox.memory(),
+                   .receive_memory = steps.inbox.memory(),
+                   .bytes_shared = shared_out};
+
+  const std::optional<Device> gpu = only_gpu(manifest);
+  for (int half = 0; half < (steps.segments.empty() ? 1 : 2); ++half) {
+    steps.turns.push_back(
+        {plan_waves(out, half, gpu.has_value()), plan_waves(in, half, gpu.has_value())});
+  }
+  if (steps.turns[0].sends.size() > 1 || steps.turns[0].receives.size() > 1) steps.gpu = gpu;
+  plan_own_part(manifest, in, options.own_through_mpi, steps);
   return steps;
 }
 
@@ -159,22 +148,6 @@ Steps plan_around_conflicts(const Manifest& manifest, Options options) {
 }
 
 }  // namespace
-
-Step::Step(const Batch& batch, const ndcopy::Options& options) : plan_(batch, options) {
-  for (std::size_t i = 0; i < batch.size(); ++i) {
-    for (const Device device : {device_of(batch.dst(i)), device_of(batch.src(i))}) {
-      if (std::ranges::count(devices_, device) == 0) devices_.push_back(device);
-    }
-  }
-}
-
-void Step::run(const Stream* stream) const {
-  if (stream == nullptr) return plan_.run();
-  if (std::ranges::count(devices_, stream->device()) != 0) return plan_.run(*stream);
-  // Which devices a step has depends on the neighbours, so no stream may be refused for that.
-  stream->synchronize();
-  plan_.run();
-}
 
 Steps plan_steps(const Manifest& manifest, const Options& options) {
   Steps steps = plan_around_conflicts(manifest, options);
