@@ -14,9 +14,8 @@ INLINE int bits_of(int kind) {
   if (is_float(kind)) return kind == F64 ? 64 : (kind == F32 ? 32 : 16);
   return kind == BOOL ? 8 : 8 << (kind - 1) / 2;
 }
-INLINE int fraction_bits(int kind) {
-  return kind == F64 ? 52 : (kind == F32 ? 23 : (kind == F16 ? 10 : 7));
-}
+// A byte for each of F16 to F64. Oclgrind gets a chain of tests wrong here.
+INLINE int fraction_bits(int kind) { return (10 | 7 << 8 | 23 << 16 | 52 << 24) >> 8 * (kind - F16) & 255; }
 INLINE int top_exponent(int kind) { return kind == F64 ? 2047 : (kind == F16 ? 31 : 255); }
 
 // The float nearest to magnitude * 2^exponent, ties to even, without its sign.
