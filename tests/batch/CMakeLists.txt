@@ -15,7 +15,7 @@ endif()
 if(NDCOPY_HAS_OPENCL)
   add_backend_test(Lists.Oclgrind opencl "${CMAKE_COMMAND}" -E env NDCOPY_TEST_ROUNDS=6
                    "${CMAKE_CURRENT_SOURCE_DIR}/../oclgrind_test.sh" $<TARGET_FILE:batch_tests>
-                   --gtest_filter=*Small*/opencl)
+                   --gtest_filter=*.Small*/opencl)
 endif()
 
 add_command_test(Batches.ExampleRuns batch batches emulator)
