@@ -247,7 +247,7 @@ int main() {
       bench.blocks("on the device", Memory::device, Memory::device, 65536, bytes);
     }
     bench.ghosts();
-    for (const size_t row_bytes : {256, 1000, 1024, 4096, 32768}) bench.gather(row_bytes);
+    for (const size_t row_bytes : {256, 260, 1000, 1024, 4096, 32768}) bench.gather(row_bytes);
   } catch (const std::exception& error) {
     std::cerr << "list_bench: " << error.what() << '\n';
     return 1;

@@ -68,8 +68,42 @@ struct IndexedMoveKernel {
     walk(p.axes, p.rank, unit, dst, src);
     NDCOPY_UNROLL
     for (U32 u = 0; u < n; ++u) wanted[u] = follow(p, to[u], from[u], dst[u], src[u]) && wanted[u];
-    move_units(p.width, dst, src, wanted);
+    if (p.words == 1) return move_units(p.width, dst, src, wanted);
+    if (p.width == 8) return move_spread<8>(p, first, dst, src, wanted);
+    if (p.width == 4) return move_spread<4>(p, first, dst, src, wanted);
+    if (p.width == 2) return move_spread<2>(p, first, dst, src, wanted);
+    move_spread<1>(p, first, dst, src, wanted);
   }
+
+  template <int Bytes, U32 N>
+  static NDCOPY_HOST_DEVICE void move_spread(const Params& p, U32 first, const U64 (&dst)[N],
+                                             const U64 (&src)[N], const bool (&wanted)[N]) {
+    constexpr U32 words = narrow_words<Bytes>;
+    const U64 apart = U64{p.axes[0].extent.divisor} * Bytes;
+    Bits<Bytes> values[N][words] = {};
+    bool whole[N];
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < N; ++u) {
+      U32 unit = first + u * block_threads;
+      whole[u] = p.axes[0].extent.peel(unit) < p.whole_units;
+      NDCOPY_UNROLL
+      for (U32 k = 0; k < words; ++k) {
+        if (wanted[u] && (k + 1 < words || whole[u]))
+          values[u][k] = read<Bits<Bytes>>(global(src[u] + k * apart));
+      }
+    }
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < N; ++u) {
+      NDCOPY_UNROLL
+      for (U32 k = 0; k < words; ++k) {
+        if (wanted[u] && (k + 1 < words || whole[u]))
+          write_global(dst[u] + k * apart, values[u][k]);
+      }
+    }
+  }
+
+  template <int Bytes>
+  static constexpr U32 narrow_words = narrow_words_per_unit(Bytes);
 };
 
 struct IndexedGenericKernel {

@@ -55,13 +55,19 @@ struct IndexArray {
 /// A key holds a destination index above the position that it came from.
 inline constexpr U32 position_bits = 20;
 
+constexpr U32 narrow_words_per_unit(I64 width) { return width == 8 ? 2 : 4; }
+
 struct IndexedParams {
   U64 dst;
   U64 src;
   U64 keys;   // Sorted, if `in_order`.
   U64 fault;  // Two 64-bit words, which get an index that is out of range, for each side.
   U32 count;
-  U32 width;          // Of a move's units.
+  U32 width;  // Of a move's units.
+  /// With narrow words a unit is this many, so that as many bytes are in flight as with wide ones.
+  /// They lie as many words apart as the first axis has indices, and the last may be past the row.
+  U32 words;
+  U32 whole_units;    // Those of a row that have their last word.
   Divider inner;      // Units between one position along the indexed axis and the next.
   Divider positions;  // The extent of that axis, which is among `axes`.
   int rank;

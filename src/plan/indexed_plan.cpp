@@ -8,6 +8,9 @@
 namespace ndcopy::detail {
 namespace {
 
+/// In a shorter row, the words of neighbouring threads would not fill a sector together.
+constexpr int64_t min_spread_words = 32;
+
 IndexArray array_of(const Indexed& copy, Side side, const DeviceIndices& indices) {
   const Lookup& lookup = copy.lookup(side);
   return {indices.first + copy.first * indices.step, indices.step, lookup.limit, lookup.stride,
@@ -45,7 +48,11 @@ void plan_chunk(Indexed copy, const IndexedMemory& memory,
   const int64_t width =
       is_move ? alignment_of(strides, move_width(copy.row.layout, memory.dst, memory.src)) : 1;
   copy.row.layout = widened(copy.row.layout, width);
-  const auto [layout, along] = in_order_of(copy, Side::dst);
+  auto [layout, along] = in_order_of(copy, Side::dst);
+  const int64_t row = along > 0 ? layout.row_length() : 1;
+  const U32 words =
+      is_move && width < vector_bytes && row >= min_spread_words ? narrow_words_per_unit(width) : 1;
+  if (words > 1) layout.axis[0].extent = ceil_div(row, words);
   int64_t inner = 1;
   for (const Axis& a : layout.axes().first(along)) inner *= a.extent;
 
@@ -57,6 +64,8 @@ void plan_chunk(Indexed copy, const IndexedMemory& memory,
   p.fault = memory.fault;
   p.count = static_cast<U32>(layout.count());
   p.width = static_cast<U32>(width);
+  p.words = words;
+  p.whole_units = static_cast<U32>(row - (words - 1) * ceil_div(row, words));
   p.inner = Divider::of(static_cast<U32>(inner));
   p.positions = Divider::of(static_cast<U32>(copy.along.extent));
   p.rank = describe_walk(layout.axes(), p.axes);

@@ -143,6 +143,23 @@ TEST_P(Gathers, BetweenTwoDevicesTheyMatchTheReference) {
                6000);
 }
 
+TEST_P(Gathers, RowsOfEveryLengthAndWidthArriveWhole) {
+  const std::vector picks{2, 0};
+  for (const int64_t width : {1, 2, 4, 8}) {
+    for (int64_t length = 29 * width; length <= 40 * width; length += width) {
+      const int64_t pitch = length + 3 * width;
+      const std::vector<uint8_t> source = counting<uint8_t>(3 * pitch);
+      std::vector<uint8_t> expected(2 * pitch + width, 255);
+      nd::Buffer<uint8_t> dst = buffer_with(device(), expected);
+      for (const int i : {0, 1})
+        std::copy_n(&source[picks[i] * pitch], length, &expected[width + i * pitch]);
+      nd::gather(nd::view(dst.data() + width, {2, length}, {pitch, 1}),
+                 buffer_with(device(), source).view({3, length}, {pitch, 1}), picks);
+      ASSERT_EQ(contents(dst), expected) << length << " bytes in words of " << width;
+    }
+  }
+}
+
 // Sums of floats of many sizes come out differently in any other order.
 TEST_P(Gathers, RepeatedIndicesAccumulateInTheirOrder) {
   constexpr size_t count = (1 << 20) + 5000;

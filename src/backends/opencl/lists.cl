@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
   ulong dst, src, keys, fault;
-  uint count, width;
+  uint count, width, words, whole_units;
   Divider inner, positions;
   int rank;
   uchar in_order;
@@ -158,7 +158,17 @@ KERNEL indexed_moves(BUFFERS, PARAMS(IndexedParams), INDEX_BUFFERS) {
         wanted[u] = unit[u] < P.count && FOLLOW(position, to[u], from[u]);
       }
       WALK(LOADS, unit, to, from)
-      move_units(dst_buffer, src_buffer, P.width, to, from, wanted);
+      NO_UNROLL for (uint word = 1; word <= P.words; ++word) {
+        UNROLL for (int u = 0; u < LOADS; ++u) {
+          uint rest = first + u * BLOCK_THREADS;
+          if (word > 1 && word == P.words) wanted[u] &= PEEL(P.axes[0].extent, rest) < P.whole_units;
+        }
+        move_units(dst_buffer, src_buffer, P.width, to, from, wanted);
+        UNROLL for (int u = 0; u < LOADS; ++u) {
+          to[u] += (ulong)P.axes[0].extent.divisor * P.width;
+          from[u] += (ulong)P.axes[0].extent.divisor * P.width;
+        }
+      }
     }
   }
 }
