@@ -60,6 +60,14 @@ if(NDCOPY_SANITIZE)
   add_link_options(-fsanitize=${NDCOPY_SANITIZE})
 endif()
 
+# For programs that only drive the library: checking them would take longer than all the rest.
+function(ndcopy_spare_from_sanitizers target)
+  if(NDCOPY_SANITIZE MATCHES address)
+    target_compile_options(${target} PRIVATE -fno-sanitize=all)
+    target_compile_definitions(${target} PRIVATE NDCOPY_WITH_ASAN)
+  endif()
+endfunction()
+
 add_subdirectory(src)
 add_subdirectory(bindings/c)
 if(NDCOPY_HAS_FORTRAN)

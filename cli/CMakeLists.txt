@@ -16,7 +16,7 @@ target_link_libraries(ndcopy_workload PUBLIC ndcopy::ndcopy fmt::fmt Threads::Th
 add_executable(ndcopy_cli bench.cpp inspect.cpp main.cpp timing.cpp verify.cpp)
 target_link_libraries(ndcopy_cli PRIVATE ndcopy_workload CLI11::CLI11)
 # Parsing arguments needs no speed, and CLI11 takes long to optimise.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 target_compile_definitions(ndcopy_cli PRIVATE NDCOPY_VERSION="${PROJECT_VERSION}")
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(ndcopy_cli PROPERTIES OUTPUT_NAME ndcopy INSTALL_RPATH "$ORIGIN/${bin_to_lib}")

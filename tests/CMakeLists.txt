@@ -23,6 +23,7 @@ function(add_test_program name)
   target_compile_options(${name} PRIVATE -O0)
   # Most of a test file's time goes to its headers, so a program's files are compiled as one.
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  ndcopy_spare_from_sanitizers(${name})
   add_dependencies(${name} ndcopy_emulator)
   # Tests ask for impossible amounts of memory, and expect an error.
   set(common NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60

@@ -9,7 +9,8 @@
 #include "random_copies.hpp"
 #include "shutter.hpp"
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(NDCOPY_WITH_ASAN) || defined(__SANITIZE_THREAD__)
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" size_t __sanitizer_get_current_allocated_bytes();
 #endif
 
@@ -18,7 +19,7 @@ namespace {
 using nd::Memory;
 
 int64_t live_heap_bytes() {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(NDCOPY_WITH_ASAN) || defined(__SANITIZE_THREAD__)
   return static_cast<int64_t>(__sanitizer_get_current_allocated_bytes());
 #else
   return static_cast<int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd);
