@@ -105,7 +105,8 @@ def python_seconds(row: Row, framework: str) -> list[float]:
     dst, src = array_for(row.dst, framework), array_for(row.src, framework)
     target, source = _readers.read(dst, None, True), _readers.read(src, None, False)
     stream = ndcopy.Stream.default_of(source.device if target.device.is_host else target.device)
-    bare = partial(_core.copy, target.view, source.view, False, stream._native, True)
+    plain = _core.Options(False, 1, 0, False, 0)
+    bare = partial(_core.copy, target.view, source.view, plain, stream._native, True)
     return median_seconds(partial(ndcopy.copy, dst, src), bare)
 
 

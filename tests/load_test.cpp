@@ -116,7 +116,11 @@ TEST_P(Load, SixteenThreadsGetEveryCopyRightInFlatMemory) {
       });
     }
     running.clear();
-    return live_heap_bytes();
+    // The emulator's scratch is on the heap. It grows with how many large trips happen to meet, and
+    // has its own limit below.
+    const nd::ScratchUsage pool = nd::scratch_usage(device());
+    const size_t scratch = GetParam() == "emulator" ? pool.pinned_bytes + pool.device_bytes : 0;
+    return live_heap_bytes() - static_cast<int64_t>(scratch);
   };
   const int64_t before = half();
   const int64_t after = half();
