@@ -16,7 +16,7 @@
 namespace ndcopy::detail {
 
 /// Raise this with any change to this file or to the kernels' parameters.
-inline constexpr std::uint32_t backend_version = 6;
+inline constexpr std::uint32_t backend_version = 7;
 inline constexpr const char* backend_symbol = "ndcopy_backend_table";
 
 /// A call that fails has queued nothing that signals. After `context_lost` no work of the context

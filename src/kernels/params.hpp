@@ -157,10 +157,11 @@ struct TileParams {
   int run_rank;    // those from there to here, and `phases`, count runs.
   int dst_rank;    // One more than that if the last repeats `phases`.
   int grid_rank;
-  Combination combination;
   PhaseAxis phases;
   TileAxis src_axes[max_tile_axes];
   TileAxis dst_axes[max_tile_axes];
+  Combination combination;
+  U8 unused[64 - sizeof(Combination)];  // Makes that a whole line of the GPU's constant cache.
   GridAxis grid[max_launch_axes];
 };
 
@@ -194,8 +195,9 @@ struct KernelLaunch {
 constexpr bool combines(OpId op) { return op >= OpId::combine_f16 && op < OpId::generic; }
 
 /// What comes before a tile's elements in shared memory.
-NDCOPY_HOST_DEVICE U32 tile_table_bytes(const TileParams& p, bool with_tallies) {
-  return (p.src_runs * 8 + p.dst_runs * (with_tallies ? 12 : 8) + 15) / 16 * 16;
+NDCOPY_HOST_DEVICE U64 tile_table_bytes(const TileParams& p, bool with_tallies) {
+  const U64 tallies = with_tallies ? p.dst_runs * sizeof(U32) : 0;
+  return ((p.src_runs + p.dst_runs) * sizeof(I64) + tallies + 15) / 16 * 16;
 }
 
 /// How many elements make the word that the tile kernel stores.

@@ -13,9 +13,9 @@ if(NDCOPY_HAS_SYCL)
   set_tests_properties(Lists/sycl PROPERTIES RESOURCE_LOCK sycl_cache)
 endif()
 if(NDCOPY_HAS_OPENCL)
-  add_backend_test(Lists.Oclgrind opencl "${CMAKE_COMMAND}" -E env NDCOPY_TEST_ROUNDS=6
+  add_backend_test(Lists.Oclgrind opencl "${CMAKE_COMMAND}" -E env NDCOPY_TEST_ROUNDS=4
                    "${CMAKE_CURRENT_SOURCE_DIR}/../oclgrind_test.sh" $<TARGET_FILE:batch_tests>
-                   --gtest_filter=*.Small*/opencl)
+                   --gtest_filter=*WithinTheDevice*/opencl)
 endif()
 
 add_command_test(Batches.ExampleRuns batch batches emulator)

@@ -94,6 +94,11 @@ TEST_P(Batches, SmallRandomEntriesInEveryDirectionMatchTheReference) {
   check_rounds(setting("NDCOPY_TEST_ROUNDS", 60), {all_places(), 30, 900, 200'000});
 }
 
+// Oclgrind runs these, as it cannot hold a queue for the host.
+TEST_P(Batches, RandomEntriesWithinTheDeviceMatchTheReference) {
+  check_rounds(setting("NDCOPY_TEST_ROUNDS", 10), {{{device(), Memory::device}}, 20, 900, 100'000});
+}
+
 TEST_P(Batches, EntriesFromOneElementToMegabytesMatchTheReference) {
   check_rounds(5, {all_places(), 24, 600'000, 12'000'000});
 }

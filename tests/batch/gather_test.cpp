@@ -134,6 +134,10 @@ TEST_P(Gathers, SmallRandomOnesMatchTheReference) {
   check_rounds(4 * setting("NDCOPY_TEST_ROUNDS", 100), places(), 3000);
 }
 
+TEST_P(Gathers, RandomOnesWithinTheDeviceMatchTheReference) {
+  check_rounds(4 * setting("NDCOPY_TEST_ROUNDS", 10), {{device(), Memory::device}}, 3000);
+}
+
 TEST_P(Gathers, LargeRandomOnesMatchTheReference) { check_rounds(30, places(), 400'000); }
 
 TEST_P(Gathers, BetweenTwoDevicesTheyMatchTheReference) {

@@ -87,10 +87,11 @@ typedef struct {
   int piece_rank;
   uchar as_words;
   int src_rank, inner_rank, run_rank, dst_rank, grid_rank;
-  Combination combination;
   PhaseAxis phases;
   TileAxis src_axes[TILE_AXES];
   TileAxis dst_axes[TILE_AXES];
+  Combination combination;
+  uchar unused[64 - sizeof(Combination)];
   GridAxis grid[LAUNCH_AXES];
 } TileParams;
 
