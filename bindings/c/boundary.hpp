@@ -50,9 +50,13 @@ NDCOPY_API std::size_t size_of_given(const void* given, std::size_t known_size, 
 NDCOPY_API void resize_struct(void* to, std::size_t to_size, const void* from,
                               std::size_t from_size);
 
-/// Padding would hold junk where a later version puts a field.
+/// Padding would hold junk where a later version puts a field. The compiler cannot tell for a
+/// struct with floating-point fields, so that needs a specialisation.
 template <class T>
-concept Growable = std::has_unique_object_representations_v<T> && offsetof(T, struct_size) == 0;
+inline constexpr bool is_unpadded = std::has_unique_object_representations_v<T>;
+
+template <class T>
+concept Growable = is_unpadded<T> && offsetof(T, struct_size) == 0;
 
 /// The caller's struct in this version's form: fields that it lacks are zero, and those that this
 /// version lacks must be.

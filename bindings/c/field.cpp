@@ -180,16 +180,18 @@ size_t ndcopy_release_field_pool() {
   return bytes;
 }
 
+template <>
+inline constexpr bool nd::c::is_unpadded<ndcopy_field_counts> =
+    sizeof(ndcopy_field_counts) == sizeof(size_t) + 6 * sizeof(int64_t) + 2 * sizeof(double);
+
 ndcopy_status ndcopy_field_statistics_sized(ndcopy_field_counts* counts, size_t struct_size,
                                             const ndcopy_field* field) {
   return guarded([&] {
     const auto [up, down, host_bytes, device_bytes] = required(field, "field").field.statistics();
-    const auto nanoseconds = [](double seconds) { return static_cast<int64_t>(seconds * 1e9); };
-    nd::c::write_struct(
-        counts, struct_size,
-        {sizeof(*counts), up.count, down.count, up.bytes, down.bytes, nanoseconds(up.seconds),
-         nanoseconds(down.seconds), host_bytes, device_bytes},
-        "counts");
+    nd::c::write_struct(counts, struct_size,
+                        {sizeof(*counts), up.count, down.count, up.bytes, down.bytes, up.seconds,
+                         down.seconds, host_bytes, device_bytes},
+                        "counts");
   });
 }
 

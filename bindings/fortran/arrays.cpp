@@ -12,6 +12,9 @@ struct FortranOptions {
   bool dma_only;
   int threads;
   int64_t chunk_bytes;
+  ndcopy_factor alpha;
+  ndcopy_factor beta;
+  int max_sms;
 };
 
 namespace ndcopy::fortran {
@@ -187,13 +190,17 @@ struct Call {
     if (stream != nullptr && *stream == nullptr) {
       refuse(NDCOPY_INVALID_ARGUMENT, "%s", "the stream is not open; create or borrow it first");
     }
-    const FortranOptions given = options != nullptr ? *options : FortranOptions{};
     ndcopy_options converted{};
     converted.struct_size = sizeof(converted);
-    converted.conjugate = given.conjugate;
-    converted.dma_only = given.dma_only;
-    converted.threads = given.threads;
-    converted.chunk_bytes = given.chunk_bytes;
+    if (options != nullptr) {
+      converted.conjugate = options->conjugate;
+      converted.dma_only = options->dma_only;
+      converted.threads = options->threads;
+      converted.chunk_bytes = options->chunk_bytes;
+      converted.alpha = &options->alpha;
+      converted.beta = &options->beta;
+      converted.max_sms = options->max_sms;
+    }
     const ndcopy_status status = body(stream != nullptr ? *stream : nullptr, &converted);
     report(status, ndcopy_error_message(), stat, errmsg);
   } catch (const Refusal& refusal) {

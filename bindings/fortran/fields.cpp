@@ -103,6 +103,7 @@ class Blocks {
   }
   Blocks(const int* given, const Field& field)
       : Blocks(given, field.lower[field.rank - 1], field.extents[field.rank - 1]) {}
+  Blocks(const int* given, const Group& group) : Blocks(given, group.lower, group.blocks) {}
 
   [[nodiscard]] const ndcopy_blocks* get() const { return given_ ? &range_ : nullptr; }
   [[nodiscard]] int64_t start() const { return range_.start; }
@@ -312,8 +313,7 @@ NDCOPY_API void ndcopy_fortran_field_statistics(Counts* counts, const Field* fie
     const ndcopy_status status = ndcopy_field_statistics(&found, opened(field->handle, "field"));
     *counts = {{found.transfers_to_device, found.transfers_to_host, found.bytes_to_device,
                 found.bytes_to_host},
-               {static_cast<double>(found.nanoseconds_to_device) * 1e-9,
-                static_cast<double>(found.nanoseconds_to_host) * 1e-9},
+               {found.seconds_to_device, found.seconds_to_host},
                {found.host_bytes, found.device_bytes}};
     return status;
   });
@@ -335,15 +335,21 @@ NDCOPY_API void ndcopy_fortran_group_create(Group* group, const CFI_cdesc_t* fie
   });
 }
 
-NDCOPY_API void ndcopy_fortran_group_fetch(const Group* group, const int* location,
-                                           StreamArgument stream, const int* blocks, int* stat,
-                                           CFI_cdesc_t* errmsg) {
+NDCOPY_API void ndcopy_fortran_group_prefetch(const Group* group, const int* location,
+                                              StreamArgument stream, const int* blocks, int* stat,
+                                              CFI_cdesc_t* errmsg) {
   run(stat, errmsg, [&] {
     const ndcopy_field_group* const handle = opened(group->handle, "group");
-    const Blocks range{blocks, group->lower, group->blocks};
-    return stream != nullptr
-               ? ndcopy_field_group_prefetch(handle, *location, stream_of(stream), range.get())
-               : ndcopy_field_group_fetch(handle, *location, range.get());
+    return ndcopy_field_group_prefetch(handle, *location, stream_of(stream),
+                                       Blocks{blocks, *group}.get());
+  });
+}
+
+NDCOPY_API void ndcopy_fortran_group_fetch(const Group* group, const int* location,
+                                           const int* blocks, int* stat, CFI_cdesc_t* errmsg) {
+  run(stat, errmsg, [&] {
+    const ndcopy_field_group* const handle = opened(group->handle, "group");
+    return ndcopy_field_group_fetch(handle, *location, Blocks{blocks, *group}.get());
   });
 }
 

@@ -17,6 +17,7 @@ module ndcopy_fields
   type, bind(c) :: ndcopy_field_options
     logical(c_bool) :: pinned = .false.  !< Allocate pinned memory, or pin the wrapped array.
     logical(c_bool) :: pooled = .false.  !< Take the host memory from the process's pool.
+    integer(c_int64_t), private :: spare(8) = 0  ! Room for the components of later versions.
   end type
 
   !> Bytes that have moved are in the mirror's type. Times are of the transfers that have landed.
@@ -92,11 +93,8 @@ module ndcopy_fields
       bind(c, name="ndcopy_fortran_field_prefetch")
       import
       type(ndcopy_field), intent(in) :: field
-      integer(c_int), intent(in) :: location
       type(ndcopy_stream), intent(in) :: stream
-      integer(c_int), intent(in), optional :: blocks(2)
-      integer(c_int), intent(out), optional :: stat
-      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+      include "fetch.inc"
     end subroutine
 
     !> Fetches the blocks that only the mirror has, waits for its work, and frees it.
@@ -140,17 +138,22 @@ module ndcopy_fields
       character(kind=c_char, len=*), intent(inout), optional :: errmsg
     end subroutine
 
-    !> Moves what a read of each field would: in the order of `stream`, or else before it returns.
-    !> `blocks` counts as in the first field, and from the start of each other one alike.
-    subroutine ndcopy_field_group_fetch(group, location, stream, blocks, stat, errmsg) &
+    !> As `ndcopy_field_prefetch` for each. `blocks` counts as in the first field, and from the
+    !> start of each other one alike.
+    subroutine ndcopy_field_group_prefetch(group, location, stream, blocks, stat, errmsg) &
+      bind(c, name="ndcopy_fortran_group_prefetch")
+      import
+      type(ndcopy_field_group), intent(in) :: group
+      type(ndcopy_stream), intent(in) :: stream
+      include "fetch.inc"
+    end subroutine
+
+    !> As above, but returns when the data has landed.
+    subroutine ndcopy_field_group_fetch(group, location, blocks, stat, errmsg) &
       bind(c, name="ndcopy_fortran_group_fetch")
       import
       type(ndcopy_field_group), intent(in) :: group
-      integer(c_int), intent(in) :: location
-      type(ndcopy_stream), intent(in), optional :: stream
-      integer(c_int), intent(in), optional :: blocks(2)
-      integer(c_int), intent(out), optional :: stat
-      character(kind=c_char, len=*), intent(inout), optional :: errmsg
+      include "fetch.inc"
     end subroutine
 
     subroutine ndcopy_field_group_destroy(group) bind(c, name="ndcopy_fortran_group_destroy")

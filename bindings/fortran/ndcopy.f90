@@ -3,8 +3,8 @@
 !> Each subroutine that can fail takes `stat` and `errmsg`, as `allocate` does: a failure sets both,
 !> or ends the program with `error stop` if `stat` is absent.
 module ndcopy
-  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_f_pointer, c_int, c_int64_t, &
-                                         c_intptr_t, c_null_ptr, c_ptr, c_size_t
+  use, intrinsic :: iso_c_binding, only: c_bool, c_char, c_double_complex, c_f_pointer, c_int, &
+                                         c_int64_t, c_intptr_t, c_null_ptr, c_ptr, c_size_t
   use ndcopy_c_interface
   implicit none
   private
@@ -33,7 +33,8 @@ module ndcopy
                                 ndcopy_not_capturable = 13, &
                                 ndcopy_route_unavailable = 14, &
                                 ndcopy_plan_mismatch = 15, &
-                                ndcopy_entries_conflict = 16
+                                ndcopy_entries_conflict = 16, &
+                                ndcopy_access_conflict = 17
 
   !> Where memory lives. Pinned memory is host memory that a GPU can reach directly.
   integer, parameter, public :: ndcopy_memory_pageable = 0, ndcopy_memory_pinned = 1, &
@@ -62,6 +63,10 @@ module ndcopy
     logical(c_bool) :: dma_only = .false.   !< Let no kernel touch host memory.
     integer(c_int) :: threads = 0           !< The most host threads to use; 0 for the default.
     integer(c_int64_t) :: chunk_bytes = 0   !< The most bytes in a chunk; 0 for the default.
+    !> The copy makes `dst = alpha*src + beta*dst`; with a `beta` of 0 it does not read `dst`.
+    complex(c_double_complex) :: alpha = 1, beta = 0
+    integer(c_int) :: max_sms = 0           !< The most SMs for each kernel; 0 for the default.
+    integer(c_int64_t), private :: spare(8) = 0  ! Room for the components of later versions.
   end type
 
   !> Has no bytes, by which arrays.cpp tells it from data. A bare `type(c_ptr)` cannot serve: from
@@ -151,7 +156,7 @@ contains
     name = from_c(c_status_name(int(stat, c_int)))
   end function
 
-  !> Opens "host", "cuda:0" or "cuda" (the same). Trailing blanks are ignored.
+  !> Opens "host", "cuda:0" or "cuda" (the same), "opencl:1" or "sycl:0". Ignores trailing blanks.
   subroutine ndcopy_device_open(device, name, stat, errmsg)
     type(ndcopy_device), intent(out) :: device
     character(len=*), intent(in) :: name

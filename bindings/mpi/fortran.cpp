@@ -146,8 +146,8 @@ NDCOPY_API ndcopy_status ndcopy_mpi_fortran_run(ndcopy_mpi_exchange* exchange,
     });
   }
   const ndcopy_stream* const given = stream != nullptr ? *stream : nullptr;
-  const ndcopy_status status = starts ? ndcopy_mpi_start(exchange, given) : NDCOPY_OK;
-  return status == NDCOPY_OK && finishes ? ndcopy_mpi_finish(exchange, given) : status;
+  if (starts && finishes) return ndcopy_mpi_run(exchange, given);
+  return starts ? ndcopy_mpi_start(exchange, given) : ndcopy_mpi_finish(exchange, given);
 }
 
 }  // extern "C"

@@ -30,6 +30,7 @@ module ndcopy_mpi
     logical(c_bool) :: own_through_mpi = .false.  !< Send a rank's own part as a message too.
     integer(c_int) :: threads = 0                 !< The most host threads; 0 for the default.
     logical(c_bool) :: messages_only = .false.    !< Share no memory with the node's ranks.
+    integer(c_int64_t), private :: spare(8) = 0  ! Room for the components of later versions.
   end type
 
   !> Where an array or section is, from `ndcopy_mpi_array_of`.
@@ -154,12 +155,11 @@ contains
   !> Plans to fill the halos of `fields`, or to add them to the interiors that they mirror. This
   !> rank's interior starts at `origin` of a grid of `extents`, and each field has `before` and
   !> `after` more elements around it. Collective, as above.
-  subroutine ndcopy_mpi_plan_halo(exchange, comm, fields, extents, origin, before, after, &
+  subroutine ndcopy_mpi_plan_halo(exchange, comm, extents, origin, before, after, fields, &
                                   periodic, corners, accumulate, options, stat, errmsg)
     type(ndcopy_mpi_exchange), intent(out) :: exchange
-    integer, intent(in) :: comm
+    integer, intent(in) :: comm, extents(:), origin(:), before(:), after(:)
     type(ndcopy_mpi_array), intent(in) :: fields(:)
-    integer, intent(in) :: extents(:), origin(:), before(:), after(:)
     logical, intent(in), optional :: periodic(:), corners, accumulate
     type(ndcopy_mpi_options), intent(in), optional :: options
     integer, intent(out), optional :: stat

@@ -10,9 +10,9 @@ program ring
   call MPI_Init()
   call MPI_Comm_rank(MPI_COMM_WORLD, rank)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks)
-  call ndcopy_mpi_plan_halo(exchange, MPI_COMM_WORLD%mpi_val, [ndcopy_mpi_array_of(u)], &
-                            extents=[16, 8*ranks], origin=[1, 8*rank + 1], &
-                            before=[0, 1], after=[0, 1], periodic=[.false., .true.])
+  call ndcopy_mpi_plan_halo(exchange, MPI_COMM_WORLD%mpi_val, extents=[16, 8*ranks], &
+                            origin=[1, 8*rank + 1], before=[0, 1], after=[0, 1], &
+                            fields=[ndcopy_mpi_array_of(u)], periodic=[.false., .true.])
   u = 0
   u(:, 1:8) = spread([(8*rank + j, j=1, 8)], 1, 16)
   call ndcopy_mpi_run(exchange)

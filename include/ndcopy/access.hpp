@@ -20,13 +20,14 @@ class Tracker;
 class NDCOPY_API Grant {
  public:
   /// Claims nothing yet. `array` lies in the buffer that starts at `base`.
-  Grant(const View& array, const void* base, void* native) noexcept;
+  NDCOPY_HIDDEN Grant(const View& array, const void* base, void* native) noexcept;
   Grant(Grant&& other) noexcept;
   Grant& operator=(Grant&& other) noexcept;
   ~Grant();
 
   /// Makes `release` end a claim of `tracker`.
-  void hold(std::shared_ptr<Tracker> tracker, std::uint64_t claim, const Stream* stream) noexcept;
+  NDCOPY_HIDDEN void hold(std::shared_ptr<Tracker> tracker, std::uint64_t claim,
+                          const Stream* stream) noexcept;
   void release();
 
   /// Both throw once the access has ended.
@@ -37,7 +38,7 @@ class NDCOPY_API Grant {
   [[nodiscard]] std::size_t native_offset() const noexcept { return native_offset_; }
 
  private:
-  void release_quietly() noexcept;
+  NDCOPY_HIDDEN void release_quietly() noexcept;
 
   std::optional<View> view_;
   void* native_ = nullptr;
@@ -57,7 +58,7 @@ class NDCOPY_API Grant {
 /// for device memory, the work of the device's default stream.
 ///
 /// Reads may live together. An access that meets a live one, where either writes, is refused with
-/// `invalid_argument`; one on a stream that is capturing a graph with `not_capturable`.
+/// `access_conflict`; one on a stream that is capturing a graph with `not_capturable`.
 template <class Void>
 class [[nodiscard]] BasicAccess {
  public:

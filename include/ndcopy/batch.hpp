@@ -58,7 +58,7 @@ class NDCOPY_API Batch {
   };
 
   void append(const detail::ViewData& dst, const detail::ViewData& src);
-  [[nodiscard]] detail::ViewData unpack(std::size_t entry, bool source) const;
+  [[nodiscard]] NDCOPY_HIDDEN detail::ViewData unpack(std::size_t entry, bool source) const;
 
   std::vector<std::pair<Packed, Packed>> entries_;
   std::vector<std::int64_t> numbers_;

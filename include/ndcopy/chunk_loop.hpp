@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "ndcopy/detail/spare.hpp"
 #include "ndcopy/field.hpp"
 
 namespace ndcopy {
@@ -25,6 +26,7 @@ struct ChunkOptions {
   std::int64_t blocks = 0;
   /// The chunks on the device at one time. Upload, kernel and download overlap from 3 on.
   int slots = 4;
+  detail::Spare<> spare = {};
 };
 
 /// What a loop gives its kernel. Valid during that call.

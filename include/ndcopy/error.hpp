@@ -9,7 +9,7 @@
 
 namespace ndcopy {
 
-/// Why a call was refused or failed. The numbers are stable.
+/// Why a call was refused or failed. The numbers are stable, and later versions may add codes.
 enum class ErrorCode : int {
   ok = 0,
   shape_mismatch = 1,
@@ -28,6 +28,7 @@ enum class ErrorCode : int {
   route_unavailable = 14,  ///< `Options::route` names a route that cannot do this copy.
   plan_mismatch = 15,      ///< The views differ from those that the `Plan` was made for.
   entries_conflict = 16,   ///< One entry of a batch writes bytes that another reads or writes.
+  access_conflict = 17,    ///< An access to a field or a tracked buffer meets a live one.
 };
 
 /// The enumerator's name, such as "shape_mismatch".

@@ -79,8 +79,8 @@ typedef struct ndcopy_field_counts {
   int64_t transfers_to_host;
   int64_t bytes_to_device;
   int64_t bytes_to_host;
-  int64_t nanoseconds_to_device;
-  int64_t nanoseconds_to_host;
+  double seconds_to_device;
+  double seconds_to_host;
   int64_t host_bytes;    ///< Allocated now; 0 for a wrapped array.
   int64_t device_bytes;  ///< Allocated now for the mirror.
 } ndcopy_field_counts;
@@ -96,7 +96,8 @@ static inline ndcopy_status ndcopy_field_statistics(ndcopy_field_counts* counts,
 
 // Accesses ----------------------------------------------------------------------------------------
 
-/// The right to use some blocks. While it lives, a conflicting access is refused.
+/// The right to use some blocks. While it lives, a conflicting access is refused with
+/// `NDCOPY_ACCESS_CONFLICT`.
 typedef struct ndcopy_access ndcopy_access;
 
 NDCOPY_API ndcopy_status ndcopy_field_access_sized(ndcopy_access** access, ndcopy_view* view,

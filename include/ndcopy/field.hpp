@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ndcopy/access.hpp"
+#include "ndcopy/detail/spare.hpp"
 
 namespace ndcopy {
 
@@ -39,6 +40,7 @@ struct FieldOptions {
   bool pinned = false;
   /// Take the host memory from the process's pool, and return it there. Not for a wrapped array.
   bool pooled = false;
+  detail::Spare<> spare = {};
 };
 
 /// What has moved in one direction. A transfer is one unbroken range of blocks.

@@ -52,7 +52,7 @@ NDCOPY_API ndcopy_status ndcopy_copy_indexed_async(const ndcopy_view* dst, const
                                                    const ndcopy_options* options);
 
 /// Makes a buffer on the mask's device that holds, as `int64_t` and in rising order, the places at
-/// which a mask of one axis is true or not zero. Its size gives their number, and it cannot grow.
+/// which a mask of one axis is true or not zero. Its size is 8 bytes for each, and it cannot grow.
 /// Follows the earlier work of `stream`, or of the default stream if it is NULL, and returns when
 /// they are there.
 NDCOPY_API ndcopy_status ndcopy_indices_of(ndcopy_buffer** indices, const ndcopy_view* mask,

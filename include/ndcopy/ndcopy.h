@@ -1,6 +1,6 @@
 // The C interface of ndcopy, which copies any N-dimensional strided array to any other, across host
-// and GPU memory. It is C99, and follows the C++ interface name by name. Batches are in batch.h,
-// and copies by indices in gather.h.
+// and GPU memory. It is C99, and has the names of the C++ interface. Batches are in batch.h,
+// copies by indices in gather.h, and fields in field.h.
 //
 // - The destination, or the result, is the first argument.
 // - A call that can fail returns a status, and leaves its results as they were if it does.
@@ -48,7 +48,8 @@ enum {
   NDCOPY_NOT_CAPTURABLE = 13,
   NDCOPY_ROUTE_UNAVAILABLE = 14,
   NDCOPY_PLAN_MISMATCH = 15,
-  NDCOPY_ENTRIES_CONFLICT = 16
+  NDCOPY_ENTRIES_CONFLICT = 16,
+  NDCOPY_ACCESS_CONFLICT = 17
 };
 
 /// Such as "shape_mismatch".
@@ -228,8 +229,9 @@ NDCOPY_API ndcopy_status ndcopy_buffer_resize(ndcopy_buffer* buffer, size_t byte
 /// Freeing pinned or device memory may synchronise the device.
 NDCOPY_API void ndcopy_buffer_destroy(ndcopy_buffer* buffer);
 
-/// These five give NULL or 0 for a NULL buffer. The device of pinned memory is the host. On OpenCL,
-/// the address of the data means something only to ndcopy, which accepts it with any offset.
+/// These five give NULL or 0 for a NULL buffer. The size is in bytes. The device of pinned memory
+/// is the host. On OpenCL, the address of the data means something only to ndcopy, which accepts it
+/// with any offset.
 NDCOPY_API void* ndcopy_buffer_native(const ndcopy_buffer* buffer);
 NDCOPY_API void* ndcopy_buffer_data(const ndcopy_buffer* buffer);
 NDCOPY_API size_t ndcopy_buffer_size(const ndcopy_buffer* buffer);
@@ -478,6 +480,7 @@ static inline ndcopy_status ndcopy_scratch_usage(ndcopy_usage* usage, const ndco
 #ifdef __cplusplus
 }
 #endif
+#undef NDCOPY_DOES_NOT_READ
 // NOLINTEND(modernize-*,readability-identifier-naming)
 
 #endif

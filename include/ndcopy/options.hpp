@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "ndcopy/detail/spare.hpp"
 #include "ndcopy/export.hpp"
 
 namespace ndcopy {
@@ -50,6 +51,7 @@ struct Options {
   Route route = Route::automatic;
   /// Receives the copy's duration. Used during the call only.
   Timer* timer = nullptr;
+  detail::Spare<> spare = {};
 };
 
 }  // namespace ndcopy

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 
+#include "ndcopy/detail/spare.hpp"
 #include "ndcopy/device.hpp"
 
 namespace ndcopy {
@@ -21,6 +22,7 @@ struct ScratchSettings {
   std::size_t max_pinned_bytes = std::size_t{1} << 30;
   std::size_t max_device_bytes = std::size_t{1} << 30;
   ScratchAllocator allocator = {};
+  detail::Spare<> spare = {};
 };
 
 /// What a pool holds, idle or leased, and the most it has held since the last release.

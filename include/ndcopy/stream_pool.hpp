@@ -28,7 +28,7 @@ class NDCOPY_API StreamPool {
 
    private:
     friend class StreamPool;
-    Lease(std::shared_ptr<detail::StreamPoolState> pool, std::size_t slot) noexcept;
+    NDCOPY_HIDDEN Lease(std::shared_ptr<detail::StreamPoolState> pool, std::size_t slot) noexcept;
 
     std::shared_ptr<detail::StreamPoolState> pool_;
     std::size_t slot_;

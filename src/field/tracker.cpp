@@ -70,7 +70,7 @@ Tracker::Tracker() { live_.reserve(usual_live_claims); }
 void Tracker::require_no_conflict(BlockUse use, const char* action) const {
   for (const Live& live : live_) {
     if (!live.use.conflicts_with(use)) continue;
-    throw Error{ErrorCode::invalid_argument,
+    throw Error{ErrorCode::access_conflict,
                 std::string{"cannot "} + action + " " + describe(use.blocks) + " while a " +
                     (live.use.writes ? "write" : "read") + " access to " +
                     describe(live.use.blocks) + " is live; release that first"};

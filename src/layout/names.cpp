@@ -57,6 +57,7 @@ std::string_view to_string(ErrorCode code) noexcept {
     case ErrorCode::route_unavailable: return "route_unavailable";
     case ErrorCode::plan_mismatch: return "plan_mismatch";
     case ErrorCode::entries_conflict: return "entries_conflict";
+    case ErrorCode::access_conflict: return "access_conflict";
   }
   return "unknown";
 }

@@ -108,7 +108,7 @@ TEST(ChunkLoopErrors, ARefusalLosesNothing) {
   nd::copy(first.write(nd::on_device), counting(10, 1));
   const nd::ChunkLoop loop{{use, {second, nd::Intent::read}}};
   const nd::WriteAccess live = second.write(nd::on_host);
-  EXPECT_FAILS(invalid_argument, "is live", loop.run([](const nd::Chunk&) { ADD_FAILURE(); }));
+  EXPECT_FAILS(access_conflict, "is live", loop.run([](const nd::Chunk&) { ADD_FAILURE(); }));
   EXPECT_EQ(values_of(first.read(nd::on_host).view()), counting(10, 1));
 }
 

@@ -52,7 +52,7 @@ static void a_wrapper_moves_only_the_blocks_that_are_used(void) {
   ndcopy_view flipped = view;
   CHECK_OK(ndcopy_view_flip(&flipped, 0));
   CHECK_OK(ndcopy_copy_async(&view, &flipped, stream, NULL));
-  CHECK_REFUSED(NDCOPY_INVALID_ARGUMENT, "is live", ndcopy_field_close(field));
+  CHECK_REFUSED(NDCOPY_ACCESS_CONFLICT, "is live", ndcopy_field_close(field));
   CHECK_OK(ndcopy_access_release(access));
 
   bool fresh = true;
@@ -66,7 +66,7 @@ static void a_wrapper_moves_only_the_blocks_that_are_used(void) {
   }
   const ndcopy_field_counts counts = counts_of(field);
   CHECK(counts.transfers_to_device == 1 && counts.transfers_to_host == 1);
-  CHECK(counts.bytes_to_device == 2 * width * 4 && counts.nanoseconds_to_host > 0);
+  CHECK(counts.bytes_to_device == 2 * width * 4 && counts.seconds_to_host > 0);
   ndcopy_field_destroy(field);
   ndcopy_stream_destroy(stream);
 }

@@ -161,7 +161,7 @@ TEST_P(Fields, AWrapperWritesBackWhenItAndItsAccessesAreGone) {
   std::optional<nd::Field> field = nd::Field::wrap(device(), values, {.pinned = true});
   EXPECT_EQ(nd::is_pinned(device(), values), !device().is_host());
   nd::WriteAccess access = field->write(on_device);
-  EXPECT_FAILS(invalid_argument, "cannot close the field while a write access", field->close());
+  EXPECT_FAILS(access_conflict, "cannot close the field while a write access", field->close());
   field.reset();
   nd::copy(access, counting(100, 1));
   EXPECT_EQ(values, std::vector(100, -1));
@@ -220,7 +220,7 @@ TEST_P(Fields, AGroupMovesWhatIsStaleAndSurvivesADroppedMirror) {
 
   a.read_write(on_host).release();
   nd::WriteAccess live = b->write(on_host, 4);
-  EXPECT_FAILS(invalid_argument, "write access to blocks [4, 5)", group.fetch(on_device));
+  EXPECT_FAILS(access_conflict, "write access to blocks [4, 5)", group.fetch(on_device));
   EXPECT_FALSE(a.is_fresh(on_device));
   live.release();
   b.reset();
@@ -289,9 +289,9 @@ TEST(FieldErrors, BadArgumentsAreRefusedAndChangeNothing) {
   EXPECT_FAILS(invalid_argument, "field 0 again", nd::FieldGroup{{field, field}});
   {
     const nd::ReadAccess live = field.read(on_host, 1);
-    EXPECT_FAILS(invalid_argument, "read access to blocks [1, 2)", field.write(on_device));
-    EXPECT_FAILS(invalid_argument, "cannot fill", field.fill(0));
-    EXPECT_FAILS(invalid_argument, "cannot drop", field.drop_mirror());
+    EXPECT_FAILS(access_conflict, "read access to blocks [1, 2)", field.write(on_device));
+    EXPECT_FAILS(access_conflict, "cannot fill", field.fill(0));
+    EXPECT_FAILS(access_conflict, "cannot drop", field.drop_mirror());
   }
   EXPECT_EQ(values_of(field.read(on_device).view()), counting(12, 1));
 

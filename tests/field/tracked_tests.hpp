@@ -120,15 +120,15 @@ TEST_P(TrackedBuffers, ConflictingLiveAccessesAreRefused) {
   const nd::Stream stream{device()};
   nd::ReadAccess read = buffer.read(stream);
   buffer.read().release();
-  EXPECT_FAILS(invalid_argument, "cannot write the buffer of 8 i32 while a read access",
+  EXPECT_FAILS(access_conflict, "cannot write the buffer of 8 i32 while a read access",
                buffer.write(stream));
   EXPECT_FAILS(invalid_argument, "are i32 and not f32", read.data<float>());
   read.release();
   EXPECT_FAILS(invalid_argument, "has ended", read.view());
-  EXPECT_FAILS(invalid_argument, "while a read access", nd::copy_async(buffer, buffer, stream));
+  EXPECT_FAILS(access_conflict, "while a read access", nd::copy_async(buffer, buffer, stream));
   const nd::WriteAccess write = buffer.write();
-  EXPECT_FAILS(invalid_argument, "while a write access", buffer.read(stream));
-  EXPECT_FAILS(invalid_argument, "while a write access", buffer.write());
+  EXPECT_FAILS(access_conflict, "while a write access", buffer.read(stream));
+  EXPECT_FAILS(access_conflict, "while a write access", buffer.write());
 }
 
 class StreamPools : public Warm {};

@@ -67,6 +67,8 @@ program errors_test
   call ndcopy_copy(a, b, options=ndcopy_options(threads=-1, chunk_bytes=-2), stat=stat, &
                    errmsg=message)
   call expect(ndcopy_invalid_argument, "threads is -1, chunk_bytes -2")
+  call ndcopy_copy(a, b, options=ndcopy_options(max_sms=-7), stat=stat, errmsg=message)
+  call expect(ndcopy_invalid_argument, "-7")
 
   call ndcopy_device_open(host, "host   ", stat)
   call check(stat == ndcopy_ok, "opening the host")
@@ -104,6 +106,7 @@ program errors_test
   call named(ndcopy_route_unavailable, "route_unavailable")
   call named(ndcopy_plan_mismatch, "plan_mismatch")
   call named(ndcopy_entries_conflict, "entries_conflict")
+  call named(ndcopy_access_conflict, "access_conflict")
 
 contains
 

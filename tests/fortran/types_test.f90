@@ -56,6 +56,8 @@ contains
     c64%im = f32
     call ndcopy_copy(c128, c64, options=ndcopy_options(conjugate=.true., threads=1))
     call check(all(c128 == conjg(c64)), "a conjugate")
+    call ndcopy_copy(c128, c64, options=ndcopy_options(alpha=(0, 2), beta=3))
+    call check(all(c128 == (0, 2)*c64 + 3*conjg(c64)), "alpha and beta")
   end subroutine
 
   subroutine other_types_move_bit_for_bit()

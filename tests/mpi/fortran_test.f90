@@ -54,7 +54,8 @@ contains
     type(ndcopy_stream) :: stream
     logical :: ready
     do pass = 1, 2
-      call ndcopy_mpi_plan_halo(exchanges(pass), world, [ndcopy_mpi_array_of(u, [2, 3, 1])], &
+      call ndcopy_mpi_plan_halo(exchanges(pass), world, &
+                                fields=[ndcopy_mpi_array_of(u, [2, 3, 1])], &
                                 extents=[3, 4], origin=[1, 1 + 2*rank], before=[1, 1], &
                                 after=[1, 1], periodic=[.true., .false.], corners=.true., &
                                 accumulate=pass == 2)
@@ -93,8 +94,8 @@ contains
     type(ndcopy_stream) :: closed
     character(len=200) :: message
     integer :: stat, i
-    call ndcopy_mpi_plan_halo(exchange, world, [ndcopy_mpi_array_of(u, [1 + rank])], [4], &
-                              [1 + 2*rank], [1], [1], stat=stat, errmsg=message)
+    call ndcopy_mpi_plan_halo(exchange, world, [4], [1 + 2*rank], [1], [1], &
+                              [ndcopy_mpi_array_of(u, [1 + rank])], stat=stat, errmsg=message)
     call check(stat == ndcopy_invalid_argument .and. index(message, "rank 1: permute(1)") == 1, &
                message)
     call ndcopy_mpi_plan_redistribution(exchange, world, [4], unset(:rank), unset(:0), &

@@ -22,6 +22,7 @@ class ErrorCode(StrEnum):
     route_unavailable = auto()
     plan_mismatch = auto()
     entries_conflict = auto()
+    access_conflict = auto()
 
 
 class Error(Exception):

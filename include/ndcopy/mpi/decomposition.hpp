@@ -1,6 +1,7 @@
 // How a global array is spread over ranks. Here "rank" always means a process of MPI.
 #pragma once
 
+#include "ndcopy/detail/spare.hpp"
 #include "ndcopy/view.hpp"
 
 namespace ndcopy::mpi {
@@ -30,6 +31,7 @@ struct Halo {
   bool corners = false;
   /// Go in reverse: add each halo element to the interior element that it mirrors.
   bool accumulate = false;
+  ndcopy::detail::Spare<> spare = {};
 };
 
 }  // namespace ndcopy::mpi

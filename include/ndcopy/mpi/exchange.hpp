@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "ndcopy/detail/spare.hpp"
 #include "ndcopy/error.hpp"
 #include "ndcopy/mpi/decomposition.hpp"
 #include "ndcopy/stream.hpp"
@@ -33,6 +34,7 @@ struct Options {
   int threads = 0;
   /// Give MPI all the data, and share no memory with the ranks of this node.
   bool messages_only = false;
+  ndcopy::detail::Spare<> spare = {};
 };
 
 /// What one run moves on this rank.
@@ -60,7 +62,7 @@ class NDCOPY_API Exchange {
   /// `invalid_argument`.
   Exchange() noexcept;
   /// Not part of the stable interface.
-  explicit Exchange(std::unique_ptr<detail::Runner> runner) noexcept;
+  NDCOPY_HIDDEN explicit Exchange(std::unique_ptr<detail::Runner> runner) noexcept;
   Exchange(Exchange&& other) noexcept;
   Exchange& operator=(Exchange&& other) noexcept;
   /// Waits for the messages of a run that was not finished, and drops them. During an exception it

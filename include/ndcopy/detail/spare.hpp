@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ndcopy::detail {
+
+/// Ends each struct of options, so that it can gain fields and keep its size. A new field takes its
+/// bytes from here, and zero must be its default: that is what an older program passes.
+template <int Words = 8>
+class Spare {
+  [[maybe_unused]] std::uint64_t zeros_[Words] = {};
+};
+
+}  // namespace ndcopy::detail
