@@ -127,6 +127,8 @@ if(NDCOPY_HAS_SYCL)
 endif()
 
 add_subdirectory(../examples examples)
+add_command_test(Buffers.ExampleRuns core buffers emulator)
+add_dependencies(buffers ndcopy_emulator)
 add_subdirectory(batch)
 add_subdirectory(faults)
 
@@ -140,19 +142,12 @@ add_command_test(Trace.ShowsEachCallWhenAsked core "${CMAKE_CURRENT_SOURCE_DIR}/
 
 add_subdirectory(in_kernel)
 
-function(add_guide_tests name language)
-  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/examples/" OUTPUT_VARIABLE examples)
-  add_command_test(${name}.ExampleRuns ${language} field_levels_${language})
-  add_command_test(${name}.GuideShowsTheExample ${language} "${CMAKE_CURRENT_SOURCE_DIR}/guide_test.sh"
-                   "${PROJECT_SOURCE_DIR}/docs/${language}.md" ${language} ${examples})
-endfunction()
-
 add_subdirectory(c)
-add_guide_tests(C c field_levels.c ghost_cells.c)
+add_command_test(C.ExampleRuns c field_levels_c)
 set(compilers "CC=${CMAKE_C_COMPILER}" "CXX=${CMAKE_CXX_COMPILER}")
 if(NDCOPY_HAS_FORTRAN)
   add_subdirectory(fortran)
-  add_guide_tests(Fortran fortran field_levels.f90)
+  add_command_test(Fortran.ExampleRuns fortran field_levels_fortran)
   list(APPEND compilers "FC=${CMAKE_Fortran_COMPILER}")
 else()
   list(APPEND compilers "FC=")
@@ -168,6 +163,7 @@ function(add_package_test name labels)
 endfunction()
 
 add_subdirectory(mpi)
+add_subdirectory(interface)
 
 if(NOT NDCOPY_SANITIZE)
   add_package_test(InstallsAndRunsTheExamples core installed_cxx)

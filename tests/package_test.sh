@@ -22,20 +22,26 @@ run_consumer() {
   consumer/app
 }
 
-# Arguments: the package, the example, and the compiler with its options.
-run_with_pkg_config() {
-  local flags
-  read -ra flags <<<"$(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs "$1")"
-  "${@:3}" "$source/examples/$2" "${flags[@]}" -o app
-  LD_LIBRARY_PATH=$libraries ./app
+# The guides' compilers.
+cc() { command "${CC:-cc}" -std=c99 -pedantic -Wall -Wextra -Werror "$@"; }
+gfortran() { command "${FC:-gfortran}" "$@"; }
+
+# Builds with the commands of a guide, which use pkg-config. Arguments: the guide and its example.
+run_as_in_guide() {
+  local fence='```'
+  cp "$source/examples/$2" .
+  export PKG_CONFIG_PATH=$libraries/pkgconfig
+  eval "$(sed -n "/^${fence}sh\$/,/^$fence\$/{/^$fence/!p}" "$source/docs/$1")"
+  LD_LIBRARY_PATH=$libraries ./a.out
 }
 
 installed_cxx() {
   install_and_move
   prefix/bin/ndcopy verify prefix/share/ndcopy/workloads/applications.tsv --device host
   "$cmake" -S "$source/examples" -B examples -DCMAKE_PREFIX_PATH="$work/prefix"
-  "$cmake" --build examples
+  "$cmake" --build examples --target field_levels ghost_cells streams_and_plans
   examples/field_levels
+  examples/ghost_cells
   examples/streams_and_plans
   if readelf --dynamic "$libraries/libndcopy.so" | grep -iE 'NEEDED.*(cuda|fortran|mpi)'; then
     echo "the core library links a GPU library, a Fortran runtime or MPI"
@@ -45,13 +51,13 @@ installed_cxx() {
 
 installed_c() {
   install_and_move
-  run_with_pkg_config ndcopy field_levels.c "${CC:-cc}" -std=c99 -pedantic -Wall -Wextra -Werror
+  run_as_in_guide c.md field_levels.c
   run_consumer C field_levels.c -DCMAKE_PREFIX_PATH="$work/prefix"
 }
 
 installed_fortran() {
   install_and_move
-  run_with_pkg_config ndcopy-fortran field_levels.f90 "${FC:-gfortran}"
+  run_as_in_guide fortran.md field_levels.f90
   run_consumer Fortran field_levels.f90 -DCMAKE_PREFIX_PATH="$work/prefix"
 }
 

@@ -20,5 +20,3 @@ endif()
 
 add_command_test(Batches.ExampleRuns batch batches emulator)
 add_dependencies(batches ndcopy_emulator)
-add_command_test(Batches.GuideShowsTheExample batch "${CMAKE_CURRENT_SOURCE_DIR}/../guide_test.sh"
-                 "${PROJECT_SOURCE_DIR}/docs/batches.md" cpp "${PROJECT_SOURCE_DIR}/examples/batches.cpp")

@@ -16,16 +16,8 @@ add_executable(field_c_test field_test.c)
 target_link_libraries(field_c_test PRIVATE ndcopy::ndcopy)
 add_device_tests(Fields.FromC field field_c_test)
 
-function(add_field_guide_test language example)
-  add_command_test(Fields.GuideShowsTheExample/${language} field
-                   "${CMAKE_CURRENT_SOURCE_DIR}/../guide_test.sh"
-                   "${PROJECT_SOURCE_DIR}/docs/fields.md" ${language}
-                   "${PROJECT_SOURCE_DIR}/examples/fields/${example}")
-endfunction()
-
 add_subdirectory(../../examples/fields examples)
 add_command_test(Fields.ExampleRuns field fields_example)
-add_field_guide_test(cpp fields.cpp)
 
 if(NDCOPY_HAS_FORTRAN)
   add_executable(field_fortran_test field_test.f90)
@@ -36,7 +28,6 @@ if(NDCOPY_HAS_FORTRAN)
     "$<$<Fortran_COMPILER_ID:GNU>:-Wno-compare-reals;-Wno-maybe-uninitialized>")
   add_device_tests(Fields.FromFortran field field_fortran_test)
   add_device_tests(Fields.CloudStepInFortran field cloud_step_fortran)
-  add_field_guide_test(fortran cloud_step.f90)
 endif()
 
 if(TARGET cloud_step)

@@ -16,7 +16,7 @@ class ChunkLoops : public Warm {
 RUN_ON(ChunkLoops, ALL_DEVICES);
 
 TEST_P(ChunkLoops, EachFieldGoesOnlyTheWayThatItsIntentNeeds) {
-  for (const nd::ChunkOptions options : {nd::ChunkOptions{3, 1}, {3, 3}, {1, 4}, {99, 2}, {}}) {
+  for (const nd::ChunkOptions& options : {nd::ChunkOptions{3, 1}, {3, 3}, {1, 4}, {99, 2}, {}}) {
     std::vector<int> from = counting(60, 1);
     std::vector<int> to(120, -1);
     nd::Field input = nd::Field::wrap(device(), nd::view(from.data(), {10, 6}));

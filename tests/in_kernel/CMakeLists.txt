@@ -8,19 +8,20 @@ set(headers "${PROJECT_SOURCE_DIR}/include")
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 
 # The index code on the CPU. Optimising its many instantiations would take longer than the run.
-add_executable(in_kernel_cpu_test cpu_test.cpp)
-target_include_directories(in_kernel_cpu_test PRIVATE "${headers}")
-target_compile_options(in_kernel_cpu_test PRIVATE -O0)
+foreach(name cpu stencil)
+  add_executable(in_kernel_${name}_test ${name}_test.cpp)
+  target_include_directories(in_kernel_${name}_test PRIVATE "${headers}")
+  target_compile_options(in_kernel_${name}_test PRIVATE -O0)
+endforeach()
+target_link_libraries(in_kernel_stencil_test PRIVATE Threads::Threads)
 add_command_test(InKernel.Copies/host in_kernel in_kernel_cpu_test)
+add_command_test(InKernel.StencilRuns/host in_kernel in_kernel_stencil_test)
 
 add_command_test(InKernel.HeaderIncludesNothing in_kernel "${here}/light_header_test.sh"
                  "${CMAKE_CXX_COMPILER}" "${headers}")
 set(misuse "${here}/misuse_test.sh" "${here}/misuse.cu")
 add_command_test(InKernel.ExplainsMisuse/host in_kernel ${misuse}
                  "${CMAKE_CXX_COMPILER}" -std=c++17 -fsyntax-only "-I${headers}" -x c++)
-add_command_test(InKernel.GuideShowsTheExample in_kernel "${here}/../guide_test.sh"
-                 "${PROJECT_SOURCE_DIR}/docs/in-kernel.md" cuda
-                 "${PROJECT_SOURCE_DIR}/examples/in_kernel/stencil.cuh")
 
 if(NOT NDCOPY_HAS_CUDA OR NDCOPY_SANITIZE)
   return()

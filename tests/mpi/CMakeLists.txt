@@ -43,16 +43,6 @@ add_mpi_test(HeatEqualsOneRank mpi 6 heat)
 add_command_test(Mpi.IsNoDevice mpi ndcopy_cli verify "${workloads}/edges.tsv" --device mpi)
 set_tests_properties(Mpi.IsNoDevice PROPERTIES PASS_REGULAR_EXPRESSION "mpi: .* is not a back end")
 
-function(add_mpi_guide_test language example)
-  add_command_test(Mpi.GuideShowsTheExample/${language} mpi "${PROJECT_SOURCE_DIR}/tests/guide_test.sh"
-                   "${PROJECT_SOURCE_DIR}/docs/mpi.md" ${language}
-                   "${PROJECT_SOURCE_DIR}/examples/mpi/${example}")
-endfunction()
-
-add_mpi_guide_test(cpp heat.cpp)
-add_mpi_guide_test(c transpose.c)
-add_mpi_guide_test(fortran ring.f90)
-
 add_executable(mpi_c_test c_test.c)
 target_link_libraries(mpi_c_test PRIVATE ndcopy::mpi MPI::MPI_C)
 add_mpi_test(FromC "mpi;c" 2 mpi_c_test)

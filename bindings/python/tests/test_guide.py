@@ -1,4 +1,4 @@
-"""Each Python example of the guide runs, with the frameworks that it imports."""
+"""Each Python example of the guide runs, on any machine."""
 
 import re
 
@@ -12,12 +12,8 @@ EXAMPLES = re.findall(r"^```python\n(.*?)^```", GUIDE, re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_example(request, example):
+def test_example(example):
     assert "assert " in example
-    for name in re.findall(r"^import (torch|cupy|jax)$", example, re.MULTILINE):
-        request.getfixturevalue(name)
-    if '"cuda' in example:
-        request.getfixturevalue("gpu")
     exec(example, {})
 
 

@@ -1,0 +1,20 @@
+# The lists have the Fortran symbols as gfortran spells them.
+set(libraries ndcopy ndcopy_mpi)
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+  list(APPEND libraries ndcopy_fortran ndcopy_mpi_fortran)
+endif()
+set(symbols "${CMAKE_CURRENT_SOURCE_DIR}/symbols.py" "${PROJECT_SOURCE_DIR}/bindings/python/ndcopy")
+foreach(library ${libraries})
+  if(TARGET ${library})
+    list(APPEND symbols $<TARGET_FILE:${library}>)
+  endif()
+endforeach()
+add_command_test(Interface.KeepsEverySymbol core ${symbols})
+add_custom_target(record_symbols COMMAND ${symbols} --record VERBATIM)
+
+set(whole_build "")
+if(NDCOPY_HAS_FORTRAN AND NDCOPY_HAS_MPI AND NOT NDCOPY_SANITIZE)
+  set(whole_build "${PROJECT_BINARY_DIR}")
+endif()
+add_command_test(Manual.ShowsOnlyWhatTestsRun core "${CMAKE_CURRENT_SOURCE_DIR}/manual.py"
+                 ${whole_build})
