@@ -1,11 +1,8 @@
 // Kernels that give each thread whole elements, in the destination's order.
-//
-// A kernel is a type with `run(block, params)`. `block.index` and `block.count` place the block in
-// the grid; `block.each_thread(f)` calls `f(thread)` for all its threads, and `block.barrier()`
-// separates two such phases. So the same body runs as CUDA threads or as loops on a CPU.
 #pragma once
 
 #include "kernels/generic.hpp"
+#include "kernels/grid.hpp"
 #include "kernels/ops.hpp"
 
 namespace ndcopy::detail {
@@ -16,13 +13,7 @@ struct ElementKernel {
 
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
-    constexpr U32 per_block = block_threads * loads_per_thread;
-    block.each_thread([&](U32 thread) {
-      for (U32 first = block.index * per_block + thread; first < p.count;
-           first += block.count * per_block) {
-        move_some(p, first);
-      }
-    });
+    for_each_unit<loads_per_thread>(block, p.count, [&](U32 first) { move_some(p, first); });
   }
 
  private:
@@ -68,15 +59,12 @@ struct GenericKernel {
 
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
-    block.each_thread([&](U32 thread) {
-      for (U32 i = block.index * block_threads + thread; i < p.count;
-           i += block.count * block_threads) {
-        U32 index[1] = {i};
-        U64 dst[1] = {p.dst};
-        U64 src[1] = {p.src};
-        walk(p.axes, p.rank, index, dst, src);
-        apply_generic(p.op, global(dst[0]), global(src[0]));
-      }
+    for_each_unit<1>(block, p.count, [&](U32 i) {
+      U32 index[1] = {i};
+      U64 dst[1] = {p.dst};
+      U64 src[1] = {p.src};
+      walk(p.axes, p.rank, index, dst, src);
+      apply_generic(p.op, global(dst[0]), global(src[0]));
     });
   }
 };
@@ -87,12 +75,7 @@ struct StoreKernel {
 
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
-    block.each_thread([&](U32 thread) {
-      for (U32 i = block.index * block_threads + thread; i < p.count;
-           i += block.count * block_threads) {
-        *global(p.dst + i) = p.bytes[i % p.period];
-      }
-    });
+    for_each_unit<1>(block, p.count, [&](U32 i) { *global(p.dst + i) = p.bytes[i % p.period]; });
   }
 };
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/generic.hpp"
+#include "kernels/grid.hpp"
 
 namespace ndcopy::detail {
 
@@ -36,13 +37,7 @@ struct IndexedMoveKernel {
 
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
-    constexpr U32 per_block = block_threads * loads_per_thread;
-    block.each_thread([&](U32 thread) {
-      for (U32 first = block.index * per_block + thread; first < p.count;
-           first += block.count * per_block) {
-        move_some(p, first);
-      }
-    });
+    for_each_unit<loads_per_thread>(block, p.count, [&](U32 first) { move_some(p, first); });
   }
 
  private:
@@ -111,12 +106,7 @@ struct IndexedGenericKernel {
 
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
-    block.each_thread([&](U32 thread) {
-      for (U32 unit = block.index * block_threads + thread; unit < p.count;
-           unit += block.count * block_threads) {
-        apply_run(p, unit);
-      }
-    });
+    for_each_unit<1>(block, p.count, [&](U32 unit) { apply_run(p, unit); });
   }
 
  private:
