@@ -24,6 +24,7 @@ add_library(ndcopy_planner OBJECT
   plan/host_plan.cpp
   plan/indexed_plan.cpp
   plan/kernel_plan.cpp
+  plan/matrix.cpp
   plan/relay_plan.cpp
   plan/tile_launch.cpp
   plan/tile_shape.cpp
@@ -39,6 +40,7 @@ add_library(ndcopy SHARED
   api/copy.cpp
   api/device.cpp
   api/gather.cpp
+  backends/host/bands.cpp
   backends/host/converter.cpp
   backends/host/gather.cpp
   backends/host/host_copy.cpp

@@ -3,6 +3,8 @@
 
 #include "plan/decision.hpp"
 #include "plan/dma_plan.hpp"
+#include "plan/matrix.hpp"
+#include "random_copies.hpp"
 #include "workload/table.hpp"
 
 namespace ndcopy::detail {
@@ -54,6 +56,27 @@ TEST(Planner, CopiesWithinTheDeviceTakeOneCallOnTheExpectedRoute) {
     EXPECT_EQ(e.driver_copies + e.kernel_launches, 1) << w.name;
     EXPECT_EQ(e.device_scratch_bytes, 0) << w.name;
   }
+}
+
+std::optional<Matrix> in_bands(const Workload& w) {
+  const View dst = w.view(w.dst, reinterpret_cast<std::byte*>(uintptr_t{1} << 40));
+  const View src = w.view(w.src, reinterpret_cast<std::byte*>(uintptr_t{2} << 40));
+  const Problem problem = make_problem(dst.raw(), src.raw(), {.conjugate = w.conjugate});
+  return banded_matrix(problem.layout, problem.op.is_move(), address_of(dst.data()), 64);
+}
+
+TEST(Planner, TheHostSweepsTranspositionsWithLongRunsInBands) {
+  for (const char* name : {"transpose_u8", "transpose_odd_f16", "f32_to_f16_transposed"})
+    EXPECT_TRUE(in_bands(row("host", name))) << name;
+  for (const char* name : {"aos_to_soa_xyz", "small_matrices_5x5", "attention_heads_bf16"})
+    EXPECT_FALSE(in_bands(row("host", name))) << name;
+
+  // The property test of bands relies on this.
+  workload::Dice dice{1};
+  int banded = 0;
+  for (int draw = 0; draw < 100; ++draw)
+    banded += in_bands(random_transposition(dice, 8 << 20)) ? 1 : 0;
+  EXPECT_GT(banded, 50);
 }
 
 TEST(Planner, TransfersTakeTheExpectedRoute) {

@@ -141,6 +141,20 @@ TEST_P(PastTheCache, StreamedAndPrefetchedCopiesMatchTheReference) {
          .min_bytes = 8 << 20});
 }
 
+TEST_P(PastTheCache, BandedTranspositionsMatchTheReference) {
+  const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
+  Dice dice{static_cast<std::uint64_t>(seed)};
+  for (int64_t draw = 0; draw <= setting("NDCOPY_TEST_ROUNDS", 150) / 2; ++draw) {
+    const Workload w = random_transposition(dice, 8 << 20);
+    workload::Trial trial{w, device()};
+    trial.prepare(draw);
+    ASSERT_EQ(run_and_check(w, trial, nullptr, {.threads = static_cast<int>(dice.between(1, 3))}),
+              "")
+        << "seed " << seed << ", draw " << draw << '\n'
+        << w.describe();
+  }
+}
+
 RUN_ON(PastTheCache, "host");
 
 class AcrossTheLink : public Properties {

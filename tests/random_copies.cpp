@@ -1,5 +1,6 @@
 #include "random_copies.hpp"
 
+#include <array>
 #include <cstdlib>
 
 namespace {
@@ -115,4 +116,31 @@ Workload random_combination(Dice& dice, int64_t max_elements) {
   w.alpha = sort == 0 ? 1 : factor();
   w.beta = sort <= 1 ? 1 : (sort == 2 ? 0 : factor());
   return with_layout(dice, w, max_elements);
+}
+
+Workload random_transposition(Dice& dice, int64_t min_bytes) {
+  Workload w;
+  choose_types(dice, w);
+  const int64_t size = w.dst.dtype.size();
+  const bool whole_lines = !dice.one_in(3);
+  // The first two axes make the destination's run, and the next two the source's.
+  const int64_t run = dice.between(1, 6) * 64 + (whole_lines ? 0 : dice.between(1, 63));
+  w.shape = {dice.pick<int64_t>({1, 3, 17}), (run + size - 1) / size, dice.between(1, 3),
+             dice.one_in(6) ? 8192 + dice.between(1, 20) : dice.between(4, 300), 1};
+  if (!whole_lines || w.shape[3] > 8000) w.shape[0] = 1 + 1024 / run;
+  w.shape[4] = min_bytes / (w.count() * size) + 1;
+  const auto lay_out = [&](Operand& side, std::array<size_t, 5> order, int64_t grain) {
+    side.strides.resize(order.size());
+    int64_t stride = side.dtype.size();
+    for (const size_t axis : order) {
+      const bool ends_run = axis == order[2] || axis == order[4];
+      if (ends_run && dice.one_in(2)) stride = (stride / grain + 1) * grain;
+      side.strides[axis] = ends_run && dice.one_in(4) ? -stride : stride;
+      stride *= w.shape[axis];
+    }
+    side.offset = dice.pick<int64_t>({0, 0, 16, size, 3}) - w.begin(side);
+  };
+  lay_out(w.dst, {1, 0, 4, 2, 3}, dice.one_in(4) ? size : 64);
+  lay_out(w.src, {3, 2, 0, 4, 1}, w.src.dtype.size());
+  return w;
 }

@@ -40,18 +40,6 @@ std::vector<int64_t> offsets_of(const Layout& axes, Side side) {
   return offsets;
 }
 
-/// Moves the axis that continues a dense run of `bytes` on `side` from `rest` to `taken`.
-bool extend_run(Layout& rest, Layout& taken, Side side, int64_t& bytes) {
-  for (int k = 0; k < rest.rank; ++k) {
-    if (rest.axis[k].stride(side) != bytes) continue;
-    bytes *= rest.axis[k].extent;
-    taken.push(rest.axis[k]);
-    rest.erase(k);
-    return true;
-  }
-  return false;
-}
-
 /// The bytes around `wanted` among the sorted `needed` that have no gap of 16 or more. Such a gap
 /// is never read, which keeps every load on pages that hold an element.
 Interval stretch_around(const std::vector<int64_t>& needed, int64_t wanted) {
@@ -88,35 +76,29 @@ bool cover(const int64_t* wanted, const std::vector<int64_t>& needed, Shuffle& s
 
 TileGather::TileGather(const Layout& tile) : unit_(tile.row_length()), around_(tile) {
   if (tile.has_rows()) around_.erase(0);
-  if (!try_transpose() && !try_shuffle()) use_pieces();
+  if (!try_transpose(Matrix{tile, true}) && !try_shuffle()) use_pieces();
 }
 
-bool TileGather::try_transpose() {
-  if (unit_ > 16 || !std::has_single_bit(static_cast<uint64_t>(unit_))) return false;
-  Layout rest = around_;
-  Layout rows;
-  Layout columns;
-  int64_t down = unit_;
-  int64_t across = unit_;
-  const auto grow_down = [&] { return extend_run(rest, rows, Side::dst, down); };
-  const auto grow_across = [&] { return extend_run(rest, columns, Side::src, across); };
-  while (down < across ? grow_down() || grow_across() : grow_across() || grow_down()) {
+bool TileGather::try_transpose(Matrix m) {
+  if (!m.fits_vectors()) return false;
+  while (m.down < m.across ? m.grow_down() || m.grow_across() : m.grow_across() || m.grow_down()) {
   }
-  if (down < 16 || across < 16 || down * across < min_matrix_bytes * unit_) return false;
-  src_offsets_ = offsets_of(rows, Side::src);
-  dst_offsets_ = offsets_of(columns, Side::dst);
-  around_ = rest;
+  if (m.down < 16 || m.across < 16 || m.down * m.across < min_matrix_bytes * unit_) return false;
+  src_offsets_ = offsets_of(m.rows, Side::src);
+  dst_offsets_ = offsets_of(m.columns, Side::dst);
+  around_ = m.around;
   method_ = Method::transpose;
   cut_into_blocks();
   return true;
 }
 
-/// Blocks are whole vectors wide and whole squares high; the last of each side takes the remainder.
+/// Blocks are whole lines high, if the matrix is; the last of each side takes the remainder.
 void TileGather::cut_into_blocks() {
   const int64_t rows = std::ssize(src_offsets_);
   const int64_t columns = std::ssize(dst_offsets_);
-  const int64_t wide = std::min(columns, block_bytes / 16);
-  const int64_t high = round_up(ceil_div(block_bytes, wide * unit_), 16 / unit_);
+  const int64_t wide =
+      std::min(columns, block_bytes / (rows * unit_ < cache_line ? 16 : cache_line));
+  const int64_t high = round_up(ceil_div(block_bytes, wide * unit_), cache_line / unit_);
   const auto part = [&](int64_t first, int64_t usual, int64_t whole) {
     return (whole - first - usual) * unit_ < 16 ? whole - first : usual;
   };

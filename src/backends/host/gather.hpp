@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "backends/host/simd.hpp"
-#include "layout/layout.hpp"
+#include "plan/matrix.hpp"
 #include "support/function_ref.hpp"
 
 namespace ndcopy::detail {
@@ -30,7 +30,7 @@ class TileGather {
     int64_t columns;
   };
 
-  bool try_transpose();
+  bool try_transpose(Matrix m);
   void cut_into_blocks();
   bool try_shuffle();
   bool try_shuffle_along(int axis, int64_t group);

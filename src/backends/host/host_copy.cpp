@@ -11,8 +11,14 @@ HostCopy::HostCopy(const Layout& layout, const ElementOp& op, const HostPlan& pl
     : layout_(layout), plan_(plan), dst_(dst), src_(src) {
   if (!op.is_move()) converter_.emplace(op, layout);
   if (plan.choice.route != Route::tiles) return;
-  tiles_.emplace(layout, choose_host_tile(layout, address_of(dst)),
-                 converter_ ? &*converter_ : nullptr, plan.streaming);
+  const Converter* const converter = converter_ ? &*converter_ : nullptr;
+  if (plan.streaming) {
+    if (const auto matrix = banded_matrix(layout, op.is_move(), address_of(dst), cache_line)) {
+      bands_.emplace(*matrix, converter, address_of(dst));
+      return;
+    }
+  }
+  tiles_.emplace(layout, choose_host_tile(layout, address_of(dst)), converter, plan.streaming);
 }
 
 void HostCopy::run(int part, int parts) const {
@@ -23,12 +29,13 @@ void HostCopy::run(int part, int parts) const {
 
 void HostCopy::run_share(int part, int parts) const {
   const auto bound = [&](int64_t count, int index) { return count * index / parts; };
-  if (tiles_) {
-    const int64_t begin = bound(tiles_->size(), part);
-    const int64_t end = bound(tiles_->size(), part + 1);
-    if (begin < end) tiles_->run(begin, end, dst_, src_);
-    return;
-  }
+  const auto run_some = [&](const auto& work) {
+    const int64_t begin = bound(work.size(), part);
+    const int64_t end = bound(work.size(), part + 1);
+    if (begin < end) work.run(begin, end, dst_, src_);
+  };
+  if (bands_) return run_some(*bands_);
+  if (tiles_) return run_some(*tiles_);
   if (parts == 1) return walk(layout_);
   const Chunks chunks{layout_, ceil_div(layout_.count(), parts)};
   for (int64_t i = bound(chunks.size(), part); i < bound(chunks.size(), part + 1); ++i) {

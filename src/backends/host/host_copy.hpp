@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "backends/host/bands.hpp"
 #include "backends/host/tiles.hpp"
 #include "plan/host_plan.hpp"
 
@@ -28,6 +29,7 @@ class HostCopy {
   std::byte* dst_;
   const std::byte* src_;
   std::optional<Converter> converter_;
+  std::optional<HostBands> bands_;  // The tile route is one of these two.
   std::optional<HostTiles> tiles_;
 };
 

@@ -3,33 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "backends/host/simd.hpp"
+#include "backends/host/cache.hpp"
 #include "layout/layout.hpp"
 
 namespace ndcopy::detail {
-
-/// Asks for the cache line of `address` in the second-level cache, which can wait for three times
-/// as many lines as the first.
-inline void prefetch_line(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
-}
-
-/// Asks for the line as its only owner, which a write would otherwise wait to become.
-inline void prefetch_to_write(uintptr_t address) {
-#ifdef __x86_64__
-  // The builtin asks only to read, unless the whole build assumes this instruction. Processors
-  // that lack it do nothing.
-  asm volatile("prefetchw (%0)" : : "r"(address));
-#else
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
-#endif
-}
-
-/// Asks for the lines that a streamed run covers only in part: those cannot go past the cache.
-inline void prefetch_ends(uintptr_t begin, uintptr_t end) {
-  if (begin % cache_line != 0) prefetch_line(begin);
-  if (end % cache_line != 0) prefetch_line(end - 1);
-}
 
 /// Walks one side of a layout some way ahead of a copy, so that memory is never left idle.
 class Prefetcher {

@@ -58,6 +58,12 @@ void transpose(std::byte* dst, const std::byte* src, const Transposition& m) {
   }
 }
 
+template <int Width>
+void stream_transposed(std::byte* dst, const std::byte* src, const Transposition& m,
+                       Lookahead& /*ahead*/) {
+  transpose<Width>(dst, src, m);
+}
+
 void shuffle(std::byte* dst, const std::byte* src, const Shuffle& s, Repeat repeat) {
   for (int64_t i = 0; i < repeat.count; ++i) {
     for (int term = 0; term < s.terms; ++term) {
@@ -85,15 +91,23 @@ HWY_INLINE void store_blocks(D d, hn::Vec<D> v, std::byte* dst, const int64_t* c
   }
 }
 
-/// Transposes the squares in each 16-byte block of `N` rows. Interleaving row i with row i + N/2,
-/// log2(N) times over, leaves the columns in order.
+/// Fills each 16-byte block from its own row; those are `Step` rows apart.
+template <int Step, class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* src, const int64_t* rows) {
+  if constexpr (hn::MaxLanes(D{}) == 16) {
+    return hn::LoadU(d, octets(src + *rows));
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks<Step>(half, src, rows + hn::MaxLanes(D{}) / 32 * Step),
+                       load_blocks<Step>(half, src, rows));
+  }
+}
+
+/// Transposes the squares in each 16-byte block of n rows. Interleaving row i with row i + n/2,
+/// log2(n) times over, leaves the columns in order.
 template <int Width, class D>
-HWY_INLINE void transpose_squares(D d, std::byte* dst, const std::byte* src, const int64_t* rows,
-                                  const int64_t* columns) {
+HWY_INLINE void turn_squares(D d, hn::Vec<D> (&v)[16 / Width]) {
   constexpr int n = 16 / Width;
-  hn::Vec<D> v[n];
-#pragma GCC unroll 16
-  for (int i = 0; i < n; ++i) v[i] = hn::LoadU(d, octets(src + rows[i]));
   if constexpr (n > 1) {
     const hn::Repartition<hwy::UnsignedFromSize<Width>, D> wide;
 #pragma GCC unroll 4
@@ -110,6 +124,16 @@ HWY_INLINE void transpose_squares(D d, std::byte* dst, const std::byte* src, con
       for (int i = 0; i < n; ++i) v[i] = next[i];
     }
   }
+}
+
+template <int Width, class D>
+HWY_INLINE void transpose_squares(D d, std::byte* dst, const std::byte* src, const int64_t* rows,
+                                  const int64_t* columns) {
+  constexpr int n = 16 / Width;
+  hn::Vec<D> v[n];
+#pragma GCC unroll 16
+  for (int i = 0; i < n; ++i) v[i] = hn::LoadU(d, octets(src + rows[i]));
+  turn_squares<Width>(d, v);
 #pragma GCC unroll 16
   for (int i = 0; i < n; ++i) store_blocks<n>(d, v[i], dst, columns + i);
 }
@@ -132,8 +156,65 @@ void transpose_with(D d, std::byte* dst, const std::byte* src, const Transpositi
   }
 }
 
+/// Gathers whole lines of the destination in registers, and gives each to `store` part by part.
+/// The last step along each side goes back over its neighbour.
+template <int Width, class Store>
+HWY_INLINE void transpose_lines(std::byte* dst, const std::byte* src, const Transposition m,
+                                Store& store) {
+  const hn::CappedTag<uint8_t, cache_line> d;
+  constexpr int n = 16 / Width;
+  constexpr int64_t bytes = hn::MaxLanes(d);
+  constexpr int64_t parts = cache_line / bytes;
+  for (int64_t c = 0; c < m.columns; c += n) {
+    const int64_t column = std::min(c, m.columns - n);
+    for (int64_t r = 0; r < m.rows; r += cache_line / Width) {
+      const int64_t row = std::min(r, m.rows - cache_line / Width);
+      // A streamed line's parts must come together, or it may leave for memory half full.
+      hn::Vec<decltype(d)> v[parts][n];
+      for (int64_t part = 0; part < parts; ++part) {
+        const int64_t* const rows = m.row_offsets + row + part * bytes / Width;
+#pragma GCC unroll 16
+        for (int i = 0; i < n; ++i) v[part][i] = load_blocks<n>(d, src + column * Width, rows + i);
+        turn_squares<Width>(d, v[part]);
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < n; ++i) {
+        uint8_t* const line = octets(dst + m.column_offsets[column + i] + row * Width);
+        for (int64_t part = 0; part < parts; ++part)
+          store(d, v[part][i], line + part * bytes, part == 0);
+      }
+    }
+  }
+}
+
+struct PlainStore {
+  template <class D>
+  HWY_INLINE void operator()(D d, hn::Vec<D> v, uint8_t* to, bool /*starts_line*/) const {
+    hn::StoreU(v, d, to);
+  }
+};
+
+struct StreamingStore {
+  template <class D>
+  HWY_INLINE void operator()(D d, hn::Vec<D> v, uint8_t* to, bool starts_line) {
+    if (starts_line) ahead.step();
+    hn::Stream(v, d, to);
+  }
+  Lookahead ahead;  // A copy, which the stores cannot change.
+};
+
+template <int Width>
+void stream_transposed(std::byte* dst, const std::byte* src, const Transposition& matrix,
+                       Lookahead& ahead) {
+  StreamingStore store{ahead};
+  transpose_lines<Width>(dst, src, matrix, store);
+  ahead = store.ahead;
+}
+
 template <int Width>
 void transpose(std::byte* dst, const std::byte* src, const Transposition& matrix) {
+  PlainStore store;
+  if (matrix.rows * Width >= cache_line) return transpose_lines<Width>(dst, src, matrix, store);
   transpose_with<Width>(hn::CappedTag<uint8_t, cache_line>{}, dst, src, matrix);
 }
 
@@ -225,6 +306,8 @@ SimdLoops make_loops() {
   SimdLoops loops{stream,
                   finish_streaming,
                   {transpose<1>, transpose<2>, transpose<4>, transpose<8>, transpose<16>},
+                  {stream_transposed<1>, stream_transposed<2>, stream_transposed<4>,
+                   stream_transposed<8>, stream_transposed<16>},
                   shuffle,
                   {}};
   for (size_t id = 0; id < loops.tuned.size(); ++id) {

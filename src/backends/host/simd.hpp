@@ -4,12 +4,10 @@
 #include <array>
 #include <cstddef>
 
+#include "backends/host/cache.hpp"
 #include "kernels/params.hpp"
-#include "support/integers.hpp"
 
 namespace ndcopy::detail {
-
-inline constexpr int64_t cache_line = 64;
 
 /// Applies an operation to `count` dense elements at any alignment. `dst` may equal `src`.
 using RowFunction = void (*)(std::byte* dst, const std::byte* src, int64_t count);
@@ -48,6 +46,12 @@ struct SimdLoops {
   /// By log2 of the element's width.
   std::array<void (*)(std::byte* dst, const std::byte* src, const Transposition& matrix), 5>
       transpose;
+  /// The same past the cache, where each column is whole lines. Each line takes a step `ahead`.
+  /// `finish_streaming` must follow.
+  std::array<void (*)(std::byte* dst, const std::byte* src, const Transposition& matrix,
+                      Lookahead& ahead),
+             5>
+      stream_transposed;
   void (*shuffle)(std::byte* dst, const std::byte* src, const Shuffle& shuffle, Repeat repeat);
   /// By `OpId`; null for those that combine.
   std::array<RowFunction, static_cast<size_t>(OpId::generic)> tuned;

@@ -9,7 +9,7 @@
 
 namespace ndcopy::detail {
 
-/// The host's tile route, made once for a copy and shared by its threads.
+/// The host's tile route for any layout, made once for a copy and shared by its threads.
 class HostTiles {
  public:
   HostTiles(const Layout& layout, const TileShape& shape, const Converter* converter,
@@ -53,9 +53,10 @@ class HostTiles {
   std::optional<TileGather> gather_;  // None where the destination's runs are too short to buffer.
   int64_t buffer_bytes_ = 0;
   int64_t run_length_;
-  uint64_t within_runs_ =
-      0;  // The bit of the axis that ends a run, along which a tile that steps back
-  int64_t repeated_in_run_ = 0;  // repeats this many elements of each.
+  /// The bit of the axis that ends a run, along which a tile that steps back repeats this many
+  /// elements of each.
+  uint64_t within_runs_ = 0;
+  int64_t repeated_in_run_ = 0;
   std::vector<Place> dst_runs_;  // `src` is the offset in the buffer.
   Layout source_;                // The tile, with the axes of a source run first.
 };

@@ -1,0 +1,80 @@
+// What the host's loops know of the cache, and ask of it.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "support/integers.hpp"
+
+namespace ndcopy::detail {
+
+inline constexpr int64_t cache_line = 64;
+
+/// Asks for the cache line of `address` in the second-level cache, which can wait for three times
+/// as many lines as the first.
+inline void prefetch_line(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
+/// Asks for the line as its only owner, which a write would otherwise wait to become.
+inline void prefetch_to_write(uintptr_t address) {
+#ifdef __x86_64__
+  // The builtin asks only to read, unless the whole build assumes this instruction. Processors
+  // that lack it do nothing.
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
+#endif
+}
+
+/// Asks for the lines that a streamed run covers only in part: those cannot go past the cache.
+inline void prefetch_ends(uintptr_t begin, uintptr_t end) {
+  if (begin % cache_line != 0) prefetch_line(begin);
+  if (end % cache_line != 0) prefetch_line(end - 1);
+}
+
+/// Prefetches the rows of a tile, a line at a time.
+class Lookahead {
+ public:
+  /// If the tile `continues` the rows of the one before, the lines that the two share are left out.
+  Lookahead(const std::byte* first, std::span<const int64_t> row_offsets, int64_t row_bytes,
+            bool continues)
+      : first_(address_of(first)),
+        row_(row_offsets.data()),
+        last_(row_ + row_offsets.size()),
+        row_bytes_(row_bytes),
+        skipped_(continues ? cache_line - 1 : 0) {}
+
+  /// Returns false when there is nothing left.
+  bool step() {
+    if (line_ >= end_) {
+      if (row_ == last_) return false;
+      const uintptr_t begin = first_ + *row_++;
+      line_ = (begin + skipped_) / cache_line * cache_line;
+      end_ = begin + row_bytes_;
+    }
+    prefetch_line(line_);
+    line_ += cache_line;
+    return true;
+  }
+
+  void advance(int64_t lines) {
+    while (lines-- > 0) step();
+  }
+
+  void finish() {
+    while (step()) {
+    }
+  }
+
+ private:
+  uintptr_t first_;
+  const int64_t* row_;
+  const int64_t* last_;
+  int64_t row_bytes_;
+  int64_t skipped_;
+  uintptr_t line_ = 0;
+  uintptr_t end_ = 0;
+};
+
+}  // namespace ndcopy::detail
