@@ -52,6 +52,7 @@ add_library(ndcopy SHARED
   run/cargo.cpp
   run/context.cpp
   run/conveyor.cpp
+  run/errands.cpp
   run/execute.cpp
   run/fault_board.cpp
   run/fill.cpp

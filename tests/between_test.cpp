@@ -174,10 +174,9 @@ TEST_P(Between, FailedCopyOnAHostStreamLeavesNoWorkBehind) {
   // The first download is queued before the upload finds no scratch.
   nd::configure_scratch(other, {.max_pinned_bytes = 0, .max_device_bytes = 0});
   for (const nd::Stream& stream : {nd::Stream{nd::Device{}}, nd::Stream::default_of({})}) {
-    EXPECT_REFUSED(out_of_memory, [&] {
-      nd::copy_async(dst.view().flip(0), src, stream, {.route = Route::relayed});
-      stream.synchronize();
-    }());
+    EXPECT_REFUSED(out_of_memory,
+                   nd::copy_async(dst.view().flip(0), src, stream, {.route = Route::relayed}));
+    stream.synchronize();
     nd::release_scratch(device());
     EXPECT_EQ(nd::scratch_usage(device()).pinned_bytes, 0);
   }

@@ -1,5 +1,6 @@
 // Stream order, shown with streams that are held shut.
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -132,6 +133,63 @@ TEST_P(Streams, EitherSidesStreamWillDoAndEventsJoinThem) {
   EXPECT_EQ(target, source);
 }
 
+// On CUDA, so many streams share every hardware queue, and freeing waits for the whole device.
+// Either would block a host stream's thread for ever if that called the driver.
+TEST_P(Streams, MayWaitForAHostStreamThatHasYetToUseTheirDevice) {
+  const auto finish = [&](int waiters, bool copies) {
+    const nd::Stream on_host{nd::Device{}};
+    const nd::Stream earlier{device()};
+    std::vector<nd::Stream> streams(waiters, earlier);
+    for (nd::Stream& stream : streams) stream = nd::Stream{device()};
+    nd::Buffer<int> freed{device(), 1 << 22};
+    std::ranges::reverse(source);
+
+    on_host.submit([] { std::this_thread::sleep_for(std::chrono::milliseconds{100}); });
+    nd::copy_async(on_device.view({side, side}), square(source).transpose(),
+                   copies ? on_host : earlier);
+    if (!copies) on_host.wait(earlier.record());
+    const nd::Event passed = on_host.record();
+    for (const nd::Stream& stream : streams) stream.wait(passed);
+    nd::copy_async(target, on_device, streams.back());
+    if (waiters == 1) freed = {};
+    for (const nd::Stream& stream : streams) stream.synchronize();
+    EXPECT_EQ(target, transposed(source));
+  };
+  alarm(60);
+  for (const int waiters : {40, 1}) {
+    for (const bool copies : {true, false}) finish(waiters, copies);
+  }
+  alarm(0);
+}
+
+TEST_P(Streams, HostStreamKeepsItsOrderAroundADevicesWorkAndSharesScratch) {
+  const nd::Stream on_host{nd::Device{}};
+  const nd::Stream other{device()};
+  std::vector<int> seen;
+  const auto queue_round_trip = [&] {
+    on_host.submit([&] { std::ranges::reverse(source); });
+    nd::copy_async(on_device, source, on_host);
+    nd::copy_async(square(target), on_device.view({side, side}).transpose(), on_host);
+    on_host.submit([&] { seen.push_back(target[1]); });
+  };
+  queue_round_trip();
+  on_host.synchronize();
+  const nd::ScratchUsage scratch = nd::scratch_usage(device());
+
+  Shutter shutter{other};
+  on_host.wait(other.record());
+  for (int round = 0; round < 4; ++round) queue_round_trip();
+  std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  EXPECT_EQ(seen.size(), 1);
+  EXPECT_EQ(nd::scratch_usage(device()).pinned_bytes, scratch.pinned_bytes);
+  EXPECT_EQ(nd::scratch_usage(device()).device_bytes, scratch.device_bytes);
+  EXPECT_TRUE(shutter.is_shut());
+  shutter.open();
+  on_host.synchronize();
+  constexpr int mirrored = area - 1 - side;
+  EXPECT_THAT(seen, testing::ElementsAre(mirrored, side, mirrored, side, mirrored));
+}
+
 TEST_P(Streams, DefaultStreamsOrderCopiesToo) {
   for (const nd::Stream& stream :
        {nd::Stream::default_of(device()), nd::Stream::per_thread(device())}) {
@@ -189,6 +247,23 @@ TEST_P(Streams, ManyThreadsCopyAtOnce) {
   }
 }
 
+TEST_P(Streams, EventRecordedAnewBelongsToItsLatestStream) {
+  const std::array streams{nd::Stream{device()}, nd::Stream{nd::Device{}}};
+  nd::Event event;
+  for (const int k : {1, 0, 1, 0}) {
+    Shutter shutter{streams[k]};
+    streams[k].record(event);
+    streams[1 - k].wait(event);
+    const nd::Event later = streams[1 - k].record();
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+    EXPECT_FALSE(event.ready());
+    EXPECT_FALSE(later.ready());
+    shutter.open();
+    later.wait();
+    EXPECT_TRUE(event.ready());
+  }
+}
+
 TEST_P(Streams, RecordingAnEventAnewLeavesItsCopiesAsTheyWere) {
   const nd::Stream stream{device()};
   nd::Event shared = stream.record();
@@ -231,6 +306,7 @@ TEST(HostStreams, FailureIsThrownOnceAndLaterWorkGoesOn) {
   std::vector<int> target(2);
   stream.submit([&] { nd::copy(target, counting<int>(3)); });
   nd::fill_async(target, 4, stream);
+  EXPECT_REFUSED(invalid_argument, stream.submit(nullptr));
   EXPECT_REFUSED(shape_mismatch, stream.synchronize());
   EXPECT_REFUSED(ok, stream.synchronize());
   EXPECT_EQ(target, std::vector<int>(2, 4));

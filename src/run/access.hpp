@@ -5,12 +5,13 @@
 #include <memory>
 
 #include "ndcopy/stream.hpp"
+#include "run/errands.hpp"
 #include "run/gpu.hpp"
 #include "run/host_queue.hpp"
 
 namespace ndcopy::detail {
 
-/// Owns a GPU's stream, or the thread of a host stream.
+/// Owns a GPU's stream, or the thread and errands of a host stream.
 struct StreamState {
   StreamState(Gpu* owner, Priority priority);
   StreamState(const StreamState&) = delete;
@@ -19,17 +20,20 @@ struct StreamState {
 
   Gpu* gpu;
   StreamHandle handle = nullptr;
+  std::shared_ptr<Errands> errands;
   std::unique_ptr<HostQueue> queue;
 };
 
 struct EventState {
+  /// These two are kept when the event is recorded anew on the host.
   Gpu* gpu = nullptr;
-  bool timed = false;
   std::unique_ptr<GpuEvent> on_gpu;
+  std::optional<HostQueue::Mark> on_host;  // If that is where it was last recorded.
+  bool timed = false;
+  std::chrono::steady_clock::time_point host_time;
   std::optional<std::uint64_t> stream_id;  // Only if earlier work may have faults to report.
   Address failures;                        // Likewise.
-  std::atomic<bool> passed_on_host{false};
-  std::chrono::steady_clock::time_point host_time;
+  std::shared_ptr<Errands> errands;        // Likewise.
 };
 
 struct Access {
@@ -44,6 +48,8 @@ struct Access {
   static HostQueue* host_queue(const Stream& stream) {
     return stream.owned_ ? stream.owned_->queue.get() : nullptr;
   }
+  /// For a stream that has a host queue.
+  static Errands& errands(const Stream& stream) { return *stream.owned_->errands; }
   static std::shared_ptr<EventState>& state(Event& event) { return event.state_; }
   static const std::shared_ptr<EventState>& state(const Event& event) { return event.state_; }
   static void set(Timer& timer, Event start, Event stop) {

@@ -186,15 +186,12 @@ void run_batch(const std::shared_ptr<const BatchState>& state, Ordering ordering
   const auto on_host = [state, threads = situation.threads] { do_host_work(*state, threads); };
   if (state->gpus.empty()) return order_host_work(placement, state->options.timer, on_host);
 
-  order_gpu_work(placement, state->gpus, state->options.timer,
-                 [state, situation, on_host](const Queue& queue, bool blocking) {
-                   Situation call = situation;
-                   call.blocking = blocking;
-                   BatchRun run{state, call, queue};
-                   if (has_host_work(*state)) do_on_host(queue, blocking, on_host);
-                   for (const Group& group : state->groups) run.run(group);
-                   for (const BatchState::Alone& entry : state->alone) run.run(entry);
-                 });
+  order_gpu_work(placement, state->gpus, state->options.timer, [&](const Queue& queue) {
+    BatchRun run{state, situation, queue};
+    if (has_host_work(*state)) do_on_host(queue, situation.blocking, on_host);
+    for (const Group& group : state->groups) run.run(group);
+    for (const BatchState::Alone& entry : state->alone) run.run(entry);
+  });
 }
 
 }  // namespace ndcopy::detail

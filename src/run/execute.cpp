@@ -82,14 +82,6 @@ bool enqueue(const Problem& problem, const Placement& placement, const Options& 
     return order_host_work(placement, options.timer,
                            [=] { copy_on_host(problem, situation, route, plan); });
   }
-  if (is_deferred(placement)) {
-    Placement later = placement;
-    later.stream = nullptr;
-    later.situation.blocking = true;
-    return defer_gpu_work(placement, options.timer, [problem, later, options](const Queue& queue) {
-      return enqueue_copy(problem, later, options, queue);
-    });
-  }
   order_gpu_work(placement, options.timer, [&](const Queue& queue) {
     return enqueue(problem, placement, options, decision, queue);
   });

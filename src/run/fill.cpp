@@ -113,7 +113,7 @@ void fill(const ViewData& dst, const void* value, DType dtype, Ordering ordering
     return order_host_work(placement, options.timer, [=] { work.on_host(situation); });
   }
   order_gpu_work(placement, {}, options.timer,
-                 [=](const Queue& queue, bool /*blocking*/) { work.on_device(situation, queue); });
+                 [&](const Queue& queue) { work.on_device(situation, queue); });
 } catch (const std::exception&) {
   rethrow_as_error("a fill");
 }

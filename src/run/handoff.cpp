@@ -1,60 +1,94 @@
 #include "run/handoff.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <condition_variable>
 
 namespace ndcopy::detail {
 namespace {
 
-/// A lost context never signals, and nobody may be calling its driver. So a stream that waits for
-/// another device asks after it, at intervals that grow from about a large chunk's time on a slow
-/// link.
-struct Vigil {
-  using Clock = std::chrono::steady_clock;
+constexpr const char* awaited_work = "work that another device waits for";
+/// About a large chunk's time on a slow link.
+constexpr std::chrono::milliseconds first_patience{4};
 
-  /// Returns whether the point has passed.
-  bool operator()() {
-    if (passed->load()) return true;
-    if (from.is_lost()) from.raise_loss("work that another device waits for");
+/// A lost context never signals, and nobody may be calling its driver. So a stream that waits for
+/// another device asks after it, at growing intervals.
+class Vigil {
+ public:
+  void keep(const Context& context) {
     const Clock::time_point now = Clock::now();
-    if (!since) since = now;
-    if (now - *since >= patience) {
-      from.probe();
-      since = now;
-      patience = std::min<Clock::duration>(2 * patience, std::chrono::seconds{1});
-    }
-    return false;
+    if (!since_) since_ = now;
+    if (now - *since_ < patience_) return;
+    context.probe();
+    since_ = now;
+    patience_ = std::min<Clock::duration>(2 * patience_, std::chrono::seconds{1});
   }
 
-  Context from;
-  std::shared_ptr<std::atomic<bool>> passed;
-  std::optional<Clock::time_point> since = std::nullopt;
-  Clock::duration patience = std::chrono::milliseconds{4};
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::optional<Clock::time_point> since_;
+  Clock::duration patience_ = first_patience;
 };
 
 }  // namespace
+
+struct Handoff::Signal {
+  void give() {
+    const std::scoped_lock lock{mutex};
+    given = true;
+    changed.notify_all();
+  }
+
+  /// Returns whether it has been given.
+  bool wait_for(std::chrono::milliseconds time) {
+    std::unique_lock lock{mutex};
+    return changed.wait_for(lock, time, [this] { return given.load(); });
+  }
+
+  std::atomic<bool> given{false};
+  std::mutex mutex;
+  std::condition_variable changed;
+};
 
 bool share_events(const Gpu& a, const Gpu& b) {
   const Module& module = a.context.module();
   return &a == &b || (&module == &b.context.module() && module.table->events_cross_contexts);
 }
 
-Handoff::Handoff(const Queue& from, const Gpu& to) : from_(from.gpu.context) {
-  if (share_events(from.gpu, to)) {
+Handoff::Handoff(const Queue& from, const Gpu* to) : from_(from.gpu.context) {
+  if (to != nullptr && share_events(from.gpu, *to)) {
     event_ = std::make_unique<GpuEvent>(from.gpu.context, false);
     event_->record(from.stream);
     return;
   }
-  passed_ = std::make_shared<std::atomic<bool>>(false);
-  notify_host(from, [passed = passed_] { passed->store(true); });
+  signal_ = std::make_shared<Signal>();
+  notify_host(from, [signal = signal_] { signal->give(); });
 }
 
 void Handoff::await(const Queue& queue) const {
   if (event_) {
     return queue.gpu.context.call(&BackendTable::follow_event, queue.stream, event_->handle());
   }
-  if (passed_->load()) return;
-  hold_stream(queue, Vigil{from_, passed_});
+  if (signal_->given) return;
+  hold_stream(queue, [from = from_, signal = signal_, vigil = Vigil{}]() mutable {
+    if (signal->given) return true;
+    if (from.is_lost()) from.raise_loss(awaited_work);
+    vigil.keep(from);
+    return false;
+  });
+}
+
+void Handoff::await(HostQueue& queue) const {
+  queue.submit([from = from_, signal = signal_] {
+    for (Vigil vigil; !signal->wait_for(first_patience); vigil.keep(from))
+      from.require_alive(awaited_work);
+  });
+}
+
+void follow_host(const Queue& waiter, const HostQueue::Mark& mark) {
+  if (!mark.passed()) hold_stream(waiter, [mark] { return mark.passed(); });
 }
 
 void join_despite_failure(const Queue& waiter, const Queue& other) noexcept {

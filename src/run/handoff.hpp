@@ -1,32 +1,38 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
+#include "run/host_queue.hpp"
 #include "run/queue.hpp"
 
 namespace ndcopy::detail {
 
-/// A point in a stream that a stream of another device can wait for. Where the driver cannot link
-/// the two, the host does, without a call to either driver.
+/// A point in a stream that a stream of another device, or of the host, can wait for. Where the
+/// driver cannot link the two, the host does, without a call to either driver.
 class Handoff {
  public:
-  /// Marks the end of the work queued in `from`, for streams of `to`.
-  Handoff(const Queue& from, const Gpu& to);
+  /// Marks the end of the work queued in `from`, for streams of `to`, or of the host if it is null.
+  Handoff(const Queue& from, const Gpu* to);
 
   /// Makes the later work of `queue` wait.
   void await(const Queue& queue) const;
+  void await(HostQueue& queue) const;
 
  private:
+  struct Signal;
+
   Context from_;
   std::unique_ptr<GpuEvent> event_;
-  std::shared_ptr<std::atomic<bool>> passed_;
+  std::shared_ptr<Signal> signal_;
 };
 
 /// Makes the later work of `waiter` wait for what `other` has queued.
 inline void join(const Queue& waiter, const Queue& other) {
-  Handoff{other, waiter.gpu}.await(waiter);
+  Handoff{other, &waiter.gpu}.await(waiter);
 }
+
+/// The same for a point in a host stream.
+void follow_host(const Queue& waiter, const HostQueue::Mark& mark);
 
 /// After a failure, whichever stream the caller waits for must still cover what the other has
 /// queued.

@@ -1,23 +1,48 @@
 #include "run/host_queue.hpp"
 
+#include <atomic>
 #include <condition_variable>
-#include <cstdint>
-#include <deque>
 #include <exception>
 #include <mutex>
-#include <utility>
+#include <vector>
 
 namespace ndcopy::detail {
+namespace {
+
+/// A queue has room for this many unfinished steps from the start.
+constexpr std::size_t usual_steps = 64;
+
+}  // namespace
 
 struct HostQueue::State {
+  struct Step {
+    Mark after;
+    std::function<void()> work;
+    Mailbox::Epoch epoch;
+  };
+
+  State() {
+    waiting.reserve(usual_steps);
+    taken.reserve(usual_steps);
+  }
+
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<std::pair<std::function<void()>, Mailbox::Epoch>> waiting;
+  std::vector<Step> waiting;
+  std::vector<Step> taken;  // The thread's own.
   std::uint64_t submitted = 0;
-  std::uint64_t finished = 0;
+  std::atomic<std::uint64_t> finished{0};
   bool closing = false;
   const std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
 };
+
+bool HostQueue::Mark::passed() const { return !state_ || state_->finished.load() >= steps_; }
+
+void HostQueue::Mark::wait() const {
+  if (passed()) return;
+  std::unique_lock lock{state_->mutex};
+  state_->changed.wait(lock, [this] { return passed(); });
+}
 
 HostQueue::HostQueue()
     : state_(std::make_shared<State>()), thread_([state = state_] { serve(*state); }) {}
@@ -31,40 +56,52 @@ HostQueue::~HostQueue() {
   thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
 }
 
-void HostQueue::submit(std::function<void()> work) {
+void HostQueue::submit(std::function<void()> work) { push({}, std::move(work)); }
+
+HostQueue::Mark HostQueue::mark() const {
   const std::scoped_lock lock{state_->mutex};
-  state_->waiting.emplace_back(std::move(work), state_->mailbox->epoch());
-  ++state_->submitted;
-  state_->changed.notify_all();
+  return {state_, state_->submitted};
 }
 
-void HostQueue::drain() {
-  if (thread_.get_id() == std::this_thread::get_id()) return;
-  std::unique_lock lock{state_->mutex};
-  state_->changed.wait(lock, [this, goal = state_->submitted] { return state_->finished >= goal; });
-  lock.unlock();
-  state_->mailbox->raise(Mailbox::all_epochs);
+void HostQueue::follow(const Mark& mark) {
+  if (mark.state_ != state_ && !mark.passed()) push(mark, [] {});
+}
+
+bool HostQueue::drain() {
+  if (thread_.get_id() == std::this_thread::get_id()) return false;
+  mark().wait();
+  return true;
 }
 
 const std::shared_ptr<Mailbox>& HostQueue::mailbox() const { return state_->mailbox; }
+
+void HostQueue::push(const Mark& after, std::function<void()> work) {
+  const std::scoped_lock lock{state_->mutex};
+  state_->waiting.push_back({after, std::move(work), state_->mailbox->epoch()});
+  ++state_->submitted;
+  state_->changed.notify_all();
+}
 
 void HostQueue::serve(State& state) {
   std::unique_lock lock{state.mutex};
   for (;;) {
     state.changed.wait(lock, [&] { return state.closing || !state.waiting.empty(); });
     if (state.waiting.empty()) return;
-    auto [work, epoch] = std::move(state.waiting.front());
-    state.waiting.pop_front();
-    lock.unlock();
-    try {
-      work();
-    } catch (...) {
-      state.mailbox->post(epoch, std::current_exception());
+    state.taken.swap(state.waiting);
+    for (State::Step& step : state.taken) {
+      lock.unlock();
+      try {
+        step.after.wait();
+        step.work();
+      } catch (...) {
+        state.mailbox->post(step.epoch, std::current_exception());
+      }
+      step = {};  // Outside the lock: it may hold the last owner of this queue.
+      lock.lock();
+      ++state.finished;
+      state.changed.notify_all();
     }
-    work = nullptr;  // Outside the lock: it may hold the last owner of this queue.
-    lock.lock();
-    ++state.finished;
-    state.changed.notify_all();
+    state.taken.clear();
   }
 }
 

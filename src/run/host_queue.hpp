@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "run/mailbox.hpp"
 
@@ -11,7 +13,27 @@ namespace ndcopy::detail {
 /// The thread behind a host stream. It does work in order, and goes on after a failure. Its own
 /// work may drain or destroy it; neither then waits.
 class HostQueue {
+  struct State;
+
  public:
+  /// A point in a queue, which it may outlive. Needs no memory.
+  class Mark {
+   public:
+    /// One that has passed.
+    Mark() = default;
+
+    [[nodiscard]] bool passed() const;
+    void wait() const;
+
+   private:
+    friend HostQueue;
+    Mark(std::shared_ptr<State> state, std::uint64_t steps)
+        : state_(std::move(state)), steps_(steps) {}
+
+    std::shared_ptr<State> state_;
+    std::uint64_t steps_ = 0;
+  };
+
   HostQueue();
   HostQueue(const HostQueue&) = delete;
   HostQueue& operator=(const HostQueue&) = delete;
@@ -19,13 +41,16 @@ class HostQueue {
   ~HostQueue();
 
   void submit(std::function<void()> work);
-  /// Waits for the work queued so far, and throws, once, the first failure.
-  void drain();
+  /// The end of the work queued so far.
+  [[nodiscard]] Mark mark() const;
+  /// Makes later work wait for a point in any queue.
+  void follow(const Mark& mark);
+  /// Waits for the work queued so far. Returns false at once if that is where it is called from.
+  bool drain();
   [[nodiscard]] const std::shared_ptr<Mailbox>& mailbox() const;
 
  private:
-  struct State;
-
+  void push(const Mark& after, std::function<void()> work);
   static void serve(State& state);
 
   std::shared_ptr<State> state_;

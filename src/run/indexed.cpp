@@ -218,9 +218,9 @@ void run_indexed_job(const SharedJob& job) {
                                          job->copy.along.extent, describe(job->copy.row.layout));
                     }};
   if (job->way != Way::host || has_device_indices(*job)) {
-    return order_gpu_work(
-        job->placement, {}, job->options.timer,
-        [job](const Queue& queue, bool blocking) { IndexedRun{job, queue, blocking}.run(); });
+    return order_gpu_work(job->placement, {}, job->options.timer, [&](const Queue& queue) {
+      IndexedRun{job, queue, job->placement.situation.blocking}.run();
+    });
   }
   order_host_work(job->placement, job->options.timer, [job] {
     Buffer<std::byte> temporary{Device{}, static_cast<std::size_t>(temporary_bytes(*job))};

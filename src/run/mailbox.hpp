@@ -39,8 +39,8 @@ class Mailbox {
   std::exception_ptr take(Epoch last) {
     const std::scoped_lock lock{mutex_};
     const auto is_due = [&](const Letter& letter) { return letter.epoch <= last; };
-    const auto found = std::ranges::find_if(letters_, is_due);
-    if (found == letters_.end()) return nullptr;
+    const auto found = std::ranges::min_element(letters_, {}, &Letter::epoch);
+    if (found == letters_.end() || !is_due(*found)) return nullptr;
     std::exception_ptr first = found->failure;
     for (Letter& letter : letters_) {
       if (is_due(letter)) letter.epoch = letter.again;

@@ -20,6 +20,16 @@ void require_alive(const Placement& placement) {
   }
 }
 
+[[gnu::noinline]] void order_errand(const Placement& placement, Timer* timer,
+                                    FunctionRef<bool(const Queue&)> enqueue) {
+  const Stream& stream = *placement.stream;
+  timed(timer, stream, [&] {
+    Access::errands(stream).run(*Access::host_queue(stream), *placement.gpu, [&](StreamHandle own) {
+      enqueue({*placement.gpu, own, placement.max_sms});
+    });
+  });
+}
+
 }  // namespace
 
 void order_host_work(const Placement& placement, Timer* timer, std::function<void()> work) {
@@ -59,7 +69,10 @@ void order_gpu_work(const Placement& placement, Timer* timer,
                     FunctionRef<bool(const Queue&)> enqueue) {
   require_alive(placement);
   const Stream* const stream = placement.stream;
-  if (stream != nullptr && stream->device().is_host()) stream->synchronize();
+  if (stream != nullptr && stream->device().is_host()) {
+    if (!placement.situation.blocking) return order_errand(placement, timer, enqueue);
+    stream->synchronize();
+  }
   Gpu* const far = placement.far_gpu();
   if (far != nullptr && stream == nullptr) far->settle(nullptr);
   const Queue queue{*placement.gpu, stream != nullptr ? stream->native() : nullptr,
@@ -73,37 +86,16 @@ void order_gpu_work(const Placement& placement, Timer* timer,
   work();
 }
 
-bool is_deferred(const Placement& placement) {
-  return !placement.situation.blocking && placement.stream != nullptr &&
-         Access::host_queue(*placement.stream) != nullptr;
-}
-
-void defer_gpu_work(const Placement& placement, Timer* timer,
-                    std::function<bool(const Queue&)> enqueue) {
-  require_alive(placement);
-  order_host_work(placement, timer,
-                  [gpu = placement.gpu, max_sms = placement.max_sms, enqueue = std::move(enqueue)] {
-                    // A stream of its own, so that the work waits behind no other.
-                    const Stream own{Access::device(gpu)};
-                    const Queue queue{*gpu, own.native(), max_sms};
-                    queue.finish([&] { return enqueue(queue); });
-                  });
-}
-
 void order_gpu_work(const Placement& placement, std::span<Gpu* const> gpus, Timer* timer,
-                    GpuWork work) {
+                    FunctionRef<void(const Queue&)> enqueue) {
   for (const Gpu* const gpu : gpus) gpu->context.require_alive("queueing work");
-  const bool deferred = is_deferred(placement);
-  const bool blocking = placement.situation.blocking || deferred;
-  const auto enqueue = [work = std::move(work), blocking](const Queue& queue) {
-    work(queue, blocking);
-    return false;
-  };
-  if (deferred) return defer_gpu_work(placement, timer, enqueue);
   for (Gpu* const gpu : gpus) {
     if (placement.stream == nullptr && gpu != placement.gpu) gpu->settle(nullptr);
   }
-  order_gpu_work(placement, timer, enqueue);
+  order_gpu_work(placement, timer, [&](const Queue& queue) {
+    enqueue(queue);
+    return false;
+  });
 }
 
 }  // namespace ndcopy::detail

@@ -55,7 +55,7 @@ void pass_chunks(const RelaySteps& steps, const Queue& down, const Queue& up) {
       steps.leg(Side::src, chunk, slot_of(for_source, chunk), down);
       join(up, down);
       steps.leg(Side::dst, chunk, slot_of(for_destination, chunk), up);
-      if (chunk + relay_slots < count) slot.emplace(up, down.gpu);
+      if (chunk + relay_slots < count) slot.emplace(up, &down.gpu);
     }
     // The lease ends in the source's stream.
     join(down, up);

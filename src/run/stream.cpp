@@ -23,15 +23,36 @@ detail::Address end_epoch(const std::shared_ptr<detail::Mailbox>& mailbox) {
   return {mailbox, mailbox ? mailbox->end_epoch() : 0};
 }
 
-void mark(EventState& state, detail::StreamHandle stream) {
+void mark_on_gpu(EventState& state, Gpu& gpu, detail::StreamHandle stream) {
+  if (state.gpu != &gpu) {
+    state.on_gpu = std::make_unique<detail::GpuEvent>(gpu.context, state.timed);
+    state.gpu = &gpu;
+  }
+  state.on_host.reset();
+  state.errands.reset();
   state.stream_id.reset();
   state.failures = {};
-  if (!state.gpu->faults.is_empty() || !state.gpu->post.is_empty()) {
-    const std::uint64_t id = state.gpu->context.inspect(stream).id;
+  if (!gpu.faults.is_empty() || !gpu.post.is_empty()) {
+    const std::uint64_t id = gpu.context.inspect(stream).id;
     state.stream_id = id;
-    state.failures = end_epoch(state.gpu->post.mailbox_of(id));
+    state.failures = end_epoch(gpu.post.mailbox_of(id));
   }
   state.on_gpu->record(stream);
+}
+
+/// `stream` is null for the default one.
+void mark_on_host(EventState& state, const detail::StreamState* stream) {
+  state.on_host = stream != nullptr ? stream->queue->mark() : HostQueue::Mark{};
+  state.errands = stream != nullptr ? stream->errands : nullptr;
+  state.failures = end_epoch(stream != nullptr ? stream->queue->mailbox() : nullptr);
+}
+
+/// Not by `Event::wait`, which would take the failures of the event's stream away from it.
+void wait_on_host(const Stream& stream, const EventState& event) {
+  HostQueue* const queue = Access::host_queue(stream);
+  if (queue == nullptr) return event.on_host ? event.on_host->wait() : event.on_gpu->wait();
+  if (event.on_host) return queue->follow(*event.on_host);
+  if (!event.on_gpu->passed()) Access::errands(stream).await(*queue, *event.gpu, *event.on_gpu);
 }
 
 }  // namespace
@@ -41,6 +62,7 @@ detail::StreamState::StreamState(Gpu* owner, Priority priority) : gpu(owner) {
     gpu->context.call(&BackendTable::create_stream, static_cast<int>(priority), &handle);
     return;
   }
+  errands = std::make_shared<Errands>();
   try {
     queue = std::make_unique<HostQueue>();
   } catch (const std::system_error& error) {
@@ -50,7 +72,11 @@ detail::StreamState::StreamState(Gpu* owner, Priority priority) : gpu(owner) {
 }
 
 detail::StreamState::~StreamState() {
-  if (gpu == nullptr) return;
+  if (gpu == nullptr) {
+    queue->drain();
+    errands->close();
+    return;
+  }
   if (StreamInfo info{};
       !gpu->post.is_empty() &&
       gpu->context.attempt(&BackendTable::inspect_stream, handle, &info) == Result::ok) {
@@ -62,14 +88,15 @@ detail::StreamState::~StreamState() {
 
 bool Event::ready() const {
   if (!state_) return true;
-  return state_->on_gpu ? state_->on_gpu->passed() : state_->passed_on_host.load();
+  return state_->on_host ? state_->on_host->passed() : state_->on_gpu->passed();
 }
 
 void Event::wait() const {
   if (!state_) return;
   const detail::Address& failures = state_->failures;
-  if (!state_->on_gpu) {
-    state_->passed_on_host.wait(false);
+  if (state_->on_host) {
+    state_->on_host->wait();
+    if (state_->errands) state_->errands->collect();
     if (failures.mailbox) failures.mailbox->raise(failures.epoch);
     return;
   }
@@ -91,7 +118,7 @@ double Event::seconds_since(const Event& earlier) const {
   }
   earlier.wait();
   wait();
-  if (!state_->on_gpu || !start->on_gpu) {
+  if (state_->on_host) {
     return std::chrono::duration<double>(state_->host_time - start->host_time).count();
   }
   double seconds = 0;
@@ -128,27 +155,21 @@ Stream Stream::per_thread(Device device) {
 
 void Stream::synchronize() const {
   if (Gpu* const gpu = Access::gpu(device_)) return gpu->synchronize(native_);
-  if (HostQueue* const queue = Access::host_queue(*this)) queue->drain();
+  if (!owned_ || !owned_->queue->drain()) return;
+  owned_->errands->collect();
+  owned_->queue->mailbox()->raise(detail::Mailbox::all_epochs);
 }
 
 Event Stream::record(Timing timing) const try {
   Event event;
-  const auto state = Access::state(event) = std::make_shared<EventState>();
-  state->gpu = Access::gpu(device_);
+  const auto& state = Access::state(event) = std::make_shared<EventState>();
   state->timed = timing == Timing::on;
-  if (state->gpu != nullptr) {
-    state->on_gpu = std::make_unique<detail::GpuEvent>(state->gpu->context, state->timed);
-    mark(*state, native_);
+  if (Gpu* const gpu = Access::gpu(device_)) {
+    mark_on_gpu(*state, *gpu, native_);
     return event;
   }
-  if (const HostQueue* const queue = Access::host_queue(*this))
-    state->failures = end_epoch(queue->mailbox());
-  const auto pass = [state] {
-    state->host_time = std::chrono::steady_clock::now();
-    state->passed_on_host.store(true);
-    state->passed_on_host.notify_all();
-  };
-  submit(pass);
+  if (state->timed) submit([state] { state->host_time = std::chrono::steady_clock::now(); });
+  mark_on_host(*state, owned_.get());
   return event;
 } catch (const std::exception&) {
   rethrow_as_error("an event");
@@ -157,11 +178,13 @@ Event Stream::record(Timing timing) const try {
 void Stream::record(Event& event) const try {
   // The count of this copy is ordered after what other owners did before they let go.
   const std::shared_ptr<EventState> state = Access::state(event);
-  if (state.use_count() == 2 && state->on_gpu && !state->timed &&
-      state->gpu == Access::gpu(device_)) {
-    return mark(*state, native_);
+  if (state.use_count() != 2 || state->timed) {
+    event = record();
+  } else if (Gpu* const gpu = Access::gpu(device_)) {
+    mark_on_gpu(*state, *gpu, native_);
+  } else {
+    mark_on_host(*state, owned_.get());
   }
-  event = record();
 } catch (const std::exception&) {
   rethrow_as_error("an event");
 }
@@ -171,6 +194,7 @@ void Stream::submit(std::function<void()> work) const {
     fail(ErrorCode::wrong_device,
          "a stream of {} runs no host code; let a host stream wait for its event", device_.name());
   }
+  if (!work) fail(ErrorCode::invalid_argument, "the work is empty; give a function");
   HostQueue* const queue = Access::host_queue(*this);
   if (queue == nullptr) return work();
   try {
@@ -184,12 +208,8 @@ void Stream::wait(const Event& event) const try {
   const auto& state = Access::state(event);
   Gpu* const gpu = Access::gpu(device_);
   if (!state) return;
-  if (gpu == nullptr) {
-    // Not `Event::wait`, which would take the failures of the event's stream away from it.
-    return submit(
-        [state] { state->on_gpu ? state->on_gpu->wait() : state->passed_on_host.wait(false); });
-  }
-  if (state->on_gpu && share_events(*state->gpu, *gpu)) {
+  if (gpu == nullptr) return wait_on_host(*this, *state);
+  if (!state->on_host && share_events(*state->gpu, *gpu)) {
     return gpu->context.call(&BackendTable::follow_event, native_, state->on_gpu->handle());
   }
   if (event.ready()) return;
@@ -198,13 +218,12 @@ void Stream::wait(const Event& event) const try {
          "the stream is capturing a graph, which cannot wait for the host; wait for the event "
          "first");
   }
-  if (!state->on_gpu)
-    return detail::hold_stream({*gpu, native_}, [event] { return event.ready(); });
+  if (state->on_host) return detail::follow_host({*gpu, native_}, *state->on_host);
   // Polling the event would call its driver, which the thread behind the gates must not do.
   const detail::SideStreams::Lease side{state->gpu->side_streams,
                                         {gpu, gpu->context.inspect(native_).id}};
   state->gpu->context.call(&BackendTable::follow_event, side.stream(), state->on_gpu->handle());
-  detail::Handoff{{*state->gpu, side.stream()}, *gpu}.await({*gpu, native_});
+  detail::Handoff{{*state->gpu, side.stream()}, gpu}.await({*gpu, native_});
 } catch (const std::exception&) {
   rethrow_as_error("making a stream follow an event");
 }

@@ -231,6 +231,18 @@ TEST_P(Gathers, ADeviceIndexOutOfRangeIsSkippedAndReportedToItsStream) {
   }
 }
 
+TEST_P(Gathers, AHostStreamReportsADeviceIndexOutOfRangeOnce) {
+  if (device().is_host()) GTEST_SKIP() << "the host's indices are checked at the call";
+  const nd::Stream stream{nd::Device{}};
+  const nd::Buffer<int> picks = buffer_with(device(), std::vector{2, 3});
+  const nd::Buffer<int> src = buffer_with(device(), counting<int>(3));
+  std::vector dst{50, 51};
+  nd::gather_async(dst, src, picks, 0, stream);
+  EXPECT_REFUSED(out_of_bounds, stream.synchronize());
+  stream.synchronize();
+  EXPECT_EQ(dst, (std::vector{2, 51}));
+}
+
 TEST_P(Gathers, ALaterBlockingCallDoesAllItsWorkAndThenReportsBadIndicesOnce) {
   if (device().is_host()) GTEST_SKIP() << "the host's indices are checked at the call";
   constexpr size_t count = 1 << 19;

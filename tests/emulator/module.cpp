@@ -44,6 +44,11 @@ Stream& stream_of(Context& context, StreamHandle handle) {
   return *context.default_stream;
 }
 
+void synchronize(Context& context, StreamHandle stream) {
+  HostQueue& queue = stream_of(context, stream).queue;
+  if (queue.drain()) queue.mailbox()->raise(Mailbox::all_epochs);
+}
+
 void classify(Context& /*context*/, const void* pointer, PointerInfo* info) {
   const auto address = reinterpret_cast<std::uint64_t>(pointer);
   *info = {};
@@ -130,7 +135,7 @@ void copy_box(Context& context, StreamHandle stream, Direction direction, const 
   };
   if (pageable_src) return copy();
   stream_of(context, stream).queue.submit(copy);
-  if (pageable_dst) stream_of(context, stream).queue.drain();
+  if (pageable_dst) synchronize(context, stream);
 }
 
 void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
@@ -210,9 +215,6 @@ void destroy_stream(Context& /*context*/, StreamHandle stream) {
 }
 void inspect_stream(Context& context, StreamHandle stream, StreamInfo* info) {
   *info = {stream_of(context, stream).id, false, 0};
-}
-void synchronize(Context& context, StreamHandle stream) {
-  stream_of(context, stream).queue.drain();
 }
 
 void tie_to_graph(Context& /*context*/, StreamHandle /*stream*/, void (* /*done*/)(void*),

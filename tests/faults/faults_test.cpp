@@ -92,7 +92,72 @@ TEST_P(Faults, FailingCallDoesNotWaitForItsStream) {
 }
 
 TEST_P(Faults, EachCallOfAHostStreamsCopyMayFail) {
-  sweep(Fault::refusal, {on_host_stream}, Breadth::sample);
+  for (const Fault fault :
+       {Fault::refusal, Fault::late_failure, Fault::loss, Fault::late_loss, Fault::host_shortage})
+    sweep(fault, {on_host_stream}, Breadth::sample);
+}
+
+TEST_P(Faults, HostStreamsThreadNeverCallsABackEnd) {
+  for (const Scenario& scenario : catalog(breadth_for(Breadth::all))) {
+    SCOPED_TRACE(scenario.name);
+    Rig& rig = new_rig();
+    const Job job{rig, scenario, small};
+    const nd::Stream on_device{rig.device(near)};
+    const nd::Stream stream{nd::Device{}};
+    stream.submit([&] {
+      rig.script.watched_thread = std::this_thread::get_id();
+      std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    });
+    on_device.wait(stream.record());
+    stream.wait(on_device.record());
+    job.start(&stream);
+    stream.record().wait();
+    EXPECT_TRUE(job.is_right());
+    EXPECT_EQ(rig.script.calls_by_that_thread, 0);
+    stream.submit([&] { on_device.synchronize(); });
+    stream.synchronize();
+    EXPECT_GT(rig.script.calls_by_that_thread, 0) << "the caller's own work is counted";
+  }
+}
+
+TEST_P(Faults, HostStreamReportsADevicesFailureOnceAndInItsPlace) {
+  Rig& rig = new_rig();
+  const Scenario scenario{"", Verb::copy, {{near, pinned}}};
+  const Job job{rig, scenario, small};
+  std::optional<nd::Stream> stream{nd::Device{}};
+  const auto queue_failure = [&] {
+    rig.arm(Fault::late_failure, 1);
+    job.start(&*stream);
+    return stream->record();
+  };
+  const nd::Event before = stream->record();
+  const nd::Event after = queue_failure();
+  EXPECT_REFUSED(ok, before.wait());
+  EXPECT_REFUSED(backend_failure, after.wait());
+  EXPECT_REFUSED(ok, stream->synchronize());
+
+  queue_failure();
+  stream->submit([] { throw nd::Error{ErrorCode::overflow, "a later failure"}; });
+  EXPECT_REFUSED(backend_failure, stream->synchronize());
+
+  const nd::Event last = queue_failure();
+  stream.reset();
+  EXPECT_REFUSED(backend_failure, last.wait());
+}
+
+TEST_P(Faults, HostStreamThatWaitsForALostContextGoesOn) {
+  Rig& rig = new_rig();
+  const Scenario scenario{"", Verb::copy, {{near, pinned}}};
+  const Job job{rig, scenario, small};
+  const nd::Stream on_device{rig.device(near)};
+  const nd::Stream stream{nd::Device{}};
+  const Shutter shutter{on_device};
+  stream.wait(on_device.record());
+  rig.arm(Fault::late_loss, 1);
+  job.start(&on_device);
+  EXPECT_REFUSED(backend_failure, stream.synchronize());
+  EXPECT_REFUSED(ok, stream.synchronize());
+  EXPECT_TRUE(shutter.is_shut());
 }
 
 TEST_P(Faults, EachAllocationIsTriedAgain) {

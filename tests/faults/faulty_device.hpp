@@ -11,6 +11,7 @@
 #include <mutex>
 #include <set>
 #include <string_view>
+#include <thread>
 
 #include "backends/table.hpp"
 
@@ -50,6 +51,9 @@ struct Script {
   std::atomic<std::int64_t> calls_left{0};
   Call struck_call;
   FaultyDevice* struck_device = nullptr;
+
+  std::atomic<std::thread::id> watched_thread;
+  std::atomic<std::int64_t> calls_by_that_thread{0};
 };
 
 struct FaultyDevice {

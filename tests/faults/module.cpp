@@ -37,7 +37,13 @@ std::map<std::uint64_t, Owner>& owners() {
   return all;
 }
 
-FaultyDevice& device_of(ContextHandle context) { return *static_cast<FaultyDevice*>(context); }
+/// Every call with a context comes here.
+FaultyDevice& device_of(ContextHandle context) {
+  FaultyDevice& device = *static_cast<FaultyDevice*>(context);
+  if (device.script.watched_thread == std::this_thread::get_id())
+    ++device.script.calls_by_that_thread;
+  return device;
+}
 
 Result inject(Result result) {
   last_was_injected = true;

@@ -61,9 +61,7 @@ TEST_P(TrackedBuffers, NothingWaitsForWorkThatDoesNotConflict) {
 
 TEST_P(TrackedBuffers, RandomCopiesOrderThemselves) {
   const Delays delays;
-  // A CUDA stream must not wait for a host stream that has yet to call the driver.
-  const nd::Device third = GetParam() == "cuda" ? device() : nd::Device{};
-  const std::vector streams{nd::Stream{device()}, nd::Stream{device()}, nd::Stream{third}};
+  const std::vector streams{nd::Stream{device()}, nd::Stream{device()}, nd::Stream{nd::Device{}}};
   std::vector<nd::Tracked<int>> buffers;
   buffers.reserve(4);
   for (int k = 0; k < 4; ++k) {

@@ -37,6 +37,8 @@ Result result_for(CUresult status) {
   switch (status) {
     case CUDA_ERROR_OUT_OF_MEMORY: return Result::out_of_memory;
     // After each of these, the driver fails all further work in the context.
+    case CUDA_ERROR_DEINITIALIZED:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
