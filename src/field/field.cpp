@@ -2,6 +2,7 @@
 #include "ndcopy/field.hpp"
 
 #include "field/field_state.hpp"
+#include "field/idle_stream.hpp"
 #include "ndcopy/batch.hpp"
 
 namespace ndcopy {

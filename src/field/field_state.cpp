@@ -1,7 +1,8 @@
 #include "field/field_state.hpp"
 
 #include <chrono>
-#include <limits>
+
+#include "field/idle_stream.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -41,19 +42,6 @@ const Plan& BlockPlans::of(std::int64_t blocks, const View& dst, const View& src
   return plans_.back().second;
 }
 
-IdleStream::IdleStream(Device device) {
-  if (device.is_host()) return;
-  // Never destroyed, as fields may outlive `main`.
-  static auto& mutex = *new std::mutex;
-  static auto& pools = *new std::vector<std::pair<Device, StreamPool>>;
-  const std::scoped_lock lock{mutex};
-  auto found = std::ranges::find(pools, device, &std::pair<Device, StreamPool>::first);
-  if (found == pools.end()) {
-    found = pools.emplace(found, device, StreamPool{device, std::numeric_limits<int>::max()});
-  }
-  lease_ = found->second.acquire();
-}
-
 FieldState::FieldState(Device device, const View& host, std::optional<Order> order,
                        const FieldOptions& options)
     : layout(device, host, order, options),
@@ -63,7 +51,7 @@ FieldState::FieldState(Device device, const View& host, std::optional<Order> ord
       arrays_{host.on({}), layout.mirror_at(nullptr, layout.blocks())},
       allocated_{wraps_, false},
       freshness_(layout.blocks()),
-      ledgers_{Ledger{{}}, Ledger{device}} {
+      ledgers_{Ledger{{}, device}, Ledger{device, device}} {
   if (!wraps_) return;
   require_wrappable(host, options);
   pin_ = Pin{pinned_for_, arrays_.host};
@@ -203,8 +191,8 @@ void FieldState::queue_moves(std::span<const Move> moves, Location to, const Str
   }
   const Event stop = stream.record(Timing::on);
   for (const auto& [field, blocks] : moves) {
-    field->ledgers_[to].note({blocks, true}, stop);
-    field->ledgers_[opposite(to)].note({blocks, false}, stop);
+    field->ledgers_[to].note({blocks, true}, stop, Ledger::Owner::other);
+    field->ledgers_[opposite(to)].note({blocks, false}, stop, Ledger::Owner::other);
   }
   if (failure) std::rethrow_exception(failure);
   for (const auto& [field, blocks] : moves) {

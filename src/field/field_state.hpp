@@ -15,7 +15,6 @@
 #include "field/tracker.hpp"
 #include "ndcopy/pinned.hpp"
 #include "ndcopy/plan.hpp"
-#include "ndcopy/stream_pool.hpp"
 
 namespace ndcopy::detail {
 
@@ -155,17 +154,6 @@ class FieldList {
  private:
   std::vector<std::weak_ptr<FieldState>> fields_;
   Device device_;
-};
-
-/// A stream for a transfer that the caller waits for, on which it waits behind nothing else.
-class IdleStream {
- public:
-  explicit IdleStream(Device device);
-  [[nodiscard]] const Stream& get() const { return lease_ ? lease_->stream() : in_call_; }
-
- private:
-  std::optional<StreamPool::Lease> lease_;
-  Stream in_call_ = Stream::default_of({});
 };
 
 }  // namespace ndcopy::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "field/blocks.hpp"
+#include "field/idle_stream.hpp"
 #include "ndcopy/stream.hpp"
 
 namespace ndcopy::detail {
@@ -13,14 +14,22 @@ namespace ndcopy::detail {
 /// The work on one array that may be unfinished. Its owner's lock guards it.
 class Ledger {
  public:
-  explicit Ledger(Device device) : device_(device) {
+  /// Whose an event is. Only the ledger's own serve again.
+  enum class Owner : bool { ledger, other };
+
+  /// For memory of `device`. Its events are made now, and suit streams of `user` and of the host.
+  Ledger(Device device, Device user) : device_(device) {
     entries_.reserve(usual_entries);
     spares_.reserve(usual_entries);
     if (!device.is_host()) unmarked_.reserve(usual_entries);
+    const IdleStream idle{user};
+    while (spares_.size() < first_events) spares_.push_back(idle.get().record());
   }
 
   /// An event to record anew: one that has served before, if there is any.
   [[nodiscard]] Event spare() {
+    // A longer list is left to `add`, which makes fewer queries.
+    if (spares_.empty() && entries_.size() <= usual_entries) drop_finished();
     if (spares_.empty()) return {};
     Event event = std::move(spares_.back());
     spares_.pop_back();
@@ -71,11 +80,11 @@ class Ledger {
   }
 
   /// Adds work that was put in order. A write stands for what it has followed within its blocks.
-  void note(BlockUse use, const Event& done) {
+  void note(BlockUse use, const Event& done, Owner owner = Owner::ledger) {
     if (use.writes) {
       drop_if([&](const Entry& entry) { return use.blocks.covers(entry.use.blocks); });
     }
-    add(use, done);
+    add(use, done, owner);
   }
 
   /// Adds whatever the default stream does. That stream lasts for ever, so unlike any other it
@@ -93,30 +102,41 @@ class Ledger {
  private:
   /// More than the streams that commonly share an array, so that the list seldom grows.
   static constexpr std::size_t usual_entries = 16;
+  /// Half as many, as each costs a call to the driver for every array.
+  static constexpr std::size_t first_events = 8;
 
   struct Entry {
     BlockUse use;
     Event done;
+    Owner owner;
     std::uint64_t number;
   };
+
+  void keep(const Event& event, Owner owner) {
+    if (owner == Owner::ledger && spares_.size() < spares_.capacity()) spares_.push_back(event);
+  }
 
   template <class Predicate>
   void drop_if(const Predicate& is_over) {
     std::erase_if(entries_, [&](const Entry& entry) {
       if (!is_over(entry)) return false;
-      if (spares_.size() < spares_.capacity()) spares_.push_back(entry.done);
+      keep(entry.done, entry.owner);
       return true;
     });
   }
 
-  void add(BlockUse use, const Event& done) {
-    if (use.blocks.empty()) return;
+  void drop_finished() {
+    drop_if([](const Entry& entry) { return entry.done.ready(); });
+  }
+
+  void add(BlockUse use, const Event& done, Owner owner) {
+    if (use.blocks.empty()) return keep(done, owner);
     if (entries_.size() == entries_.capacity()) {
-      drop_if([](const Entry& entry) { return entry.done.ready(); });
+      drop_finished();
       // Leaving half the room free keeps the queries to a few for each entry.
       entries_.reserve(2 * entries_.size());
     }
-    entries_.push_back({use, done, ++added_});
+    entries_.push_back({use, done, owner, ++added_});
   }
 
   /// Only for the blocks of `use`: the default stream may yet be given work on the others.
@@ -125,7 +145,7 @@ class Ledger {
       const BlockUse earlier = unmarked_[k];
       if (!earlier.conflicts_with(use)) continue;
       const BlockRange shared = earlier.blocks.shared_with(use.blocks);
-      add({shared, earlier.writes}, mark(Stream::default_of(device_)));
+      add({shared, earlier.writes}, mark(Stream::default_of(device_)), Owner::ledger);
       unmarked_.push_back({{shared.stop, earlier.blocks.stop}, earlier.writes});
       unmarked_[k].blocks.stop = shared.start;
     }

@@ -94,14 +94,15 @@ void Tracker::Claim::hand_to(Grant& grant, const Stream* stream) noexcept {
 
 void Tracker::end(std::uint64_t claim, const Stream* stream) {
   Event done;
-  if (stream != nullptr) {
-    const std::scoped_lock lock{mutex};
-    done = std::ranges::find(live_, claim, &Live::number)->ledger->spare();
-  }
-  // Outside the lock, as a driver whose queue is full may block here.
   std::exception_ptr failure;
   try {
-    if (stream != nullptr) stream->record(done);
+    if (stream != nullptr) {
+      std::unique_lock lock{mutex};
+      done = std::ranges::find(live_, claim, &Live::number)->ledger->spare();
+      // Outside the lock, as a driver whose queue is full may block here.
+      lock.unlock();
+      stream->record(done);
+    }
   } catch (...) {
     done = {};
     failure = std::current_exception();
@@ -152,15 +153,14 @@ struct TrackedState final : Tracker {
   static constexpr BlockRange whole{0, 1};
 
   TrackedState(std::shared_ptr<void> memory, const View& elements, void* handle)
-      : owner(std::move(memory)),
-        array(elements),
-        native(handle),
-        ledger(elements.device().value_or(Device{})) {}
+      : owner(std::move(memory)), array(elements), native(handle), ledger(device(), device()) {}
 
   ~TrackedState() override {
     std::unique_lock lock{mutex};
     drain_quietly(lock, ledger, whole);
   }
+
+  [[nodiscard]] Device device() const { return array.device().value_or(Device{}); }
 
   Grant acquire(bool writes, const Stream* stream) {
     if (stream != nullptr) require_not_capturing(*stream);
@@ -202,8 +202,6 @@ void TrackedMemory::synchronize() const {
 
 std::size_t TrackedMemory::size() const noexcept { return state_ ? state_->array.size() : 0; }
 
-Device TrackedMemory::device() const noexcept {
-  return state_ ? state_->array.device().value_or(Device{}) : Device{};
-}
+Device TrackedMemory::device() const noexcept { return state_ ? state_->device() : Device{}; }
 
 }  // namespace ndcopy::detail

@@ -2,14 +2,12 @@
 // translation unit only.
 #pragma once
 
-#include <link.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <new>
-#include <string_view>
 
 #include "faults/faulty_device.hpp"
+#include "library_code.hpp"
 
 namespace faults {
 
@@ -17,31 +15,6 @@ namespace faults {
 inline std::atomic<Script*> host_script{nullptr};
 /// Fails every allocation of the library's.
 inline std::atomic<bool> host_is_full{false};
-
-inline bool is_in_the_library(const void* code) {
-  struct Range {
-    std::uintptr_t begin;
-    std::uintptr_t end;
-  };
-  static const Range library = [] {
-    Range found{};
-    dl_iterate_phdr(
-        [](dl_phdr_info* info, std::size_t /*size*/, void* data) {
-          if (std::string_view{info->dlpi_name}.find("/libndcopy.so") == std::string_view::npos)
-            return 0;
-          for (int i = 0; i < info->dlpi_phnum; ++i) {
-            const auto& segment = info->dlpi_phdr[i];
-            if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
-            const std::uintptr_t begin = info->dlpi_addr + segment.p_vaddr;
-            *static_cast<Range*>(data) = {begin, begin + segment.p_memsz};
-          }
-          return 1;
-        },
-        &found);
-    return found;
-  }();
-  return reinterpret_cast<std::uintptr_t>(code) - library.begin < library.end - library.begin;
-}
 
 }  // namespace faults
 
@@ -52,7 +25,7 @@ inline bool is_in_the_library(const void* code) {
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
   faults::Script* const script = faults::host_script;
   const bool fails = (script != nullptr || faults::host_is_full) &&
-                     faults::is_in_the_library(__builtin_return_address(0)) &&
+                     is_in_the_library(__builtin_return_address(0)) &&
                      (script == nullptr || script->strikes(faults::Fault::host_shortage));
   if (void* const data = fails ? nullptr : operator new(bytes, std::nothrow)) return data;
   throw std::bad_alloc{};

@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "../library_code.hpp"
 #include "chunk_tests.hpp"
 #include "field_tests.hpp"
 #include "model_tests.hpp"
@@ -11,7 +12,8 @@ void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   return std::malloc(bytes);
 }
 
-void* operator new(size_t bytes) {
+[[gnu::noinline]] void* operator new(size_t bytes) {
+  if (is_in_the_library(__builtin_return_address(0))) ++allocations_of_the_library;
   if (void* const data = operator new(bytes, std::nothrow)) return data;
   throw std::bad_alloc{};
 }

@@ -115,29 +115,36 @@ TEST_P(Fields, AnAccessWithoutATransferNeitherBlocksNorAllocates) {
   }
   EXPECT_EQ(allocations - before, 0);
 
-  // On a stream, events serve again. Only a back end that allocates to record one still does.
-  const auto allocations_of_ten = [&](const auto& work) {
-    for (int round = 0; round < 3; ++round) work();
-    const long start = allocations;
-    for (int round = 0; round < 10; ++round) work();
-    return allocations - start;
+  const auto on_streams = [&] {
+    for (int round = 0; round < 10; ++round) {
+      for (const nd::Location location : {on_host, on_device})
+        written.write(location, round % 2 == 0 ? stream : other).release();
+    }
+    for (int round = 0; round < 6; ++round) field.read(on_device, stream).release();
   };
-  nd::Event event;
-  const long by_the_back_end = allocations_of_ten([&] {
-    stream.record(event);
-    stream.wait(event);
-  });
-  const long by_accesses =
-      allocations_of_ten([&] { written.read_write(on_device, stream).release(); });
-  // A host stream's queue grows by a block now and then.
-  EXPECT_LE(by_accesses, GetParam() == "cuda" ? 0 : by_the_back_end + 2);
-  field.read(on_device, stream).release();
+  EXPECT_EQ(allocations_of(on_streams), 0);
   EXPECT_TRUE(field.read_write(on_device, other).view().data() == mirror);
   EXPECT_TRUE(shutter.is_shut());
   EXPECT_EQ(counts_of(field), Counts(1, 0));
   EXPECT_EQ(counts_of(written), Counts(0, 0));
   EXPECT_EQ(nd::scratch_usage(device()).device_bytes, scratch.device_bytes);
   EXPECT_EQ(nd::scratch_usage(device()).pinned_bytes, scratch.pinned_bytes);
+}
+
+TEST_P(Fields, AccessesAfterATransferOnAStreamAllocateNothing) {
+  nd::Field field = counting_from(1);
+  const nd::Stream stream{device()};
+  field.prefetch(on_device, stream);
+  stream.synchronize();
+  const auto accesses = [&] {
+    for (int round = 0; round < 40; ++round) {
+      field.read(on_device, stream, nd::range(0, round % 3)).release();
+      field.read(on_host, stream).release();
+      stream.synchronize();
+    }
+  };
+  EXPECT_EQ(allocations_of(accesses), 0);
+  EXPECT_EQ(counts_of(field), Counts(1, 0));
 }
 
 TEST_P(Fields, ThreadsWriteBlocksOfTheirOwn) {

@@ -12,6 +12,7 @@
 
 /// How often this thread has called `operator new`.
 inline thread_local long allocations = 0;
+inline thread_local long allocations_of_the_library = 0;
 
 class Warm : public OnDevice {
  protected:
@@ -19,6 +20,16 @@ class Warm : public OnDevice {
     OnDevice::SetUp();
     // CUDA waits for the whole device, shut streams included, when it loads a kernel.
     if (!IsSkipped() && GetParam() == "cuda") nd::warm_up(device());
+  }
+
+  /// How often `work` calls `new`, but for the two drivers that are C++ and call it themselves.
+  template <class Work>
+  static long allocations_of(const Work& work) {
+    const bool apart = GetParam() == "emulator" || GetParam() == "sycl";
+    const long& count = apart ? allocations_of_the_library : allocations;
+    const long before = count;
+    work();
+    return count - before;
   }
 
   /// Memory that a stream can read and write with no host thread.

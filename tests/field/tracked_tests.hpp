@@ -97,6 +97,27 @@ TEST_P(TrackedBuffers, RandomCopiesOrderThemselves) {
   EXPECT_EQ(contents(seen), expected);
 }
 
+TEST_P(TrackedBuffers, EightUnfinishedAccessesAllocateNothing) {
+  for (const nd::Device& owner : {device(), nd::Device{}}) {
+    nd::Tracked<int> buffer{device(), 100};
+    const nd::Stream first{owner};
+    const nd::Stream second{owner};
+    const auto write_and_read = [&](int reads) {
+      buffer.write(first).release();
+      for (int k = 0; k < reads; ++k) buffer.read(second).release();
+    };
+    for (int round = 0; round < 3; ++round) {
+      Shutter shutter{first};
+      EXPECT_EQ(allocations_of([&] { write_and_read(7); }), 0);
+      EXPECT_TRUE(shutter.is_shut());
+      shutter.open();
+      buffer.synchronize();
+    }
+    const Shutter shutter{first};
+    EXPECT_GT(allocations_of([&] { write_and_read(8); }), 0);
+  }
+}
+
 TEST_P(TrackedBuffers, FreeingWaitsForPendingWork) {
   std::optional<nd::Tracked<int>> buffer{std::in_place, device(), 100};
   nd::copy(buffer->write(), counting(100, 1));
