@@ -64,11 +64,11 @@ class NDCOPY_API Stream {
   [[nodiscard]] Event record(Timing timing = Timing::off) const;
   /// As `event = record()`, but takes over what `event` holds if no copy of it shares that.
   void record(Event& event) const;
-  /// Makes later work wait for `event`, of any device, without blocking the caller. A CUDA stream
-  /// must not wait for a host stream that has yet to copy to, from or after a CUDA device.
+  /// Makes later work wait for `event`, which may be of any device or of the host. Does not block
+  /// the caller.
   void wait(const Event& event) const;
-  /// Queues work of your own on a host stream; `synchronize` throws what it throws. A GPU stream
-  /// throws `wrong_device`: let a host stream wait for its event instead.
+  /// Queues work of your own on a host stream; `synchronize` throws what it throws. It must not
+  /// call CUDA while CUDA work waits for it. A GPU stream throws `wrong_device`.
   void submit(std::function<void()> work) const;
 
  private:
