@@ -113,6 +113,13 @@ TEST(Overlap, SubsetSumRunsIntoTheWorkLimit) {
     layout.push({2, dice.between(int64_t{1} << 54, int64_t{1} << 55), 1});
   simplify(layout);
   EXPECT_EQ(overlaps_itself(layout), Verdict::undecided);
+
+  std::vector<Step> steps;
+  for (const Axis& a : layout.axes()) steps.push_back({a.extent, a.dst});
+  int64_t work = default_overlap_work;
+  const Region half{0, 1, std::span{steps}.first(15)};
+  EXPECT_EQ(regions_overlap(half, {1, 1, std::span{steps}.subspan(15)}, work), Verdict::undecided);
+  EXPECT_EQ(default_overlap_work - work, 100'001);
 }
 
 TEST(Dividers, AreExactUpToTheirLimit) {

@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <sched.h>
 
+#include <array>
+#include <future>
 #include <thread>
 
 #include "devices.hpp"
@@ -91,31 +93,48 @@ class Lane {
   nd::BatchPlan rows_;
 };
 
-using Load = OnDevice;
+class Load : public OnDevice {
+ protected:
+  static constexpr int threads = 16;
 
-TEST_P(Load, SixteenThreadsGetEveryCopyRightInFlatMemory) {
-  constexpr int threads = 16;
-  const int64_t trips =
-      setting("NDCOPY_TEST_COPIES", 12'000) / (2 * threads * Lane::copies_per_trip) + 1;
-  std::vector<Lane> lanes;
-  std::vector<nd::Stream> streams;
-  for (int i = 0; i < threads; ++i) {
-    lanes.emplace_back(device(), i);
-    streams.push_back(i < 10 ? nd::Stream{device()} : streams[8 + i % 2]);
+  void SetUp() override {
+    OnDevice::SetUp();
+    if (IsSkipped()) return;
+    lanes.reserve(threads);
+    for (int i = 0; i < threads; ++i) lanes.emplace_back(device(), i);
   }
-  const nd::Plan shared = lanes[0].upload_plan();
 
-  std::atomic<int64_t> wrong{0};
-  const auto half = [&] {
+  /// Each thread makes `trips` calls with its own number. Returns how many were false.
+  static int64_t count_wrong(int64_t trips, const std::function<bool(int)>& trip) {
+    std::atomic<int64_t> wrong{0};
     std::vector<std::jthread> running;
     running.reserve(threads);
     for (int i = 0; i < threads; ++i) {
       running.emplace_back([&, i] {
-        for (int64_t trip = 0; trip < trips; ++trip)
-          wrong += lanes[i].trip(streams[i], shared) ? 0 : 1;
+        for (int64_t k = 0; k < trips; ++k) wrong += trip(i) ? 0 : 1;
       });
     }
     running.clear();
+    return wrong;
+  }
+
+  std::vector<Lane> lanes;
+};
+
+TEST_P(Load, SixteenThreadsGetEveryCopyRightInFlatMemory) {
+  const int64_t trips =
+      setting("NDCOPY_TEST_COPIES", 12'000) / (2 * threads * Lane::copies_per_trip) + 1;
+  // Two are host streams. The last two are shared by four threads each.
+  std::vector<nd::Stream> streams;
+  streams.reserve(threads);
+  for (int i = 0; i < threads; ++i) {
+    streams.push_back(i < 10 ? nd::Stream{i == 7 || i == 9 ? nd::Device{} : device()}
+                             : streams[8 + i % 2]);
+  }
+  const nd::Plan shared = lanes[0].upload_plan();
+
+  const auto half = [&] {
+    EXPECT_EQ(count_wrong(trips, [&](int i) { return lanes[i].trip(streams[i], shared); }), 0);
     // The emulator's scratch is on the heap. It grows with how many large trips happen to meet, and
     // has its own limit below.
     const nd::ScratchUsage pool = nd::scratch_usage(device());
@@ -124,12 +143,47 @@ TEST_P(Load, SixteenThreadsGetEveryCopyRightInFlatMemory) {
   };
   const int64_t before = half();
   const int64_t after = half();
-  EXPECT_EQ(wrong, 0);
   EXPECT_LE(after - before, 256 * 1024);
   // No thread needs more than a few blocks of the largest square's size.
   const nd::ScratchUsage usage = nd::scratch_usage(device());
   EXPECT_LE(usage.peak_pinned_bytes, threads * 4 << 20);
   EXPECT_LE(usage.peak_device_bytes, threads * 4 << 20);
+}
+
+TEST_P(Load, SixteenThreadsGoOnPastAShutStream) {
+  nd::warm_up(device());
+  const nd::Plan shared = lanes[0].upload_plan();
+  Lane held{device(), threads + 1};
+  // Few, as CUDA streams share eight hardware queues.
+  const nd::Stream shut{device()};
+  const std::array streams{nd::Stream{device()}, nd::Stream{device()}, nd::Stream{device()}};
+  Shutter shutter{shut};
+  std::future<bool> behind =
+      std::async(std::launch::async, [&] { return held.trip(shut, shared); });
+  EXPECT_EQ(count_wrong(8, [&](int i) { return lanes[i].trip(streams[i % 3], shared); }), 0);
+  EXPECT_EQ(behind.wait_for(std::chrono::seconds{0}), std::future_status::timeout);
+  EXPECT_TRUE(shutter.is_shut());
+  shutter.open();
+  EXPECT_TRUE(behind.get());
+}
+
+TEST_P(Load, SixteenThreadsEndStreamsPlansAndTrackedBuffersWithWorkInFlight) {
+  constexpr int64_t n = 40;
+  std::atomic<int> next{0};
+  const auto trip = [&](int i) {
+    const std::vector<int> source = counting<int>(n, n * next++);
+    std::vector<int> back(n);
+    {
+      nd::Tracked<int> between{device(), n};
+      const nd::Stream up{i % 4 == 0 ? nd::Device{} : device()};
+      const nd::Stream down{i % 3 == 0 ? nd::Device{} : device()};
+      nd::copy_async(between.write(up), source, up);
+      const nd::ReadAccess read = between.read(down);
+      nd::Plan{back, read.view().flip(0)}.run_async(back, read.view().flip(0), down);
+    }
+    return back == std::vector(source.rbegin(), source.rend());
+  };
+  EXPECT_EQ(count_wrong(10, trip), 0);
 }
 
 TEST_P(Load, StreamsAndPlansMayEndWithWorkInFlight) {

@@ -1,14 +1,22 @@
 // The routes that a CUDA device gets, from its description alone.
 #include <gtest/gtest.h>
 
+#include "devices.hpp"
+#include "layout/overlap.hpp"
 #include "plan/decision.hpp"
 #include "plan/dma_plan.hpp"
+#include "processor_time.hpp"
+#include "workload/random.hpp"
 #include "workload/table.hpp"
 
 namespace ndcopy::detail {
 namespace {
 
 using workload::Workload;
+
+// Nothing here touches an element.
+auto* const dst_buffer = reinterpret_cast<std::byte*>(uintptr_t{1} << 56);
+auto* const src_buffer = reinterpret_cast<std::byte*>(uintptr_t{1} << 58);
 
 std::vector<Workload> table(const std::string& name) {
   return workload::read_table(NDCOPY_WORKLOADS "/" + name + ".tsv", false);
@@ -23,9 +31,8 @@ Workload row(const std::string& table_name, std::string_view name) {
 
 Explanation planned(const Workload& w, Options options = {}, Situation situation = {}) {
   situation.threads = options.threads > 0 ? options.threads : 16;
-  const View dst = w.view(w.dst, reinterpret_cast<std::byte*>(uintptr_t{1} << 40));
-  const View src =
-      w.view(w.src, reinterpret_cast<std::byte*>(uintptr_t{w.same_buffer ? 1U : 2U} << 40));
+  const View dst = w.view(w.dst, dst_buffer);
+  const View src = w.view(w.src, w.same_buffer ? dst_buffer : src_buffer);
   situation.dst = {w.dst.memory, address_of(dst.data()), address_of(dst.data())};
   situation.src = {w.src.memory, address_of(src.data()), address_of(src.data())};
   const Problem problem = make_problem(dst.raw(), src.raw(), {.conjugate = w.conjugate});
@@ -122,6 +129,108 @@ TEST(Planner, ScratchIsBoundedWhateverTheSize) {
       EXPECT_LE(std::max(e.pinned_scratch_bytes, e.device_scratch_bytes), 64 * mib);
     }
   }
+}
+
+/// `side` matrices of `side` floats each, which are turned or else have padded rows.
+Workload stack(int64_t side, Route route, Memory dst, Memory src) {
+  constexpr int64_t columns = 1024;
+  const int64_t rows = side / columns;
+  Workload w;
+  w.shape = {side, rows, columns};
+  w.dst.dtype = w.src.dtype = Kind::f32;
+  w.dst.memory = dst;
+  w.src.memory = src;
+  w.dst.strides = w.src.strides = {4 * side, 4 * columns, 4};
+  if (route == Route::rows || route == Route::dma) {
+    w.src.strides = {8 * side, 8 * columns, 4};
+  } else if (route != Route::dense) {
+    w.src.strides = {4 * side, 4, 4 * rows};
+  }
+  w.same_buffer = route == Route::buffered;
+  return w;
+}
+
+// 4 GiB against 16 PiB: one step for each matrix of that would take a tenth of a second.
+constexpr int64_t large_side = 1 << 15;
+constexpr int64_t vast_side = 1 << 26;
+
+template <class Work>
+void expect_flat_cost(const Work& explain_stack) {
+  const auto seconds = [&](int64_t side) {
+    return processor_seconds(5, [&] { explain_stack(side); });
+  };
+  EXPECT_LE(seconds(vast_side), 10 * seconds(large_side) + 1e-3);
+  const Explanation large = explain_stack(large_side);
+  const Explanation vast = explain_stack(vast_side);
+  if (vast.route == Route::buffered) return;  // Its temporary array is as large as the copy.
+  EXPECT_LE(vast.pinned_scratch_bytes, std::min(large.pinned_scratch_bytes, 64 * mib));
+  EXPECT_LE(vast.device_scratch_bytes, std::min(large.device_scratch_bytes, 64 * mib));
+  EXPECT_EQ(vast.pageable_scratch_bytes, 0);
+}
+
+TEST(Planner, TimeAndScratchOfNoRouteGrowWithTheArray) {
+  const auto expect_of = [](Route route, Memory dst, Memory src) {
+    SCOPED_TRACE(stack(large_side, route, dst, src).describe());
+    expect_flat_cost([&](int64_t side) {
+      Situation situation;
+      situation.apart = route == Route::relayed;
+      const Options options{.route = route == Route::buffered ? Route::automatic : route};
+      Explanation e = planned(stack(side, route, dst, src), options, situation);
+      EXPECT_EQ(to_string(e.route), to_string(route));
+      return e;
+    });
+  };
+  for (const Route route :
+       {Route::dense, Route::rows, Route::tiles, Route::elements, Route::buffered}) {
+    for (const Memory memory : {Memory::pageable, Memory::device}) expect_of(route, memory, memory);
+  }
+  for (const Route route : {Route::dma, Route::mapped, Route::staged, Route::packed}) {
+    expect_of(route, Memory::device, Memory::pinned);
+    expect_of(route, Memory::pinned, Memory::device);
+  }
+  expect_of(Route::relayed, Memory::device, Memory::device);
+}
+
+TEST(Planner, TimeAndScratchOfABatchDoNotGrowWithItsEntries) {
+  expect_flat_cost([](int64_t side) {
+    const Workload w = stack(side, Route::tiles, Memory::pageable, Memory::pageable);
+    const View dst = w.view(w.dst, dst_buffer).on({});
+    const View src = w.view(w.src, src_buffer).on({});
+    Batch quarters;
+    for (int64_t first = 0; first < side; first += side / 4) {
+      const auto matrices = range(first, first + side / 4);
+      quarters.add(dst.slice(matrices), src.slice(matrices));
+    }
+    return BatchPlan{quarters}.explain();
+  });
+}
+
+TEST(Planner, OverlapPastTheWorkLimitIsBufferedOrRefusedAtOnce) {
+  // Thirty axes with unrelated strides: to settle any overlap is to solve a subset sum.
+  workload::Dice dice{3};
+  Workload w;
+  w.same_buffer = true;
+  w.src.offset = 1;
+  for (int k = 0; k < 30; ++k) {
+    w.shape.push_back(2);
+    w.dst.strides.push_back(int64_t{1} << (55 - k));
+    w.src.strides.push_back(dice.between(int64_t{1} << 50, int64_t{1} << 51));
+  }
+  const View plain = w.view(w.dst, dst_buffer).on({});
+  const View tangled = w.view(w.src, dst_buffer).on({});
+  const View apart = w.view(w.dst, src_buffer).on({});
+  const auto ask = [&] {
+    EXPECT_EQ(sides_overlap(make_problem(plain.raw(), tangled.raw(), {}).layout,
+                            address_of(plain.data()), address_of(tangled.data())),
+              Verdict::undecided);
+    EXPECT_EQ(to_string(planned(w).route), to_string(Route::buffered));
+    EXPECT_EQ(ndcopy::check(tangled, apart).code(), ErrorCode::overlap_undecided);
+    const Batch both{{plain, apart},
+                     {w.view(w.dst, src_buffer + (int64_t{1} << 58)).on({}), tangled}};
+    EXPECT_REFUSED(overlap_undecided, BatchPlan{both});
+  };
+  // Four searches of some milliseconds each. A whole one has about 2^30 steps.
+  EXPECT_LE(processor_seconds(2, ask), 1);
 }
 
 TEST(Planner, OnlyTheNarrowerTypeAndOneCopyOfABroadcastCrossTheLink) {
