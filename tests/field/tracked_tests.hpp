@@ -61,9 +61,7 @@ TEST_P(TrackedBuffers, NothingWaitsForWorkThatDoesNotConflict) {
 
 TEST_P(TrackedBuffers, RandomCopiesOrderThemselves) {
   const Delays delays;
-  // A CUDA stream must not wait for a host stream that has yet to call the driver.
-  const nd::Device third = GetParam() == "cuda" ? device() : nd::Device{};
-  const std::vector streams{nd::Stream{device()}, nd::Stream{device()}, nd::Stream{third}};
+  const std::vector streams{nd::Stream{device()}, nd::Stream{device()}, nd::Stream{nd::Device{}}};
   std::vector<nd::Tracked<int>> buffers;
   buffers.reserve(4);
   for (int k = 0; k < 4; ++k) {
@@ -97,6 +95,27 @@ TEST_P(TrackedBuffers, RandomCopiesOrderThemselves) {
   }
   for (const nd::Tracked<int>& buffer : buffers) buffer.synchronize();
   EXPECT_EQ(contents(seen), expected);
+}
+
+TEST_P(TrackedBuffers, EightUnfinishedAccessesAllocateNothing) {
+  for (const nd::Device& owner : {device(), nd::Device{}}) {
+    nd::Tracked<int> buffer{device(), 100};
+    const nd::Stream first{owner};
+    const nd::Stream second{owner};
+    const auto write_and_read = [&](int reads) {
+      buffer.write(first).release();
+      for (int k = 0; k < reads; ++k) buffer.read(second).release();
+    };
+    for (int round = 0; round < 3; ++round) {
+      Shutter shutter{first};
+      EXPECT_EQ(allocations_of([&] { write_and_read(7); }), 0);
+      EXPECT_TRUE(shutter.is_shut());
+      shutter.open();
+      buffer.synchronize();
+    }
+    const Shutter shutter{first};
+    EXPECT_GT(allocations_of([&] { write_and_read(8); }), 0);
+  }
 }
 
 TEST_P(TrackedBuffers, FreeingWaitsForPendingWork) {
