@@ -41,8 +41,9 @@ function(add_test_program name)
   set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
 endfunction()
 
-add_test_program(api_tests between_test.cpp buffer_test.cpp conversion_test.cpp copy_test.cpp
-                 property_test.cpp scratch_test.cpp stream_test.cpp view_test.cpp workload_test.cpp)
+add_test_program(api_tests bad_input_test.cpp between_test.cpp buffer_test.cpp conversion_test.cpp
+                 copy_test.cpp property_test.cpp scratch_test.cpp stream_test.cpp view_test.cpp
+                 workload_test.cpp)
 add_test_program(process_tests process_test.cpp)
 add_test_program(load_tests load_test.cpp scale_test.cpp)
 

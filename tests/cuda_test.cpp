@@ -69,6 +69,34 @@ TEST_P(Native, RawPointersAreClassified) {
   CUDA_OK(cudaFree(pooled));
 }
 
+TEST_P(Native, ManagedPooledAndGraphMemoryMayStateItsDevice) {
+  int* managed = nullptr;
+  int* pooled = nullptr;
+  int* of_graph = nullptr;
+  const auto stated = [&](int* data) { return square(data).on(device()); };
+  CUDA_OK(cudaMallocManaged(&managed, bytes));
+  CUDA_OK(cudaMallocAsync(&pooled, bytes, native));
+  nd::copy(stated(managed), square(source.data()), borrowed());
+  nd::copy(stated(pooled), stated(managed), borrowed());
+
+  cudaGraph_t graph = nullptr;
+  CUDA_OK(cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal));
+  CUDA_OK(cudaMallocAsync(&of_graph, bytes, native));
+  nd::copy_async(stated(of_graph), stated(pooled).transpose(), borrowed());
+  nd::copy_async(stated(on_device), stated(of_graph), borrowed());
+  CUDA_OK(cudaFreeAsync(of_graph, native));
+  CUDA_OK(cudaStreamEndCapture(native, &graph));
+  cudaGraphExec_t replay = nullptr;
+  CUDA_OK(cudaGraphInstantiate(&replay, graph));
+  CUDA_OK(cudaGraphLaunch(replay, native));
+  CUDA_OK(cudaStreamSynchronize(native));
+  EXPECT_EQ(fetched(on_device), transposed(source.data()));
+  CUDA_OK(cudaGraphExecDestroy(replay));
+  CUDA_OK(cudaGraphDestroy(graph));
+  CUDA_OK(cudaFree(managed));
+  CUDA_OK(cudaFree(pooled));
+}
+
 TEST_P(Native, MemoryIsPinnedOnlyIfOneRegistrationCoversIt) {
   nd::Buffer<int> host{nd::Device{}, count};
   nd::copy(host, source);

@@ -89,12 +89,13 @@ class TransferPlanner {
   }
 
   [[nodiscard]] Choice for_pageable() const {
-    if (bytes_ <= max_driver_pageable_bytes && driver_can_copy_pageable() &&
-        moves_by_dma(problem_)) {
-      return {Route::dma, "the copy is small and one driver call does it"};
-    }
-    if (situation_.threads == 1 && driver_can_copy_pageable() && moves_by_dma(problem_)) {
-      return {Route::dma, "one thread cannot beat the driver's own copy"};
+    const bool small = bytes_ <= max_driver_pageable_bytes;
+    // A second call could start within a pinned part, and the driver would not let it leave that.
+    if ((small || situation_.threads == 1) && driver_can_copy_pageable() &&
+        moves_by_dma(problem_) &&
+        plan_dma(problem_.layout, situation_.limits.max_pitch).calls() == 1) {
+      return {Route::dma, small ? "the copy is small and one driver call does it"
+                                : "one thread cannot beat the driver's own copy"};
     }
     return {Route::packed, "the host memory is pageable, so threads pass it through a pinned ring"};
   }

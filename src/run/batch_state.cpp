@@ -29,7 +29,8 @@ class Sorter {
   void add(std::size_t number, const ViewData& dst, const ViewData& src) {
     const Problem problem = make_problem(dst, src, state_.options);
     if (problem.empty) return;
-    const Placement placement = place(problem, dst, src, {nullptr, true}, state_.options);
+    const Placement placement =
+        place(problem, dst, src, {nullptr, true}, state_.options, &lookups_);
     const Situation& situation = placement.situation;
     Entry entry = state_.shapes.enter(problem, situation.dst.base, situation.src.base);
     entries_.push_back(entry);
@@ -87,6 +88,7 @@ class Sorter {
   using Key = std::tuple<Way, Gpu*, Gpu*>;
 
   BatchState& state_;
+  Lookups lookups_{};
   std::vector<Entry> entries_;
   std::vector<std::size_t> numbers_;  // Their places in the batch, which may have empty ones too.
   std::map<Key, std::vector<Member>> members_;

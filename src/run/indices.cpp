@@ -24,10 +24,7 @@ ViewData dense_indices(const void* data, int64_t count, Gpu* gpu) {
 
 IndexSource::IndexSource(const ViewData& view, Side side, int64_t limit) : view_(view) {
   if (view.count == 0) return;
-  Problem itself;
-  itself.layout.dst_size = itself.layout.src_size = view.dtype.size();
-  itself.layout.push({view.count, view.strides[0], view.strides[0]});
-  gpu_ = place(itself, view, view, {nullptr, true}, {}).gpu;
+  gpu_ = place({}, view, view, {nullptr, true}, {}).gpu;
   view_->device = Access::device(gpu_);
   if (gpu_ != nullptr) {
     // A kernel could not report this: 0 says that all is well.

@@ -1,7 +1,12 @@
 #include "run/placement.hpp"
 
-#include <algorithm>
+#include <sys/uio.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
+
+#include "layout/view_span.hpp"
 #include "run/access.hpp"
 #include "run/shortage.hpp"
 #include "support/fail.hpp"
@@ -18,18 +23,10 @@ struct Owner {
   PointerInfo info{};
 };
 
-Owner owner_of(const ViewData& view, const Module* modules) {
-  if (view.data == nullptr) {
-    fail(ErrorCode::invalid_argument, "a view of {} elements has a null pointer; allocate it first",
-         view.count);
-  }
+Owner find_owner(const void* data, const Module* modules) {
   Owner owner;
-  if (view.device) {
-    owner.gpu = Access::gpu(*view.device);
-    return owner;
-  }
   for (const Module* module = modules; module != nullptr; module = module->next) {
-    module->call(&BackendTable::classify, nullptr, view.data, &owner.info);
+    module->call(&BackendTable::classify, nullptr, data, &owner.info);
     owner.asked = module;
     if (owner.info.place == Place::device) {
       owner.gpu = owner.info.context != nullptr ? &Gpu::of_context(*module, owner.info.context)
@@ -40,13 +37,21 @@ Owner owner_of(const ViewData& view, const Module* modules) {
   return owner;
 }
 
+Owner owner_of(const ViewData& view, const Module* modules) {
+  if (view.data == nullptr) {
+    fail(ErrorCode::invalid_argument, "a view of {} elements has a null pointer; allocate it first",
+         view.count);
+  }
+  return view.device ? Owner{Access::gpu(*view.device)} : find_owner(view.data, modules);
+}
+
 /// Memory counts as pinned only if one registration covers the whole span and allows the access.
-Site host_site(const Layout& layout, Side side, const ViewData& view, Owner owner, const Gpu& gpu) {
+Site host_site(Side side, const ViewData& view, Owner owner, const Gpu& gpu) {
   if (owner.asked != &gpu.context.module() ||
       (owner.info.place == Place::pinned && owner.info.device_address == 0)) {
     gpu.context.call(&BackendTable::classify, view.data, &owner.info);
   }
-  const PointerInfo& info = owner.info;
+  PointerInfo& info = owner.info;
   Site site{.base = address_of(view.data)};
   if (info.place == Place::device) {
     fail(ErrorCode::wrong_device,
@@ -54,8 +59,14 @@ Site host_site(const Layout& layout, Side side, const ViewData& view, Owner owne
          "none",
          static_cast<const void*>(view.data));
   }
-  if (info.place != Place::pinned) return site;
-  const Interval span = layout.span(side);
+  const Interval span = span_of(view);
+  if (info.place != Place::pinned) {
+    // A driver judges the whole of a copy by its lowest byte.
+    const auto* const lowest = reinterpret_cast<const void*>(site.base + span.begin);
+    if (lowest != view.data) gpu.context.call(&BackendTable::classify, lowest, &info);
+    site.partly_pinned = info.place == Place::pinned;
+    return site;
+  }
   site.partly_pinned = site.base + span.begin < info.begin || site.base + span.end > info.end ||
                        (side == Side::dst && info.read_only) || info.device_address == 0;
   if (site.partly_pinned) return site;
@@ -64,41 +75,77 @@ Site host_site(const Layout& layout, Side side, const ViewData& view, Owner owne
   return site;
 }
 
-/// Where addresses only stand for buffers, nothing but the library would notice a stray one.
-Site device_site(const Layout& layout, Side side, const ViewData& view, const Gpu& gpu) {
-  const uintptr_t base = address_of(view.data);
-  if (!gpu.knows_all_memory) return {Memory::device, base, base};
-  PointerInfo info{};
-  gpu.context.call(&BackendTable::classify, view.data, &info);
-  if (info.place != Place::device || info.context != gpu.context.handle()) {
-    fail(ErrorCode::wrong_device,
-         "the view at {} is stated to be on {}, but is in no buffer of that context; view a Buffer "
-         "that is allocated or borrowed there",
-         static_cast<const void*>(view.data), gpu.name());
+bool is_memory_of(const Gpu& gpu, const PointerInfo& info) {
+  return info.place == Place::device &&
+         (info.context != nullptr ? info.context == gpu.context.handle() : info.index == gpu.index);
+}
+
+/// Asks the kernel, so that a wrong guess is no fault.
+bool host_can_read(const void* data) {
+  char byte = 0;
+  const iovec to{&byte, 1};
+  const iovec from{const_cast<void*>(data), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT;
+}
+
+/// A driver may not know the memory of a graph that has yet to run, so an address that is nobody
+/// else's passes.
+bool may_be_unmapped_memory_of(const Gpu& gpu, const void* data) {
+  return !gpu.knows_all_memory && !host_can_read(data) &&
+         find_owner(data, modules_in_use()).gpu == nullptr;
+}
+
+/// A kernel that follows a wrong address loses the context, so a stated device is checked. `info`
+/// may hold an earlier answer, and gets that for `data`.
+void require_on(const Gpu& gpu, const void* data, PointerInfo& info) {
+  const bool is_answered =
+      info.begin != 0 && info.begin <= address_of(data) && address_of(data) < info.end;
+  if (is_answered && is_memory_of(gpu, info)) return;
+  // Without a context the question is cheaper, and a failure shows again in the next one.
+  if (gpu.context.module().table->classify(nullptr, data, &info) == Result::ok &&
+      is_memory_of(gpu, info)) {
+    return;
   }
-  const Interval span = layout.span(side);
-  if (base + span.begin < info.begin || base + span.end > info.end) {
+  gpu.context.call(&BackendTable::classify, data, &info);
+  if (info.place == Place::device && info.device_address != 0) return;  // That of a peer.
+  if (info.place == Place::unknown && may_be_unmapped_memory_of(gpu, data)) return;
+  fail(ErrorCode::wrong_device,
+       "the view at {} is stated to be on {}, but is {}; state where it is, or no device", data,
+       gpu.name(),
+       info.place == Place::pinned ? "pinned host memory" : "in no buffer of that context");
+}
+
+Site device_site(const ViewData& view, Owner owner, PointerInfo* latest) {
+  PointerInfo& info = view.device && latest != nullptr ? *latest : owner.info;
+  if (view.device) require_on(*owner.gpu, view.data, info);
+  const uintptr_t base = address_of(view.data);
+  const Interval span = span_of(view);
+  const Int128 offset = Int128{base} - info.begin;
+  if (info.place == Place::device &&
+      (offset + span.begin < 0 || offset + span.end > info.end - info.begin)) {
     fail(ErrorCode::out_of_bounds,
          "the view reaches bytes {} to {} of a buffer of {} on {}; allocate more or view less",
-         static_cast<int64_t>(base + span.begin - info.begin), base + span.end - info.begin,
-         info.end - info.begin, gpu.name());
+         offset + span.begin, offset + span.end, info.end - info.begin, owner.gpu->name());
   }
   return {Memory::device, base, base};
 }
 
-void place_memory(const Layout& layout, const ViewData& dst, const ViewData& src,
-                  Placement& placement) {
+void place_memory(const ViewData& dst, const ViewData& src, Lookups* shared, Placement& placement) {
   const Module* const modules = dst.device && src.device ? nullptr : modules_in_use();
   const Owner to = owner_of(dst, modules);
-  const Owner from = owner_of(src, modules);
+  const Owner from = &src == &dst ? to : owner_of(src, modules);
   Gpu* const gpu = to.gpu != nullptr ? to.gpu : from.gpu;
   const auto site = [&](Side side, const ViewData& view, const Owner& owner) {
-    if (owner.gpu != nullptr) return device_site(layout, side, view, *owner.gpu);
-    return gpu != nullptr ? host_site(layout, side, view, owner, *gpu)
+    if (owner.gpu != nullptr) {
+      return device_site(view, owner,
+                         shared != nullptr ? &(*shared)[static_cast<std::size_t>(side)] : nullptr);
+    }
+    return gpu != nullptr ? host_site(side, view, owner, *gpu)
                           : Site{.base = address_of(view.data)};
   };
-  placement.situation.dst = site(Side::dst, dst, to);
-  placement.situation.src = site(Side::src, src, from);
+  Situation& situation = placement.situation;
+  situation.dst = site(Side::dst, dst, to);
+  situation.src = &src == &dst ? situation.dst : site(Side::src, src, from);
   placement.gpu = gpu;
   placement.dst_gpu = to.gpu;
   placement.src_gpu = from.gpu;
@@ -167,9 +214,9 @@ Device device_of(const ViewData& view) try {
 }
 
 Placement place(const Problem& problem, const ViewData& dst, const ViewData& src, Ordering ordering,
-                const Options& options) {
+                const Options& options, Lookups* shared) {
   Placement placement = unplaced(ordering, options);
-  if (!problem.empty) place_memory(problem.layout, dst, src, placement);
+  if (!problem.empty) place_memory(dst, src, shared, placement);
   if (ordering.stream != nullptr) place_stream(*ordering.stream, options, placement);
   if (placement.gpu != nullptr) placement.situation.limits = placement.gpu->limits;
   if (const Gpu* const far = placement.far_gpu()) place_two_devices(*far, options, placement);

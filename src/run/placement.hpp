@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "layout/problem.hpp"
 #include "ndcopy/copy.hpp"
 #include "run/gpu.hpp"
@@ -26,11 +28,14 @@ struct Placement {
   }
 };
 
-/// Asks the drivers what the views do not state. Throws `wrong_device`, `out_of_bounds`,
-/// `not_capturable` and, for a null pointer, `invalid_argument`. Touches no pointer of an empty
-/// copy.
+/// The drivers' latest answer for each side. The entries of a batch mostly lie in a few buffers.
+using Lookups = std::array<PointerInfo, 2>;
+
+/// Asks the drivers where the views are, unless both are stated to be on the host. Throws
+/// `wrong_device`, `out_of_bounds`, `not_capturable` and, for a null pointer, `invalid_argument`.
+/// Of `problem` it reads only whether that is empty, and then touches no pointer.
 Placement place(const Problem& problem, const ViewData& dst, const ViewData& src, Ordering ordering,
-                const Options& options);
+                const Options& options, Lookups* shared = nullptr);
 
 /// The same for a call whose memory is on any of `gpus` and the host; it leaves the sites unset.
 Placement place_among(std::span<Gpu* const> gpus, Ordering ordering, const Options& options);

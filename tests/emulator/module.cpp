@@ -44,7 +44,12 @@ Stream& stream_of(Context& context, StreamHandle handle) {
   return *context.default_stream;
 }
 
-void classify(Context& /*context*/, const void* pointer, PointerInfo* info) {
+/// Device 0 has peer access to device 1, but not the other way round.
+bool reaches(const Context& context, const Allocation& allocation) {
+  return allocation.region.pinned || allocation.context->index >= context.index;
+}
+
+void classify(Context& context, const void* pointer, PointerInfo* info) {
   const auto address = reinterpret_cast<std::uint64_t>(pointer);
   *info = {};
   const auto found = allocation_at(address);
@@ -54,7 +59,7 @@ void classify(Context& /*context*/, const void* pointer, PointerInfo* info) {
            allocation.context->index,
            allocation.context,
            false,
-           address,
+           reaches(context, allocation) ? address : 0,
            begin,
            allocation.region.end};
 }
@@ -87,10 +92,8 @@ void wait_for(const Event& mark) {
   if (mark) mark->passed.wait(false);
 }
 
-/// Device 0 has peer access to device 1, but not the other way round.
 void check_reach(const Context& context, const Allocation& allocation) {
-  if (!allocation.region.pinned && allocation.context->index < context.index)
-    throw std::runtime_error{"memory of a device that is no peer"};
+  if (!reaches(context, allocation)) throw std::runtime_error{"memory of a device that is no peer"};
 }
 
 /// Returns whether the side is pageable.

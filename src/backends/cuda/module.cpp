@@ -105,6 +105,10 @@ void classify(const void* pointer, PointerInfo* info) {
   check(status, "cuPointerGetAttributes");
   if (managed != 0 || type == CU_MEMORYTYPE_DEVICE) {
     info->place = PointerInfo::Place::device;
+    // Pools and mapped ranges belong to no context, and one array may lie across several of those.
+    const bool is_bounded = info->context != nullptr && address - start < size;
+    info->begin = is_bounded ? start : 0;
+    info->end = is_bounded ? start + size : UINT64_MAX;
   } else if (type == CU_MEMORYTYPE_HOST) {
     info->place = PointerInfo::Place::pinned;
     info->read_only = access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ;
