@@ -49,7 +49,12 @@ void synchronize(Context& context, StreamHandle stream) {
   if (queue.drain()) queue.mailbox()->raise(Mailbox::all_epochs);
 }
 
-void classify(Context& /*context*/, const void* pointer, PointerInfo* info) {
+/// Device 0 has peer access to device 1, but not the other way round.
+bool reaches(const Context& context, const Allocation& allocation) {
+  return allocation.region.pinned || allocation.context->index >= context.index;
+}
+
+void classify(Context& context, const void* pointer, PointerInfo* info) {
   const auto address = reinterpret_cast<std::uint64_t>(pointer);
   *info = {};
   const auto found = allocation_at(address);
@@ -59,7 +64,7 @@ void classify(Context& /*context*/, const void* pointer, PointerInfo* info) {
            allocation.context->index,
            allocation.context,
            false,
-           address,
+           reaches(context, allocation) ? address : 0,
            begin,
            allocation.region.end};
 }
@@ -92,10 +97,8 @@ void wait_for(const Event& mark) {
   if (mark) mark->passed.wait(false);
 }
 
-/// Device 0 has peer access to device 1, but not the other way round.
 void check_reach(const Context& context, const Allocation& allocation) {
-  if (!allocation.region.pinned && allocation.context->index < context.index)
-    throw std::runtime_error{"memory of a device that is no peer"};
+  if (!reaches(context, allocation)) throw std::runtime_error{"memory of a device that is no peer"};
 }
 
 /// Returns whether the side is pageable.
