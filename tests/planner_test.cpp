@@ -66,8 +66,8 @@ TEST(Planner, CopiesWithinTheDeviceTakeOneCallOnTheExpectedRoute) {
 }
 
 std::optional<Matrix> in_bands(const Workload& w) {
-  const View dst = w.view(w.dst, reinterpret_cast<std::byte*>(uintptr_t{1} << 40));
-  const View src = w.view(w.src, reinterpret_cast<std::byte*>(uintptr_t{2} << 40));
+  const View dst = w.view(w.dst, dst_buffer);
+  const View src = w.view(w.src, src_buffer);
   const Problem problem = make_problem(dst.raw(), src.raw(), {.conjugate = w.conjugate});
   return banded_matrix(problem.layout, problem.op.is_move(), address_of(dst.data()), 64);
 }

@@ -102,6 +102,10 @@ int64_t make_dense(Layout& layout, Side side, bool keep_broadcast) {
   return bytes;
 }
 
+bool has_one_order(const Layout& layout) {
+  return std::ranges::is_sorted(layout.axes(), {}, [](const Axis& a) { return std::abs(a.src); });
+}
+
 int64_t run_bytes(const Layout& layout, Side side) {
   Layout sorted = layout;
   simplify(sorted, side);

@@ -111,6 +111,9 @@ uint64_t address_bits(std::span<const Axis> axes, Side side, uintptr_t first);
 /// Axes that the source repeats stay repeated if `keep_broadcast`. Returns the bytes it takes.
 int64_t make_dense(Layout& layout, Side side, bool keep_broadcast);
 
+/// Whether both sides walk memory in one order, so that there is nothing for a tile to gather.
+bool has_one_order(const Layout& layout);
+
 /// How many bytes `side` holds in one piece, in its own order.
 int64_t run_bytes(const Layout& layout, Side side);
 

@@ -36,11 +36,6 @@ constexpr TileLimits ragged_host_tile{.target_bytes = 32 * kib,
 /// The hardware prefetcher follows this many runs on each side without help from a large tile.
 constexpr int64_t max_streams = 8;
 
-/// Whether both sides walk memory in one order, so that there is nothing for a tile to gather.
-bool has_one_order(const Layout& layout) {
-  return std::ranges::is_sorted(layout.axes(), {}, [](const Axis& a) { return std::abs(a.src); });
-}
-
 Choice choose(const Layout& layout, const ElementOp& op, int64_t count) {
   const int64_t row_bytes = layout.row_length() * layout.dst_size;
   if (is_one_run(layout, op)) return {Route::dense, "both sides are one run"};

@@ -11,6 +11,11 @@ struct DeviceLimits {
   int64_t max_pitch = (int64_t{1} << 31) - 1;
   bool maps_host_memory = true;
   bool copies_device_boxes = true;
+
+  /// Whether a copy's kernels may reach pinned host memory themselves.
+  [[nodiscard]] bool may_map(const Options& options) const {
+    return maps_host_memory && !options.dma_only;
+  }
 };
 
 /// Where one side's memory is.

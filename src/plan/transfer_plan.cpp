@@ -77,9 +77,7 @@ class TransferPlanner {
   }
 
  private:
-  [[nodiscard]] bool may_map() const {
-    return situation_.limits.maps_host_memory && !options_.dma_only;
-  }
+  [[nodiscard]] bool may_map() const { return situation_.limits.may_map(options_); }
   [[nodiscard]] bool driver_can_copy_pageable() const {
     return situation_.blocking && !host_.partly_pinned;
   }

@@ -25,13 +25,9 @@ constexpr int64_t min_mapped_run_bytes = 64;
 /// Up to here a second call costs more than that waste.
 constexpr int64_t max_wasteful_bytes = 64 * kib;
 
-bool changes_order(const Layout& layout) {
-  return !std::ranges::is_sorted(layout.axes(), {}, [](const Axis& a) { return std::abs(a.src); });
-}
-
 bool may_map(const Situation& situation, const Options& options) {
   const Site& host = situation.dst.memory == Memory::device ? situation.src : situation.dst;
-  return host.memory == Memory::pinned && situation.limits.maps_host_memory && !options.dma_only;
+  return host.memory == Memory::pinned && situation.limits.may_map(options);
 }
 
 }  // namespace
@@ -51,7 +47,7 @@ Way way_of_entry(const Problem& problem, const Situation& situation, const Optio
     if (bytes < from.awkward) return way;
     const bool slow_in_kernel =
         !problem.op.is_move() || move_width(layout, situation.dst.base, situation.src.base) < 4;
-    return changes_order(layout) || (way != Way::host && slow_in_kernel) ? Way::alone : way;
+    return !has_one_order(layout) || (way != Way::host && slow_in_kernel) ? Way::alone : way;
   };
   if (where == Where::host || where == Where::device) {
     if (sides_overlap(layout, situation.dst.base, situation.src.base) != Verdict::no)

@@ -104,7 +104,7 @@ class BatchRun {
     const bool here = group.dst == &queue_.gpu || group.src == &queue_.gpu;
     detour(here ? queue_.gpu : *(group.dst != nullptr ? group.dst : group.src), queue_,
            call_.blocking, [&](const Queue& queue) {
-             // Another device's table is given up while its queue is still this call's.
+             // Tables for other queues than the caller's are given up with the group.
              std::map<const Gpu*, TableInUse> others;
              const auto table_on = [&](const Queue& own) -> const TableInUse& {
                auto& tables =

@@ -20,8 +20,8 @@ struct BatchState {
     /// only long runs fill the link so.
     [[nodiscard]] bool is_mapped(const Options& given) const {
       const Gpu* const gpu = dst != nullptr ? dst : src;
-      return (dst == nullptr || src == nullptr) && gpu->limits.maps_host_memory &&
-             !given.dma_only && work.tasks_of(dst != nullptr ? Side::dst : Side::src).all_dense;
+      return (dst == nullptr || src == nullptr) && gpu->limits.may_map(given) &&
+             work.tasks_of(dst != nullptr ? Side::dst : Side::src).all_dense;
     }
   };
   struct Alone {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "layout/view_span.hpp"
+#include "ndcopy/copy.hpp"
 #include "run/access.hpp"
 #include "run/shortage.hpp"
 #include "support/fail.hpp"
@@ -15,16 +16,6 @@ namespace {
 std::span<std::byte> bytes_under(const ViewData& view) {
   const Interval span = span_of(view);
   return {view.data + span.begin, view.data + span.end};
-}
-
-bool is_on_a_device(const ViewData& view) {
-  if (view.device) return !view.device->is_host();
-  for (const Module* module = modules_in_use(); module != nullptr; module = module->next) {
-    PointerInfo info{};
-    module->call(&BackendTable::classify, nullptr, view.data, &info);
-    if (info.place == PointerInfo::Place::device) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -64,7 +55,7 @@ bool is_pinned(Device device, const ViewData& view) {
 
 Pin::Pin(Device device, const detail::ViewData& view, int /*overload*/) try : device_(device) {
   if (device.is_host() || view.count == 0 || detail::is_pinned(device, view)) return;
-  if (view.data == nullptr || detail::is_on_a_device(view)) {
+  if (view.data == nullptr || !detail::device_of(view).is_host()) {
     detail::fail(ErrorCode::invalid_argument,
                  "the array is null or on a device; only host memory can be pinned");
   }
