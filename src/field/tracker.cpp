@@ -152,8 +152,11 @@ void drain_quietly(std::unique_lock<std::mutex>& lock, Ledger& ledger, BlockRang
 struct TrackedState final : Tracker {
   static constexpr BlockRange whole{0, 1};
 
-  TrackedState(std::shared_ptr<void> memory, const View& elements, void* handle)
-      : owner(std::move(memory)), array(elements), native(handle), ledger(device(), device()) {}
+  TrackedState(std::shared_ptr<void> memory, View elements, void* handle)
+      : owner(std::move(memory)),
+        array(std::move(elements)),
+        native(handle),
+        ledger(device(), device()) {}
 
   ~TrackedState() override {
     std::unique_lock lock{mutex};
