@@ -51,7 +51,8 @@ Columns read_header(const Record& header, const std::string& file) {
   for (const std::string_view name : required_columns) {
     if (columns.contains(name)) continue;
     throw TableError{
-        fmt::format("{}:{}: the header has no column '{}'; add it, and separate cells with tabs",
+        fmt::format("{}:{}: the header has no column '{}'; add it, separate cells with tabs, and "
+                    "start any line above it with '#'",
                     file, header.line, name)};
   }
   return columns;
@@ -129,7 +130,8 @@ class RowReader {
     int64_t value = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
     if (error != std::errc{} || end != digits.data() + digits.size()) {
-      reject(column, fmt::format("'{}' is not a whole number of 64 bits", word));
+      reject(column,
+             fmt::format("'{}' is not a whole number of 64 bits; write out its digits", word));
     }
     return value;
   }
