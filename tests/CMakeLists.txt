@@ -132,6 +132,7 @@ add_command_test(Buffers.ExampleRuns core buffers emulator)
 add_dependencies(buffers ndcopy_emulator)
 add_subdirectory(batch)
 add_subdirectory(faults)
+add_subdirectory(fuzz)
 
 if(NDCOPY_HAS_CUDA)
   add_library(profiler MODULE profiler.cpp)

@@ -168,7 +168,7 @@ Result guarded(ContextHandle context, Args... args) {
     Function(context != nullptr ? *static_cast<Context*>(context) : contexts[0], args...);
     return Result::ok;
   } catch (const std::bad_alloc&) {
-    return report(Result::out_of_memory, "out of memory");
+    return report(Result::out_of_memory, "out of memory; free some");
   } catch (const std::invalid_argument& error) {
     return report(Result::invalid_argument, error.what());
   } catch (const std::exception& error) {
