@@ -122,12 +122,13 @@ Workload random_transposition(Dice& dice, int64_t min_bytes) {
   Workload w;
   choose_types(dice, w);
   const int64_t size = w.dst.dtype.size();
-  const bool whole_lines = !dice.one_in(3);
+  const bool whole_lines = dice.one_in(3);  // Only then may the destination's run be short.
   // The first two axes make the destination's run, and the next two the source's.
-  const int64_t run = dice.between(1, 6) * 64 + (whole_lines ? 0 : dice.between(1, 63));
-  w.shape = {dice.pick<int64_t>({1, 3, 17}), (run + size - 1) / size, dice.between(1, 3),
-             dice.one_in(6) ? 8192 + dice.between(1, 20) : dice.between(4, 300), 1};
-  if (!whole_lines || w.shape[3] > 8000) w.shape[0] = 1 + 1024 / run;
+  const int64_t run =
+      dice.between(1, 6) * 64 + (whole_lines || dice.one_in(2) ? 0 : dice.between(1, 63));
+  w.shape = {whole_lines ? dice.between(1, 3) : 1 + 1024 / run, (run + size - 1) / size,
+             dice.between(1, 3), dice.one_in(6) ? 8192 + dice.between(1, 20) : dice.between(4, 300),
+             1};
   w.shape[4] = min_bytes / (w.count() * size) + 1;
   const auto lay_out = [&](Operand& side, std::array<size_t, 5> order, int64_t grain) {
     side.strides.resize(order.size());
@@ -140,7 +141,8 @@ Workload random_transposition(Dice& dice, int64_t min_bytes) {
     }
     side.offset = dice.pick<int64_t>({0, 0, 16, size, 3}) - w.begin(side);
   };
-  lay_out(w.dst, {1, 0, 4, 2, 3}, dice.one_in(4) ? size : 64);
+  lay_out(w.dst, {1, 0, 4, 2, 3}, whole_lines || dice.one_in(2) ? 64 : size);
+  if (whole_lines) w.dst.offset -= w.begin(w.dst);
   lay_out(w.src, {3, 2, 0, 4, 1}, w.src.dtype.size());
   return w;
 }
