@@ -9,6 +9,8 @@
 namespace ndcopy::detail {
 
 inline constexpr int64_t cache_line = 64;
+/// How far ahead of a copy memory is prefetched.
+inline constexpr int64_t lead_bytes = 8 * kib;
 
 /// Asks for the cache line of `address` in the second-level cache, which can wait for three times
 /// as many lines as the first.

@@ -35,6 +35,7 @@ void stream(std::byte* dst, const std::byte* src, int64_t bytes) {
   int64_t done = std::min(bytes, static_cast<int64_t>((0 - address_of(dst)) % cache_line));
   if (done != 0) std::memcpy(dst, src, static_cast<size_t>(done));
   for (; done + cache_line <= bytes; done += cache_line) {
+    if (done + lead_bytes < bytes) prefetch_line(address_of(src + done + lead_bytes));
     for (int64_t at = done; at < done + cache_line; at += lanes) {
       hn::Stream(hn::LoadU(d, octets(src + at)), d, octets(dst + at));
     }

@@ -22,8 +22,6 @@ namespace {
 
 constexpr int64_t min_buffered_run_bytes = 32;
 constexpr int64_t min_streamed_run_bytes = 128;
-/// How far ahead of the gathering the source is prefetched.
-constexpr int64_t lead_bytes = 8 * kib;
 /// Two larger buffers crowd the first-level cache, so such a tile is written as soon as gathered.
 constexpr int64_t max_doubled_buffer_bytes = 14 * kib;
 

@@ -11,8 +11,9 @@ namespace {
 /// A shorter row has too few whole cache lines to gain from streaming.
 constexpr int64_t min_streamed_row_bytes = 256;
 
-/// How far ahead of a walk both sides are prefetched.
-constexpr int64_t walk_lead_bytes = 8 * kib;
+/// Such a row is moved in one piece, which prefetches for itself a line at a time. That beats
+/// bursts by a tenth, but starts cold.
+constexpr int64_t min_unscouted_row_bytes = 32 * lead_bytes;
 /// Copied between two bursts of prefetches.
 constexpr int64_t step_bytes = 2048;
 
@@ -31,8 +32,8 @@ class Scout {
   /// Says that this many more elements are about to be copied.
   void advance(int64_t elements) {
     done_ += elements;
-    src_.reach(src_pace_(done_) + walk_lead_bytes);
-    dst_.reach(dst_pace_(done_) + walk_lead_bytes);
+    src_.reach(src_pace_(done_) + lead_bytes);
+    dst_.reach(dst_pace_(done_) + lead_bytes);
   }
 
  private:
@@ -139,16 +140,15 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
 void walk_rows(const Layout& layout, const Converter* converter, bool streaming, std::byte* dst,
                const std::byte* src) {
   const int64_t length = layout.row_length();
-  if (streaming && (converter != nullptr || length >= min_streamed_row_bytes)) {
-    return walk_long_rows(layout, converter, dst, src);
-  }
-  if (converter == nullptr) {
+  if (converter == nullptr && (!streaming || length < min_streamed_row_bytes)) {
     const auto axes = layout.outer_axes();
     const bool has_long_loop = !axes.empty() && axes[0].extent * length >= min_streamed_row_bytes;
     return streaming && has_long_loop ? move_short_rows(layout, dst, src)
                                       : walk_elements(layout, nullptr, dst, src);
   }
-  const RunWriter write{layout, converter, false};
+  if (streaming && (converter != nullptr || length < min_unscouted_row_bytes))
+    return walk_long_rows(layout, converter, dst, src);
+  const RunWriter write{layout, converter, streaming};
   for_each_offset(layout.outer_axes(), layout.dst_offset, layout.src_offset,
                   [&](int64_t to, int64_t from) { write(dst + to, src + from, length); });
 }
