@@ -151,12 +151,20 @@ class Trial {
            (planned && (call == "create_event" || call == "query_event"));
   }
 
+  /// Whether the allocation may be one that work can do without: for noting the use of a plan's
+  /// table, or for the thread that asks after another back end once that has been slow.
+  [[nodiscard]] bool may_do_without_memory() const {
+    return scenario_.verb == Verb::planned_batch ||
+           std::ranges::any_of(scenario_.pairs, [](const Pair& pair) {
+             return pair.dst == Place::foreign || pair.src == Place::foreign;
+           });
+  }
+
   /// No error is right only if the copy is.
   void expect_made_up_for(Fault fault) const {
     EXPECT_TRUE(job_.is_right());
     EXPECT_TRUE(fault == Fault::shortage ||
-                (fault == Fault::host_shortage ? scenario_.verb == Verb::planned_batch
-                                               : may_go_unnoticed()));
+                (fault == Fault::host_shortage ? may_do_without_memory() : may_go_unnoticed()));
   }
 
   void expect_to_recover(const Holdings& usual) {
