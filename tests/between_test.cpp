@@ -143,6 +143,23 @@ TEST_P(Between, AsyncCopyWaitsForItsStreamAndHoldsUpNoOther) {
   }
 }
 
+TEST_P(Between, CopyWithoutAStreamFollowsTheDefaultOneOfTheSource) {
+  const std::vector<int> values = counting<int>(4, 10);
+  for (const Pair& pair : pairs()) {
+    nd::Buffer<int> src{pair.first, 4};
+    nd::Buffer<int> dst{pair.second, 4};
+    nd::clear(src);
+    nd::copy(dst, src);  // So that the next is quick.
+    const nd::Stream stream = nd::Stream::default_of(pair.first);
+    Shutter shutter{stream};
+    nd::copy_async(src, values, stream);
+    shutter.open_soon();
+    nd::copy(dst, src);
+    EXPECT_EQ(contents(dst), values) << name_of(pair);
+    stream.synchronize();
+  }
+}
+
 TEST_P(Between, OnlyThePayloadMovesAndScratchIsBounded) {
   const nd::Device other{"emulator:1"};
   constexpr int64_t n = 40 << 20;

@@ -1,5 +1,7 @@
 // Buffers, fills, plans and devices.
 #include <gmock/gmock.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <sstream>
@@ -140,6 +142,33 @@ TEST_P(Transfers, DeviceMemoryStatedAsHostIsRefused) {
 }
 
 RUN_ON(Transfers, ALL_BUT_THE_HOST);
+
+// The emulator runs the kernels' own bodies, on any memory that it knows.
+TEST(Kernels, ReadNoPageBetweenTheRowsOfTheSource) {
+  const nd::Device gpu{"emulator"};
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  std::vector<std::uint8_t> values(2 * page);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = i % 251 + 1;
+  auto* const pages = static_cast<std::uint8_t*>(
+      mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_NE(pages, MAP_FAILED);
+  ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
+  const nd::View rows = nd::view(pages, {2, page}, {2 * page, 1});
+  nd::copy(rows, nd::view(values).reshape({2, page}));
+  const nd::Pin known{gpu, rows};
+  nd::Buffer<std::uint8_t> dst{gpu, values.size() + 16};
+  for (const Route route : {Route::rows, Route::tiles, Route::elements}) {
+    for (size_t offset = 0; offset < 16; ++offset) {
+      nd::clear(dst);
+      const nd::View part = dst.subview(offset, values.size());
+      nd::copy(part.reshape({2, page}), rows.on(gpu), {.route = route});
+      std::vector<std::uint8_t> seen(values.size());
+      nd::copy(seen, part);
+      EXPECT_TRUE(seen == values) << to_string(route) << " at " << offset;
+    }
+  }
+  munmap(pages, 3 * page);
+}
 
 TEST(Devices, BadNamesAndMissingDevicesAreToldApart) {
   for (const char* name : {"", ":0", "cuda:", "cuda:-1", "cuda:0x", "../x:0", "host:1"})

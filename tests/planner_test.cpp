@@ -264,6 +264,17 @@ TEST(Planner, OnlyTheNarrowerTypeAndOneCopyOfABroadcastCrossTheLink) {
   EXPECT_EQ(planned(w).pinned_scratch_bytes, 500 * 4);
 }
 
+TEST(Planner, ViewsThatCannotBeToldApartAreBuffered) {
+  workload::Dice dice{1};
+  Problem problem;
+  // Whether some of the source's strides add up to a place in the destination is a subset sum.
+  for (int k = 0; k < 30; ++k)
+    problem.layout.push({2, int64_t{1} << k, dice.between(int64_t{1} << 54, int64_t{1} << 55)});
+  const Situation situation{.dst = {.base = uintptr_t{22} << 54}, .src = {}, .limits = {}};
+  ASSERT_EQ(sides_overlap(problem.layout, situation.dst.base, 0), Verdict::undecided);
+  EXPECT_EQ(to_string(decide(problem, situation, {}).choice.route), "buffered");
+}
+
 TEST(Planner, BoxesKeepToThePitchesThatTheDriverAccepts) {
   const auto calls = [](Axis row_axis, Axis plane_axis) {
     Layout bytes;

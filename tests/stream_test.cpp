@@ -106,17 +106,17 @@ TEST_P(Streams, KernelsOfOtherStreamsGoOnPastAShutOne) {
   EXPECT_EQ(contents(on_device), transposed(source));
 }
 
+// The driver takes the small one, and threads pack the large one.
 TEST_P(Streams, BlockingCopyFollowsTheStreamThatItIsGiven) {
-  std::vector<int> small(64, -1);
   const nd::Stream stream{device()};
-  Shutter shutter{stream};
-  nd::fill_async(small, 5, stream);
-  const std::jthread opener{[&] {
-    std::this_thread::sleep_for(std::chrono::milliseconds{20});
-    shutter.open();
-  }};
-  nd::copy(on_device.view({64}), small, stream);
-  EXPECT_EQ(std::ranges::count(contents(on_device), 5), 64);
+  for (const size_t count : {size_t{64}, area}) {
+    std::vector<int> values(count, -1);
+    Shutter shutter{stream};
+    nd::fill_async(values, 5, stream);
+    shutter.open_soon();
+    nd::copy(on_device.view({count}), values, stream, {.threads = 2});
+    EXPECT_EQ(std::ranges::count(contents(on_device), 5), count);
+  }
 }
 
 TEST_P(Streams, EitherSidesStreamWillDoAndEventsJoinThem) {

@@ -263,6 +263,69 @@ TEST_P(Batches, RunInStreamOrderAndOutliveTheirPlan) {
   EXPECT_TRUE(std::ranges::equal(back, std::views::reverse(source)));
 }
 
+TEST_P(Batches, EntriesThatDifferOnlyInTheirFlagsKeepThemApart) {
+  const std::vector<int> values{1, 2};
+  nd::Buffer<int64_t> dst{device(), 6};
+  nd::copy_batch({{dst.subview(0, 2), nd::view(values)},
+                  {dst.subview(2, 2), nd::view(values).negated()},
+                  {dst.subview(4, 2), nd::view(values).byte_swapped()}});
+  EXPECT_EQ(contents(dst), (std::vector<int64_t>{1, 2, -1, -2, 1 << 24, 2 << 24}));
+}
+
+// Kernels walk the first in the destination's order, and the second in the source's.
+TEST_P(Batches, OneLayoutServesWithinTheDeviceAndAcrossTheLink) {
+  nd::Buffer<int> dst{device(), 16};
+  nd::Buffer<int> near{device(), 9};
+  nd::Buffer<int> pinned{device(), 9, Memory::pinned};
+  nd::copy(dst, counting<int>(16));
+  nd::copy(near, counting<int>(9, 100));
+  nd::copy(pinned, counting<int>(9, 200));
+  nd::copy_batch({{dst.subview(3, 3), near.subview(3, 3).flip(0)},
+                  {dst.subview(10, 3), pinned.subview(3, 3).flip(0)}});
+  EXPECT_EQ(contents(dst),
+            (std::vector{0, 1, 2, 105, 104, 103, 6, 7, 8, 9, 205, 204, 203, 13, 14, 15}));
+}
+
+TEST_P(Batches, APlansTableIsNotFreedWhileARunIsQueued) {
+  if (device().is_host()) GTEST_SKIP() << "the host has no table";
+  nd::Buffer<int> a{device(), 4};
+  nd::copy(a, counting<int>(4));
+  const nd::Stream stream{device()};
+  std::optional<nd::BatchPlan> plan{nd::Batch{{a.subview(0, 2), a.subview(2, 2)}}};
+  plan->run(stream);
+  nd::release_scratch(device());
+  const size_t with_table = nd::scratch_usage(device()).device_bytes;
+
+  Shutter shutter{stream};
+  plan->run_async(stream);
+  plan.reset();
+  nd::release_scratch(device());
+  EXPECT_EQ(nd::scratch_usage(device()).device_bytes, with_table);
+  shutter.open();
+  stream.synchronize();
+  nd::release_scratch(device());
+  EXPECT_LT(nd::scratch_usage(device()).device_bytes, with_table);
+  EXPECT_EQ(contents(a), (std::vector{2, 3, 2, 3}));
+}
+
+TEST_P(Batches, WithoutAStreamTheyFollowTheDefaultOneOfEachDevice) {
+  const nd::Device other{"emulator:1"};
+  const std::vector<int> values = counting<int>(4, 10);
+  nd::Buffer<int> first{device(), 4};
+  nd::Buffer<int> second{other, 4};
+  nd::clear(second);
+  std::vector<int> back(4);
+  const nd::Batch batch{{first.view(), nd::view(values)}, {nd::view(back), second.view()}};
+  nd::copy_batch(batch);  // So that the next is quick.
+  const nd::Stream stream = nd::Stream::default_of(other);
+  Shutter shutter{stream};
+  nd::copy_async(second, values, stream);
+  shutter.open_soon();
+  nd::copy_batch(batch);
+  EXPECT_EQ(back, values);
+  stream.synchronize();
+}
+
 RUN_ON(Batches, ALL_DEVICES);
 
 std::set<int64_t> bytes_of(const nd::ConstView& view, const std::byte* base) {

@@ -108,8 +108,11 @@ TEST_P(Combining, TheCallersRoundingModeChangesNothing) {
   const double alpha = 1 + 0x1p-30;
   std::fesetround(FE_UPWARD);
   const float result = one(0x1p-30F, 1.0F, {.alpha = alpha, .beta = 1});
+  nd::Buffer<float> gathered{device(), 1};
+  nd::gather(gathered, std::vector{alpha}, std::vector{0});
   std::fesetround(FE_TONEAREST);
   EXPECT_EQ(result, 1);
+  EXPECT_EQ(contents(gathered)[0], 1);
 }
 
 TEST_P(Combining, FactorsThatDoNotSuitTheTypesAreRefused) {

@@ -193,6 +193,15 @@ TEST_P(Gathers, WithoutBetaARepeatedIndexGetsOneOfItsValues) {
   EXPECT_THAT(contents(dst), testing::ElementsAre(11, -2, testing::AnyOf(10, 12)));
 }
 
+TEST_P(Gathers, IndicesAreReadThroughTheirFlags) {
+  const nd::Buffer<int> src = buffer_with(device(), counting<int>(3, 10));
+  const nd::Buffer<int> picks = buffer_with(device(), std::vector{2 << 24, 1 << 24, -1, -2});
+  nd::Buffer<int> dst{device(), 4};
+  nd::gather(dst.subview(0, 2), src, picks.subview(0, 2).byte_swapped());
+  nd::gather(dst.subview(2, 2), src, picks.subview(2, 2).negated());
+  EXPECT_EQ(contents(dst), (std::vector{12, 11, 11, 12}));
+}
+
 TEST_P(Gathers, AHostIndexOutOfRangeIsRefusedAtTheCall) {
   nd::Buffer<int> dst = buffer_with(device(), counting<int>(3, 50));
   const nd::Buffer<int> src = buffer_with(device(), counting<int>(5));
@@ -370,6 +379,19 @@ TEST_P(Gathers, ABlockingCallSeesIndicesThatItsStreamHasYetToWrite) {
   });
   stream.wait(slow.record());
   nd::gather(dst, src, picks, 0, stream);
+  EXPECT_EQ(contents(dst), (std::vector{12, 10}));
+}
+
+TEST_P(Gathers, ACallWithoutAStreamSeesIndicesThatTheDefaultOneHasYetToWrite) {
+  if (device().is_host()) GTEST_SKIP() << "the host's default stream does its work in each call";
+  nd::Buffer<int> dst{device(), 2};
+  const nd::Buffer<int> src = buffer_with(device(), counting<int>(3, 10));
+  std::vector picks{0, 0};
+  const nd::Stream stream = nd::Stream::default_of(device());
+  Shutter shutter{stream};
+  nd::fill_async(nd::view(picks.data(), {1}), 2, stream);
+  shutter.open_soon();
+  nd::gather(dst, src, picks);
   EXPECT_EQ(contents(dst), (std::vector{12, 10}));
 }
 

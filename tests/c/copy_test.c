@@ -258,6 +258,15 @@ static void scratch_can_be_capped_supplied_and_released(void) {
   CHECK_OK(ndcopy_configure_scratch(device, &settings));
   CHECK(ndcopy_copy(&arrays.dst, &arrays.src, NULL, &packed) == NDCOPY_OUT_OF_MEMORY);
 
+  // A fill keeps its pattern in device scratch.
+  settings.max_device_bytes = 1;
+  CHECK_OK(ndcopy_configure_scratch(device, &settings));
+  CHECK_REFUSED(NDCOPY_OUT_OF_MEMORY, "device scratch",
+                ndcopy_fill(&arrays.dst, &untouched, NDCOPY_F32, NULL, NULL));
+  settings.max_device_bytes = 1 << 20;
+  CHECK_OK(ndcopy_configure_scratch(device, &settings));
+  CHECK_OK(ndcopy_fill(&arrays.dst, &untouched, NDCOPY_F32, NULL, NULL));
+
   Lender lender = {.made = 0};
   settings = (ndcopy_scratch_settings){.struct_size = sizeof settings, .allocate = lend};
   CHECK(ndcopy_configure_scratch(device, &settings) == NDCOPY_INVALID_ARGUMENT);
@@ -273,6 +282,19 @@ static void scratch_can_be_capped_supplied_and_released(void) {
   CHECK(lender.freed == lender.made && usage.pinned_bytes == 0 && usage.device_bytes == 0);
   CHECK_OK(ndcopy_configure_scratch(device, NULL));
   expect(&arrays, transposed);
+}
+
+static void options_for_the_link_reach_the_planner(void) {
+  Arrays arrays;
+  set_up(&arrays, NDCOPY_MEMORY_DEVICE);
+  ndcopy_options options = {
+      .struct_size = sizeof options, .dma_only = true, .route = NDCOPY_ROUTE_MAPPED};
+  CHECK_REFUSED(NDCOPY_ROUTE_UNAVAILABLE, "kernels may not touch host memory",
+                ndcopy_copy(&arrays.dst, &arrays.src, NULL, &options));
+  options = (ndcopy_options){.struct_size = sizeof options, .threads = -3, .chunk_bytes = -4};
+  CHECK_INVALID("threads is -3, chunk_bytes -4",
+                ndcopy_copy(&arrays.dst, &arrays.src, NULL, &options));
+  expect(&arrays, unwritten);
 }
 
 static void a_context_gives_the_same_device(const char* backend) {
@@ -335,6 +357,7 @@ int main(int argc, char** argv) {
   if (device != host) {
     memory_is_pinned_while_its_pin_lives();
     scratch_can_be_capped_supplied_and_released();
+    options_for_the_link_reach_the_planner();
     a_context_gives_the_same_device(argv[1]);
   }
   printf("Passed on %s\n", ndcopy_device_description(device));

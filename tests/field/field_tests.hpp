@@ -234,6 +234,18 @@ TEST_P(Fields, AGroupMovesWhatIsStaleAndSurvivesADroppedMirror) {
   EXPECT_FAILS(invalid_argument, "field 1 has been destroyed", group.fetch(on_device));
 }
 
+TEST_P(Fields, AGroupsFetchWaitsForBlocksThatAreOnTheirWay) {
+  const nd::Field field = counting_from(1);
+  const nd::Stream loader{device()};
+  field.prefetch(on_device, loader, 0);  // Allocating may wait for the device.
+  Shutter shutter{loader};
+  field.prefetch(on_device, loader);
+  shutter.open_soon();
+  nd::FieldGroup{{field}}.fetch(on_device);
+  EXPECT_FALSE(shutter.is_shut());
+  EXPECT_EQ(values_of(field.read(on_device).view()), counting(100, 1));
+}
+
 #ifdef NDCOPY_TEST_CUDA
 class FieldsInGraphs : public Fields {};
 RUN_ON(FieldsInGraphs, "cuda");

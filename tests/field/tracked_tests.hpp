@@ -118,6 +118,20 @@ TEST_P(TrackedBuffers, EightUnfinishedAccessesAllocateNothing) {
   }
 }
 
+TEST_P(TrackedBuffers, SynchronizeWaitsForTheDefaultStream) {
+  if (device().is_host()) GTEST_SKIP() << "the host's default stream does its work in each call";
+  nd::Tracked<int> buffer{device(), 100};
+  nd::copy(buffer.write(), counting(100, 1));
+  nd::Buffer<int> seen = pinned(std::vector(100, 0));
+  const nd::Stream stream = nd::Stream::default_of(device());
+  Shutter shutter{stream};
+  nd::copy_async(seen, buffer.read(), stream);
+  shutter.open_soon();
+  buffer.synchronize();
+  EXPECT_EQ(std::vector(seen.data(), seen.data() + 100), counting(100, 1));
+  stream.synchronize();
+}
+
 TEST_P(TrackedBuffers, FreeingWaitsForPendingWork) {
   std::optional<nd::Tracked<int>> buffer{std::in_place, device(), 100};
   nd::copy(buffer->write(), counting(100, 1));

@@ -265,10 +265,7 @@ inline void start_and_finish_follow_their_streams(nd::Device gpu) {
   for (const bool starts : {true, false}) {
     Shutter shutter{stream};
     nd::copy_async(ring.memory, later.memory, stream);
-    const std::jthread opener{[&] {
-      std::this_thread::sleep_for(std::chrono::milliseconds{50});
-      shutter.open();
-    }};
+    shutter.open_soon();
     starts ? exchange.start(stream) : exchange.finish(stream);
   }
   stream.synchronize();
