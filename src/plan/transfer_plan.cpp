@@ -86,12 +86,16 @@ class TransferPlanner {
            is_efficient(plan_dma(problem.layout, situation_.limits.max_pitch));
   }
 
+  /// A second call could start within a pinned part, and the driver would not let it leave that.
+  [[nodiscard]] bool is_one_driver_call() const {
+    if (!problem_.op.is_move()) return false;
+    const DmaPlan dma = plan_dma(problem_.layout, situation_.limits.max_pitch);
+    return dma.calls() == 1 && is_efficient(dma);
+  }
+
   [[nodiscard]] Choice for_pageable() const {
     const bool small = bytes_ <= max_driver_pageable_bytes;
-    // A second call could start within a pinned part, and the driver would not let it leave that.
-    if ((small || situation_.threads == 1) && driver_can_copy_pageable() &&
-        moves_by_dma(problem_) &&
-        plan_dma(problem_.layout, situation_.limits.max_pitch).calls() == 1) {
+    if ((small || situation_.threads == 1) && driver_can_copy_pageable() && is_one_driver_call()) {
       return {Route::dma, small ? "the copy is small and one driver call does it"
                                 : "one thread cannot beat the driver's own copy"};
     }
