@@ -143,31 +143,29 @@ TEST_P(Transfers, DeviceMemoryStatedAsHostIsRefused) {
 
 RUN_ON(Transfers, ALL_BUT_THE_HOST);
 
-// The emulator runs the kernels' own bodies, on any memory that it knows.
+// The emulator runs the kernels' own bodies, and its pages can be made to fault.
 TEST(Kernels, ReadNoPageBetweenTheRowsOfTheSource) {
   const nd::Device gpu{"emulator"};
-  const int64_t page = sysconf(_SC_PAGESIZE);
+  const size_t page = sysconf(_SC_PAGESIZE);
   std::vector<std::uint8_t> values(2 * page);
   for (size_t i = 0; i < values.size(); ++i) values[i] = i % 251 + 1;
-  auto* const pages = static_cast<std::uint8_t*>(
-      mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  ASSERT_NE(pages, MAP_FAILED);
-  ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
-  const nd::View rows = nd::view(pages, {2, page}, {2 * page, 1});
-  nd::copy(rows, nd::view(values).reshape({2, page}));
-  const nd::Pin known{gpu, rows};
+  nd::Buffer<std::uint8_t> src{gpu, 4 * page};
   nd::Buffer<std::uint8_t> dst{gpu, values.size() + 16};
+  std::uint8_t* const first = src.data() + (0 - reinterpret_cast<uintptr_t>(src.data())) % page;
+  const nd::View rows = nd::view(first, {2, page}, {2 * page, 1});
+  nd::copy(rows, nd::view(values).reshape({2, page}));
+  ASSERT_EQ(mprotect(first + page, page, PROT_NONE), 0);
   for (const Route route : {Route::rows, Route::tiles, Route::elements}) {
     for (size_t offset = 0; offset < 16; ++offset) {
       nd::clear(dst);
       const nd::View part = dst.subview(offset, values.size());
-      nd::copy(part.reshape({2, page}), rows.on(gpu), {.route = route});
+      nd::copy(part.reshape({2, page}), rows, {.route = route});
       std::vector<std::uint8_t> seen(values.size());
       nd::copy(seen, part);
       EXPECT_TRUE(seen == values) << to_string(route) << " at " << offset;
     }
   }
-  munmap(pages, 3 * page);
+  EXPECT_EQ(mprotect(first + page, page, PROT_READ | PROT_WRITE), 0);
 }
 
 TEST(Devices, BadNamesAndMissingDevicesAreToldApart) {

@@ -273,7 +273,7 @@ TEST_P(Batches, EntriesThatDifferOnlyInTheirFlagsKeepThemApart) {
 }
 
 // Kernels walk the first in the destination's order, and the second in the source's.
-TEST_P(Batches, OneLayoutServesWithinTheDeviceAndAcrossTheLink) {
+TEST_P(Batches, OneLayoutServesADeviceSourceAndAPinnedOne) {
   nd::Buffer<int> dst{device(), 16};
   nd::Buffer<int> near{device(), 9};
   nd::Buffer<int> pinned{device(), 9, Memory::pinned};
