@@ -152,12 +152,14 @@ class Trial {
   }
 
   /// Whether the allocation may be one that work can do without: for noting the use of a plan's
-  /// table, or for the thread that asks after another back end once that has been slow.
+  /// table, or where a thread of the library's starts to ask after a slow back end.
   [[nodiscard]] bool may_do_without_memory() const {
+    const auto crosses_back_ends = [](const Pair& pair) {
+      return pair.dst == Place::foreign || pair.src == Place::foreign;
+    };
     return scenario_.verb == Verb::planned_batch ||
-           std::ranges::any_of(scenario_.pairs, [](const Pair& pair) {
-             return pair.dst == Place::foreign || pair.src == Place::foreign;
-           });
+           (starved_thread != std::this_thread::get_id() &&
+            std::ranges::any_of(scenario_.pairs, crosses_back_ends));
   }
 
   /// No error is right only if the copy is.
