@@ -1,7 +1,10 @@
 #include "run/context.hpp"
 
+#include <pthread.h>
 #include <cstdio>
-#include <thread>
+
+#include <memory>
+#include <new>
 
 #include "support/fail.hpp"
 
@@ -31,14 +34,20 @@ void Context::note_loss() const noexcept {
 
 void Context::probe() const noexcept {
   if (module_->table->probe_context == nullptr || health_->probing.exchange(true)) return;
-  try {
-    std::thread{[context = *this] {
-      context.attempt(&BackendTable::probe_context);
-      context.health_->probing.store(false);
-    }}.detach();
-  } catch (...) {
-    health_->probing.store(false);
+  const auto ask = [](void* argument) -> void* {
+    const std::unique_ptr<Context> context{static_cast<Context*>(argument)};
+    context->attempt(&BackendTable::probe_context);
+    context->health_->probing.store(false);
+    return nullptr;
+  };
+  // Without memory or a thread this probe is left out, and a later one tries again.
+  auto* const copy = new (std::nothrow) Context{*this};
+  if (pthread_t thread{}; copy != nullptr && pthread_create(&thread, nullptr, ask, copy) == 0) {
+    pthread_detach(thread);
+    return;
   }
+  delete copy;
+  health_->probing.store(false);
 }
 
 bool Context::mark_end(StreamHandle stream, EventHandle event) const noexcept {

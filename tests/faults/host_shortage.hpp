@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <new>
-#include <thread>
 
 #include "faults/faulty_device.hpp"
 #include "library_code.hpp"
@@ -16,8 +15,6 @@ namespace faults {
 inline std::atomic<Script*> host_script{nullptr};
 /// Fails every allocation of the library's.
 inline std::atomic<bool> host_is_full{false};
-/// Whose allocation failed last.
-inline std::atomic<std::thread::id> starved_thread;
 
 }  // namespace faults
 
@@ -30,7 +27,6 @@ inline std::atomic<std::thread::id> starved_thread;
   const bool fails = (script != nullptr || faults::host_is_full) &&
                      is_in_the_library(__builtin_return_address(0)) &&
                      (script == nullptr || script->strikes(faults::Fault::host_shortage));
-  if (fails) faults::starved_thread = std::this_thread::get_id();
   if (void* const data = fails ? nullptr : operator new(bytes, std::nothrow)) return data;
   throw std::bad_alloc{};
 }

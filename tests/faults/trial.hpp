@@ -151,22 +151,12 @@ class Trial {
            (planned && (call == "create_event" || call == "query_event"));
   }
 
-  /// Whether the allocation may be one that work can do without: for noting the use of a plan's
-  /// table, or where a thread of the library's starts to ask after a slow back end.
-  [[nodiscard]] bool may_do_without_memory() const {
-    const auto crosses_back_ends = [](const Pair& pair) {
-      return pair.dst == Place::foreign || pair.src == Place::foreign;
-    };
-    return scenario_.verb == Verb::planned_batch ||
-           (starved_thread != std::this_thread::get_id() &&
-            std::ranges::any_of(scenario_.pairs, crosses_back_ends));
-  }
-
   /// No error is right only if the copy is.
   void expect_made_up_for(Fault fault) const {
     EXPECT_TRUE(job_.is_right());
     EXPECT_TRUE(fault == Fault::shortage ||
-                (fault == Fault::host_shortage ? may_do_without_memory() : may_go_unnoticed()));
+                (fault == Fault::host_shortage ? scenario_.verb == Verb::planned_batch
+                                               : may_go_unnoticed()));
   }
 
   void expect_to_recover(const Holdings& usual) {
