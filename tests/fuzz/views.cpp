@@ -5,9 +5,9 @@
 
 #include "input.hpp"
 #include "layout/conflicts.hpp"
+#include "plan/batch_group.hpp"
 #include "plan/decision.hpp"
 #include "plan/indexed_plan.hpp"
-#include "plan/way.hpp"
 #include "workload/trial.hpp"
 
 namespace fuzz {
@@ -236,7 +236,6 @@ void plan_copy(const detail::Problem& problem, const detail::Situation& situatio
 /// The same copy at several addresses.
 void plan_entries(Input& in, const detail::Problem& problem, const detail::Situation& situation) {
   if (problem.empty) return;
-  way_of_entry(problem, situation, {});
   detail::Shapes shapes;
   std::vector<detail::Entry> entries;
   bool repeats = false;
@@ -249,6 +248,18 @@ void plan_entries(Input& in, const detail::Problem& problem, const detail::Situa
   }
   require(find_conflict(shapes, entries).verdict != detail::Verdict::no || !repeats,
           "two entries write the same bytes unnoticed");
+
+  const detail::Way way = way_of_entry(problem, situation, {});
+  if (way == detail::Way::alone || problem.layout.count() > max_run_bytes) return;
+  std::vector<detail::Member> members;
+  members.reserve(entries.size());
+  for (const detail::Entry& entry : entries) members.push_back({entry, problem.op.is_move(), {}});
+  detail::BatchTable tables[]{detail::BatchTable{max_run_bytes}, detail::BatchTable{max_run_bytes}};
+  const auto table_of = [&](detail::Side side) {
+    return situation.site(side).memory == nd::Memory::device ? &tables[static_cast<int>(side)]
+                                                             : nullptr;
+  };
+  plan_group(way, members, {table_of(detail::Side::dst), table_of(detail::Side::src)}, {}, shapes);
 }
 
 void plan_indices(Input& in, const nd::View& dst, const nd::View& src,
