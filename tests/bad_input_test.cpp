@@ -137,6 +137,13 @@ TEST_P(BadMemory, GoodEntryOfABatchVouchesForNoOther) {
   EXPECT_REFUSED(wrong_device, after_a_good_entry(on_host.data() + 8));
 }
 
+TEST_P(BadMemory, ViewThatLeavesTheAddressSpaceIsNotPinned) {
+  nd::Buffer<int> pinned{device(), 4, nd::Memory::pinned};
+  EXPECT_TRUE(nd::is_pinned(device(), pinned));
+  for (const int64_t stride : {int64_t{1} << 59, -(int64_t{1} << 59)})
+    EXPECT_FALSE(nd::is_pinned(device(), nd::view(pinned.data(), {2}, {stride})));
+}
+
 TEST_P(BadMemory, PartlyPinnedRangeIsCopiedRight) {
   const nd::Stream stream{device()};
   nd::Buffer<int> middle{device(), length};

@@ -15,7 +15,9 @@ namespace {
 
 std::span<std::byte> bytes_under(const ViewData& view) {
   const Interval span = span_of(view);
-  return {view.data + span.begin, view.data + span.end};
+  // As numbers: nothing says yet that the span is memory at all.
+  return {reinterpret_cast<std::byte*>(address_of(view.data) + span.begin),
+          static_cast<std::size_t>(span.end - span.begin)};
 }
 
 }  // namespace
