@@ -92,7 +92,7 @@ add_command_test(Command.AnswersAsDocumented core
 # These back ends compile kernels in each process, so each runs the suite in one. PoCL gets two devices.
 function(add_backend_test name backend)
   add_command_test(${name}/${backend} ${backend} ${ARGN})
-  set_tests_properties(${name}/${backend} PROPERTIES SKIP_RETURN_CODE 77
+  set_tests_properties(${name}/${backend} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
                        ENVIRONMENT "POCL_DEVICES=pthread pthread")
   set_property(TEST ${name}/${backend} APPEND PROPERTY ENVIRONMENT ${${backend}_environment})
   if(NOT "$ENV{NDCOPY_TEST_NEEDS}" MATCHES ${backend})

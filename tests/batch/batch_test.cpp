@@ -62,8 +62,9 @@ class Batches : public OnDevice {
       entries.emplace_back(w, dst, src);
     }
     // A stream of the device is refused only if all entries are on another.
-    const nd::Stream stream{dice.one_in(4) || draw.places[0].device != device() ? nd::Device{}
-                                                                                : device()};
+    const bool on_host =
+        (dice.one_in(4) && draw.places.size() > 1) || draw.places[0].device != device();
+    const nd::Stream stream{on_host ? nd::Device{} : device()};
     const int64_t how = dice.between(0, 3);
     if (how == 0) nd::copy_batch(batch, options);
     if (how == 1) nd::copy_batch_async(batch, stream, options);
@@ -94,7 +95,7 @@ TEST_P(Batches, SmallRandomEntriesInEveryDirectionMatchTheReference) {
   check_rounds(setting("NDCOPY_TEST_ROUNDS", 60), {all_places(), 30, 900, 200'000});
 }
 
-// Oclgrind runs these, as it cannot hold a queue for the host.
+// Oclgrind runs these. It cannot hold a queue for the host, so one place gets no host stream.
 TEST_P(Batches, RandomEntriesWithinTheDeviceMatchTheReference) {
   check_rounds(setting("NDCOPY_TEST_ROUNDS", 10), {{{device(), Memory::device}}, 20, 900, 100'000});
 }

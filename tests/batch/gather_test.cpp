@@ -92,8 +92,9 @@ class Gathers : public OnDevice {
                    .max_sms = dice.one_in(4) ? 2 : 0,
                    .threads = static_cast<int>(dice.between(0, 3)),
                    .chunk_bytes = dice.one_in(2) ? 256 + bytes / dice.between(1, 40) : 0});
-    const nd::Stream stream{
-        dice.pick<nd::Device>({nd::device_of(target), nd::device_of(origin), {}})};
+    // Oclgrind, which runs those within one place, cannot hold a queue for a host stream.
+    const nd::Stream stream{dice.pick<nd::Device>({nd::device_of(target), nd::device_of(origin),
+                                                   places.size() > 1 ? nd::Device{} : device()})};
     const bool async = dice.one_in(2);
     const nd::View& to_picks = dst_picks.view;
     const nd::View& from_picks = src_picks.view;

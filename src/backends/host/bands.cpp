@@ -49,6 +49,8 @@ int64_t bytes_to_line(uintptr_t address) {
   return static_cast<int64_t>((0 - address) % cache_line);
 }
 
+}  // namespace
+
 /// Dense pieces of a tile in the cache.
 class TileBuffer {
  public:
@@ -68,8 +70,6 @@ class TileBuffer {
   std::vector<int64_t> offsets_;
   std::unique_ptr<std::byte[]> storage_;
 };
-
-}  // namespace
 
 struct HostBands::Band {
   int64_t dst;  // Of its first row in the matrix's first column.
