@@ -154,7 +154,7 @@ typedef struct ndcopy_view {
   int64_t extents[NDCOPY_MAX_RANK];
   int64_t byte_strides[NDCOPY_MAX_RANK];
   // A struct may end before any of these.
-  const ndcopy_device* device;  ///< Trusted. If NULL, each copy asks the drivers that are running.
+  const ndcopy_device* device;  ///< Checked. If NULL, each copy asks the drivers that are running.
   uint64_t flags;               ///< `NDCOPY_CONJUGATED` and the like.
 } ndcopy_view;
 

@@ -113,7 +113,7 @@ class BasicView {
   /// The memory holds the view's values in the other byte order.
   [[nodiscard]] BasicView byte_swapped() const { return toggled(&detail::ViewData::byte_swapped); }
 
-  /// States where the memory is, which spares each copy the question to the driver.
+  /// States where the memory is. Copies ask no driver if both sides state the host.
   [[nodiscard]] BasicView on(Device device) const {
     BasicView result = *this;
     result.data_.device = device;
