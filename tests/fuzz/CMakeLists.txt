@@ -15,6 +15,11 @@ if(NDCOPY_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
+# Never built: it gives the linter a command for the file.
+add_library(fuzz_entry OBJECT EXCLUDE_FROM_ALL entry.cpp)
+target_compile_definitions(fuzz_entry PRIVATE NDCOPY_FUZZ_TARGET=views)
+target_link_libraries(fuzz_entry PRIVATE ndcopy_workload ndcopy_planner)
+
 list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
 add_fuzz_program(replay_seeds replay.cpp ${sources})
 target_compile_options(replay_seeds PRIVATE -O0)
