@@ -45,10 +45,6 @@ void list_offsets(std::span<const Axis> axes, Side side, int64_t first, std::spa
   }
 }
 
-int64_t bytes_to_line(uintptr_t address) {
-  return static_cast<int64_t>((0 - address) % cache_line);
-}
-
 }  // namespace
 
 /// Dense pieces of a tile in the cache.
@@ -191,7 +187,7 @@ HostBands::HostBands(const Matrix& matrix, const Converter* converter, uintptr_t
 }
 
 int64_t HostBands::piece(int64_t first, int64_t usual, int64_t whole) const {
-  return (whole - first - usual) * matrix_.dst_width < 16 ? whole - first : usual;
+  return piece_length(first, usual, whole, matrix_.dst_width);
 }
 
 void HostBands::describe(int64_t index, Band& band) const {

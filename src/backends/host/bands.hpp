@@ -19,8 +19,7 @@ class HostBands {
   struct Band;
   class Sweeper;
 
-  /// How many columns from `first` make a piece that is usually this wide. None is left with less
-  /// than a vector.
+  /// The `piece_length` of columns.
   [[nodiscard]] int64_t piece(int64_t first, int64_t usual, int64_t whole) const;
   void describe(int64_t index, Band& band) const;
 

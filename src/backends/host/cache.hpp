@@ -12,6 +12,11 @@ inline constexpr int64_t cache_line = 64;
 /// How far ahead of a copy memory is prefetched.
 inline constexpr int64_t lead_bytes = 8 * kib;
 
+/// To the start of the next line, or 0 at the start of one.
+inline int64_t bytes_to_line(uintptr_t address) {
+  return static_cast<int64_t>((0 - address) % cache_line);
+}
+
 /// Asks for the cache line of `address` in the second-level cache, which can wait for three times
 /// as many lines as the first.
 inline void prefetch_line(uintptr_t address) {

@@ -99,13 +99,10 @@ void TileGather::cut_into_blocks() {
   const int64_t wide =
       std::min(columns, block_bytes / (rows * unit_ < cache_line ? 16 : cache_line));
   const int64_t high = round_up(ceil_div(block_bytes, wide * unit_), cache_line / unit_);
-  const auto part = [&](int64_t first, int64_t usual, int64_t whole) {
-    return (whole - first - usual) * unit_ < 16 ? whole - first : usual;
-  };
   for (int64_t row = 0, height = 0; row < rows; row += height) {
-    height = part(row, high, rows);
+    height = piece_length(row, high, rows, unit_);
     for (int64_t column = 0, width = 0; column < columns; column += width) {
-      width = part(column, wide, columns);
+      width = piece_length(column, wide, columns, unit_);
       blocks_.push_back({row, column, height, width});
     }
   }

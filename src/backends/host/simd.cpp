@@ -32,7 +32,7 @@ uint8_t* octets(std::byte* data) { return reinterpret_cast<uint8_t*>(data); }
 void stream(std::byte* dst, const std::byte* src, int64_t bytes) {
   const hn::CappedTag<uint8_t, cache_line> d;
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
-  int64_t done = std::min(bytes, static_cast<int64_t>((0 - address_of(dst)) % cache_line));
+  int64_t done = std::min(bytes, bytes_to_line(address_of(dst)));
   if (done != 0) std::memcpy(dst, src, static_cast<size_t>(done));
   for (; done + cache_line <= bytes; done += cache_line) {
     if (done + lead_bytes < bytes) prefetch_line(address_of(src + done + lead_bytes));

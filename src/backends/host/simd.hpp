@@ -21,6 +21,12 @@ struct Transposition {
   int64_t columns;
 };
 
+/// The length of the piece at `first` when one side of a `Transposition` is cut into pieces of
+/// `usual` elements of `width` bytes. The last takes a remainder that would be too short.
+inline int64_t piece_length(int64_t first, int64_t usual, int64_t whole, int64_t width) {
+  return (whole - first - usual) * width < 16 ? whole - first : usual;
+}
+
 /// Sixteen output bytes, picked from several 16-byte loads.
 struct Shuffle {
   static constexpr int max_terms = 8;

@@ -95,8 +95,7 @@ class HostTiles::Writer {
       }
       std::byte* const to = dst_ + run_->dst + in_run_ * dst_size_;
       int64_t count = goal - done_;
-      count += static_cast<int64_t>((0 - address_of(to + count * dst_size_)) % cache_line) >>
-               size_shift_;
+      count += bytes_to_line(address_of(to + count * dst_size_)) >> size_shift_;
       if ((length_ - in_run_ - count) * dst_size_ < 4 * cache_line) count = length_ - in_run_;
       write_(to, buffer_ + run_->src + in_run_ * src_size_, count);
       done_ += count;
@@ -239,7 +238,7 @@ void HostTiles::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
   const int64_t pitch = doubled ? round_up(buffer_bytes_, cache_line) : 0;
   const auto storage =
       std::make_unique_for_overwrite<std::byte[]>(pitch + buffer_bytes_ + cache_line);
-  std::byte* const buffers = storage.get() + (0 - address_of(storage.get())) % cache_line;
+  std::byte* const buffers = storage.get() + bytes_to_line(address_of(storage.get()));
   Reader reader{*this, begin, end, src};
   Writer writer{*this};
   const int64_t gathered_bytes = writer.elements() * tile_.src_size;
