@@ -11,8 +11,8 @@ namespace {
 /// A shorter row has too few whole cache lines to gain from streaming.
 constexpr int64_t min_streamed_row_bytes = 256;
 
-/// Such a row is moved in one piece, which prefetches for itself a line at a time. That beats
-/// bursts by a tenth, but starts cold.
+/// Such a row is moved in one piece, which prefetches for itself a line at a time. That starts
+/// cold, so the row must be long beside the lead.
 constexpr int64_t min_unscouted_row_bytes = 32 * lead_bytes;
 /// Copied between two bursts of prefetches.
 constexpr int64_t step_bytes = 2048;
