@@ -75,17 +75,13 @@ class ChunkLoopState {
     }
     std::exception_ptr failure;
     try {
-      queue(kernel, stream);
+      queue(kernel, stream, blocking);
     } catch (...) {
       failure = std::current_exception();
     }
     running_ = false;
     if (failure) std::rethrow_exception(failure);
-    if (!blocking) return;
-    // A host stream reports a failure to nobody but its own `synchronize`.
-    for (const Stream* used : {&stream, &std::as_const(uploads_), &std::as_const(downloads_)}) {
-      used->synchronize();
-    }
+    if (blocking) await(stream);
   }
 
   [[nodiscard]] Grant part_of(const Field& field, BlockRange blocks) const {
@@ -142,7 +138,7 @@ class ChunkLoopState {
     return member.layout.mirror_at(data, blocks.size());
   }
 
-  void queue(const ChunkLoop::Kernel& kernel, const Stream& stream) {
+  void queue(const ChunkLoop::Kernel& kernel, const Stream& stream, bool blocking) {
     Held held{fields_.lock(), {}};
     for (std::size_t k = 0; k < members_.size(); ++k) {
       held.arrays.push_back(
@@ -165,6 +161,7 @@ class ChunkLoopState {
       // Later runs, and the destructor, must also follow what the kernel has queued.
       downloads_.wait(stream.record());
       join(stream);
+      if (blocking) await(stream);
       throw;
     }
     join(stream);
@@ -202,6 +199,11 @@ class ChunkLoopState {
     const Event done = downloads_.record();
     for (Slot& slot : slots_) slot = {{}, done};
     stream.wait(done);
+  }
+
+  /// A host stream reports a failure to nobody but its own `synchronize`.
+  void await(const Stream& stream) const {
+    for (const Stream* used : {&stream, &uploads_, &downloads_}) used->synchronize();
   }
 
   FieldList fields_;

@@ -95,6 +95,21 @@ TEST_P(ChunkLoops, AKernelThatThrowsLeavesTheLaterBlocksAsTheyWere) {
   EXPECT_EQ(contents(values), expected);
 }
 
+TEST_P(ChunkLoops, ABlockingRunThatFailsLeavesNoWorkRunning) {
+  nd::Buffer<int> values = pinned(counting(60, 1));
+  nd::Buffer<int> seen = pinned(std::vector(18, -1));
+  nd::Field field = wrap(values);
+  const nd::ChunkLoop loop{{{field, nd::Intent::read}}, {.blocks = 3}};
+  const Delays delays;
+  const auto kernel = [&](const nd::Chunk& chunk) {
+    delays.hold(chunk.stream(), 10 * a_while);
+    nd::copy_async(seen.view({3, 6}), chunk[field], chunk.stream());
+    throw nd::Error{nd::ErrorCode::overflow, "the kernel's own"};
+  };
+  EXPECT_FAILS(overflow, "the kernel's own", loop.run(kernel));
+  EXPECT_EQ(std::vector(seen.data(), seen.data() + seen.size()), counting(18, 1));
+}
+
 TEST(ChunkLoopErrors, ARefusalLosesNothing) {
   const nd::Device device{"emulator"};
   nd::Field first{device, nd::Kind::i32, {10}};
