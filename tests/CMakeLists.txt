@@ -45,7 +45,7 @@ add_test_program(api_tests bad_input_test.cpp between_test.cpp buffer_test.cpp c
                  copy_test.cpp property_test.cpp scratch_test.cpp stream_test.cpp view_test.cpp
                  workload_test.cpp)
 add_test_program(process_tests process_test.cpp)
-add_test_program(load_tests load_test.cpp scale_test.cpp)
+add_test_program(load_tests exit_test.cpp load_test.cpp scale_test.cpp)
 
 add_test_program(planner_tests layout_test.cpp planner_test.cpp)
 target_link_libraries(planner_tests PRIVATE ndcopy_planner)
@@ -103,6 +103,7 @@ endfunction()
 
 function(add_conformance_tests backend)
   add_backend_test(Conformance ${backend} api_tests --gtest_filter=*/${backend})
+  add_backend_test(Exits ${backend} load_tests --gtest_filter=*Exits.*/${backend})
   add_backend_test(Tables.Verify ${backend} ${verify} ${backend})
   set(other_backends ${other_backends} ${backend} PARENT_SCOPE)
 endfunction()

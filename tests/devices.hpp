@@ -37,6 +37,15 @@ class OnDevice : public testing::TestWithParam<std::string> {
   nd::Device device_;
 };
 
+/// Each `EXPECT_EXIT` runs in a new process, which inherits no threads and no driver.
+class InNewProcess : public OnDevice {
+ protected:
+  void SetUp() override {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    OnDevice::SetUp();
+  }
+};
+
 #define RUN_ON(suite, ...)                                        \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(__VA_ARGS__), \
                            [](const auto& device) { return device.param; })

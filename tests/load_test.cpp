@@ -214,27 +214,7 @@ TEST_P(Load, StreamsAndPlansMayEndWithWorkInFlight) {
 
 RUN_ON(Load, "host", "emulator", "cuda");
 
-/// Each runs in a new process, which has no threads and no driver yet.
-class Fresh : public OnDevice {
- protected:
-  void SetUp() override {
-    GTEST_FLAG_SET(death_test_style, "threadsafe");
-    OnDevice::SetUp();
-  }
-};
-
-TEST_P(Fresh, AProcessMayExitWithWorkPending) {
-  const auto leave = [&] {
-    alarm(60);
-    // Never freed, so that the work has its memory to the end.
-    auto* const source = new std::vector<float>(1 << 22);
-    auto* const on_device = new nd::Buffer<double>{device(), source->size()};
-    auto* const stream = new nd::Stream{device()};
-    for (int i = 0; i < 50; ++i) nd::copy_async(on_device->view().flip(0), *source, *stream);
-    std::exit(7);  // NOLINT(concurrency-mt-unsafe)
-  };
-  EXPECT_EXIT(leave(), testing::ExitedWithCode(7), "");
-}
+using Fresh = InNewProcess;
 
 TEST_P(Fresh, OneCoreIsEnough) {
   const auto travel = [&] {

@@ -24,5 +24,5 @@ add_backend_test(PollingGates sycl "${CMAKE_COMMAND}" -E env NDCOPY_SYCL_POLL=1
                  $<TARGET_FILE:api_tests> --gtest_filter=Streams.Async*/sycl:Streams.Pageable*/sycl)
 
 # These take turns, so that each finds the kernels that those before it have compiled.
-set_tests_properties(Conformance/sycl Tables.Verify/sycl OwnContext/sycl PollingGates/sycl
-                     PROPERTIES RESOURCE_LOCK sycl_cache)
+set_tests_properties(Conformance/sycl Exits/sycl Tables.Verify/sycl OwnContext/sycl
+                     PollingGates/sycl PROPERTIES RESOURCE_LOCK sycl_cache)

@@ -16,7 +16,7 @@
 namespace ndcopy::detail {
 
 /// Raise this with any change to this file or to the kernels' parameters.
-inline constexpr std::uint32_t backend_version = 7;
+inline constexpr std::uint32_t backend_version = 8;
 inline constexpr const char* backend_symbol = "ndcopy_backend_table";
 
 /// A call that fails has queued nothing that signals. After `context_lost` no work of the context
@@ -134,6 +134,8 @@ struct BackendTable {
   Result (*set_flag)(ContextHandle, StreamHandle, std::uint64_t address, std::uint32_t value);
   /// Says that the host has raised a flag. Must not call the driver. Null if the device watches.
   void (*flags_changed)();
+  /// Whether the module's own threads have nothing left to do. Null if it has none.
+  bool (*is_at_rest)();
 
   /// The one lasting handle of a caller's context. Null where the caller's own handle is that.
   Result (*keep_context)(ContextHandle native, ContextHandle* context);

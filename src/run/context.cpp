@@ -24,10 +24,9 @@ void Context::raise_loss(const char* operation) const {
        name(), operation, health_->why_lost.data());
 }
 
-void Context::note_loss() const noexcept {
-  std::call_once(health_->first_loss, [this] {
-    std::snprintf(health_->why_lost.data(), health_->why_lost.size(), "%s",
-                  module_->table->last_error());
+void Context::note_loss(const char* reason) const noexcept {
+  std::call_once(health_->first_loss, [&] {
+    std::snprintf(health_->why_lost.data(), health_->why_lost.size(), "%s", reason);
     health_->lost.store(true);
   });
 }

@@ -42,10 +42,12 @@ class Context {
   // NOLINTNEXTLINE(modernize-use-nodiscard)
   Result attempt(Function BackendTable::* function, Args... args) const noexcept {
     const Result result = (module_->table->*function)(handle_, args...);
-    if (result == Result::context_lost) note_loss();
+    if (result == Result::context_lost) note_loss(module_->table->last_error());
     return result;
   }
 
+  /// Keeps the first reason.
+  void note_loss(const char* reason) const noexcept;
   [[nodiscard]] bool is_lost() const { return health_->lost.load(); }
   /// Throws if the context is lost, as any call would.
   void require_alive(const char* operation) const {
@@ -76,7 +78,6 @@ class Context {
 
  private:
   [[noreturn]] void raise(Result result, const char* operation) const;
-  void note_loss() const noexcept;
 
   const Module* module_;
   ContextHandle handle_;

@@ -10,8 +10,10 @@
 #include <thread>
 #include <utility>
 
+#include "run/host_queue.hpp"
 #include "run/queue.hpp"
 #include "run/shortage.hpp"
+#include "support/exit_hook.hpp"
 #include "support/fail.hpp"
 #include "support/per_process.hpp"
 #include "support/workers.hpp"
@@ -26,6 +28,9 @@ constexpr std::chrono::microseconds spin_time{1000};
 constexpr std::chrono::microseconds nap_time{50};
 /// After this many steps of one stream, the others get their turn.
 constexpr std::uint32_t steps_per_turn = 16;
+/// How long the process's exit waits for work to finish, and then for what is left to be cancelled.
+constexpr std::chrono::seconds time_to_finish{5};
+constexpr std::chrono::seconds time_to_cancel{1};
 
 }  // namespace
 
@@ -88,6 +93,8 @@ struct GatedWork::Job {
 
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 class Dispatcher {
  public:
   void add(std::shared_ptr<GatedWork::Job> job) {
@@ -105,8 +112,15 @@ class Dispatcher {
     wake_.notify_one();
   }
 
+  bool is_at_rest() {
+    const std::scoped_lock lock{mutex_};
+    return !has_jobs_ && arrivals_.empty();
+  }
+
+  /// While this is set, each context that has a job is declared lost, which cancels the job.
+  std::atomic<bool> giving_up{false};
+
  private:
-  using Clock = std::chrono::steady_clock;
   using Progress = GatedWork::Job::Progress;
 
   [[noreturn]] void serve() {
@@ -116,6 +130,7 @@ class Dispatcher {
       const bool spinning = Clock::now() < busy_until;
       bool progressed = (!spinning || has_arrivals_.load()) && collect(!spinning);
       jobs_.remove_if([&](const auto& job) {
+        if (giving_up.load()) job->pool.context().note_loss("its work outlasted the program");
         const Progress progress = job->advance();
         progressed |= progress != Progress::none;
         return progress == Progress::retired;
@@ -128,9 +143,11 @@ class Dispatcher {
   bool collect(bool may_sleep) {
     std::unique_lock lock{mutex_};
     const auto arrived = [this] { return !arrivals_.empty(); };
-    if (may_sleep && jobs_.empty()) wake_.wait(lock, arrived);
+    has_jobs_ = !jobs_.empty();
+    if (may_sleep && !has_jobs_) wake_.wait(lock, arrived);
     if (may_sleep && !wake_.wait_for(lock, nap_time, arrived)) return false;
     jobs_.splice(jobs_.end(), arrivals_);
+    has_jobs_ = true;
     has_arrivals_.store(false);
     return true;
   }
@@ -138,12 +155,39 @@ class Dispatcher {
   std::mutex mutex_;
   std::condition_variable wake_;
   bool started_ = false;
+  bool has_jobs_ = false;  // May stay set for a moment after the last has retired.
   std::atomic<bool> has_arrivals_{false};
   std::list<std::shared_ptr<GatedWork::Job>> arrivals_;
   std::list<std::shared_ptr<GatedWork::Job>> jobs_;  // The thread's own.
 };
 
+/// Returns whether the library's threads got there in time.
+bool await_rest(Clock::duration patience) {
+  const Clock::time_point deadline = Clock::now() + patience;
+  while (!HostQueue::all_are_at_rest() || !per_process<Dispatcher>().is_at_rest() ||
+         !modules_are_at_rest()) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(nap_time);
+  }
+  return true;
+}
+
+/// No thread of the library may call a driver that is shutting down, or touch its pinned memory.
+/// They stay alive, as static destructors may yet have work for them.
+void wind_down() {
+  if (await_rest(time_to_finish)) return;
+  std::atomic<bool>& giving_up = per_process<Dispatcher>().giving_up;
+  giving_up.store(true);
+  await_rest(time_to_cancel);
+  giving_up.store(false);
+}
+
 }  // namespace
+
+// Each new device may have brought a driver with exit handlers of its own.
+GatePool::GatePool(Context context, ScratchPool& scratch) : context_(context), scratch_(scratch) {
+  ExitHook<wind_down>::arm();
+}
 
 std::unique_lock<std::mutex> GatePool::lock_stocked() {
   std::unique_lock lock{mutex_};
@@ -182,6 +226,7 @@ void GatePool::give_back(Gate gate) noexcept {
 GatedWork::GatedWork(const Queue& queue, HostSteps steps)
     : stream_(queue.stream), job_(std::make_shared<Job>(queue, std::move(steps))) {
   try {
+    ExitHook<wind_down>::arm_again_if_late();
     per_process<Dispatcher>().add(job_);
   } catch (...) {
     job_->pool.give_back(job_->gate);

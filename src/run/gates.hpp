@@ -3,7 +3,7 @@
 // A stream and the host signal each other through two counters in pinned memory. One thread
 // watches the counters of all queued work and does whichever step is due, with the worker pool. It
 // never waits on one stream, and never calls the driver, so a gate opens on nothing but earlier
-// work in its own stream.
+// work in its own stream. The process's exit waits for it, as a driver may free the counters then.
 #pragma once
 
 #include <atomic>
@@ -32,7 +32,7 @@ class GatePool {
     std::uint64_t on_device;
   };
 
-  GatePool(Context context, ScratchPool& scratch) : context_(context), scratch_(scratch) {}
+  GatePool(Context context, ScratchPool& scratch);
 
   [[nodiscard]] const Context& context() const { return context_; }
   /// Makes sure of a free gate, ahead of scratch that could take the last pinned memory.

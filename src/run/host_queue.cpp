@@ -1,10 +1,13 @@
 #include "run/host_queue.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <vector>
+
+#include "support/per_process.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -36,6 +39,20 @@ struct HostQueue::State {
   const std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
 };
 
+/// The queues of the process.
+struct HostQueue::Roll {
+  std::shared_ptr<State> add() {
+    auto state = std::make_shared<State>();
+    const std::scoped_lock lock{mutex};
+    std::erase_if(states, [](const auto& known) { return known.expired(); });
+    states.push_back(state);
+    return state;
+  }
+
+  std::mutex mutex;
+  std::vector<std::weak_ptr<State>> states;
+};
+
 bool HostQueue::Mark::passed() const { return !state_ || state_->finished.load() >= steps_; }
 
 void HostQueue::Mark::wait() const {
@@ -45,7 +62,7 @@ void HostQueue::Mark::wait() const {
 }
 
 HostQueue::HostQueue()
-    : state_(std::make_shared<State>()), thread_([state = state_] { serve(*state); }) {}
+    : state_(per_process<Roll>().add()), thread_([state = state_] { serve(*state); }) {}
 
 HostQueue::~HostQueue() {
   {
@@ -74,6 +91,17 @@ bool HostQueue::drain() {
 }
 
 const std::shared_ptr<Mailbox>& HostQueue::mailbox() const { return state_->mailbox; }
+
+bool HostQueue::all_are_at_rest() {
+  Roll& roll = per_process<Roll>();
+  const std::scoped_lock lock{roll.mutex};
+  return std::ranges::all_of(roll.states, [](const std::weak_ptr<State>& known) {
+    const std::shared_ptr<State> state = known.lock();
+    if (!state) return true;
+    const std::scoped_lock own{state->mutex};
+    return state->finished.load() == state->submitted;
+  });
+}
 
 void HostQueue::push(const Mark& after, std::function<void()> work) {
   const std::scoped_lock lock{state_->mutex};

@@ -49,7 +49,12 @@ class HostQueue {
   bool drain();
   [[nodiscard]] const std::shared_ptr<Mailbox>& mailbox() const;
 
+  /// Whether every queue of the process has finished its work.
+  static bool all_are_at_rest();
+
  private:
+  struct Roll;
+
   void push(const Mark& after, std::function<void()> work);
   static void serve(State& state);
 

@@ -142,4 +142,11 @@ const Module* modules_in_use() {
   return loaded_modules.load();
 }
 
+bool modules_are_at_rest() {
+  for (const Module* module = loaded_modules.load(); module != nullptr; module = module->next) {
+    if (module->table->is_at_rest != nullptr && !module->table->is_at_rest()) return false;
+  }
+  return true;
+}
+
 }  // namespace ndcopy::detail

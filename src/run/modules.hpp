@@ -54,4 +54,7 @@ const Module& load_module(std::string_view name);
 /// something else in the process has loaded, and loads no driver.
 const Module* modules_in_use();
 
+/// Whether no module's own threads have anything left to do.
+bool modules_are_at_rest();
+
 }  // namespace ndcopy::detail

@@ -310,6 +310,7 @@ const BackendTable table{
     .await_flag = guarded<await_flag>,
     .set_flag = guarded<set_flag>,
     .flags_changed = nullptr,
+    .is_at_rest = nullptr,
     .keep_context = nullptr,
     .probe_context = nullptr,
 };

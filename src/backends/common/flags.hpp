@@ -55,6 +55,13 @@ class Flags {
     flags.wake_.notify_one();
   }
 
+  /// For `BackendTable::is_at_rest`.
+  static bool is_at_rest() {
+    Flags& flags = instance();
+    const std::scoped_lock lock{flags.mutex_};
+    return flags.waits_.empty() && !flags.opening_ && flags.chores_.empty() && !flags.at_chores_;
+  }
+
   /// A write that a stream is to make. Drivers may call back out of order, so writes are numbered
   /// as they are queued, and one that a later one has overtaken is dropped.
   struct Write {
@@ -116,7 +123,9 @@ class Flags {
   [[noreturn]] void clean() {
     for (;;) {
       std::unique_lock lock{mutex_};
+      at_chores_ = false;
       has_chores_.wait(lock, [this] { return !chores_.empty(); });
+      at_chores_ = true;
       const std::list<Wait> due = std::exchange(chores_, {});
       lock.unlock();
       for (const Wait& chore : due) chore.work();
@@ -128,6 +137,7 @@ class Flags {
   bool started_ = false;
   bool opening_ = false;
   bool cleaning_ = false;
+  bool at_chores_ = false;
   std::condition_variable has_chores_;
   std::list<Wait> chores_;
   std::list<Wait> waits_;

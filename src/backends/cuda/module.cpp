@@ -383,6 +383,7 @@ const BackendTable table{
     .await_flag = in_context<await_flag>,
     .set_flag = in_context<set_flag>,
     .flags_changed = nullptr,
+    .is_at_rest = nullptr,
     .keep_context = nullptr,
     .probe_context = in_context<probe_context>,
 };

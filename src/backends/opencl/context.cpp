@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "backends/common/shutdown.hpp"
+
 namespace ndcopy::detail::opencl {
 namespace {
 
@@ -49,6 +51,7 @@ std::vector<cl_device_id> find_devices() {
                      device);
     }
   }
+  Shutdown::watch();
   return devices;
 }
 
@@ -115,6 +118,7 @@ Context::Context(cl_context context)
       programs(context, device),
       default_queue_(make_queue(0)),
       mapping_queue_(make_queue(0)) {
+  Shutdown::watch();
   NDCOPY_CL(clRetainContext, context);
 }
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "backends/common/flags.hpp"
+#include "backends/common/shutdown.hpp"
 #include "backends/opencl/events.hpp"
 #include "backends/opencl/memory.hpp"
 
@@ -13,6 +14,7 @@ void inspect_context(Context& context, ContextInfo* info) { *info = context.insp
 void load_kernels(Context& context) { context.programs.build_all(); }
 
 void classify_in(ContextHandle context, const void* pointer, PointerInfo* info) {
+  if (context != nullptr) Shutdown::refuse_if_begun();
   classify(context != nullptr ? &Context::of(context) : nullptr, pointer, info);
 }
 
@@ -140,15 +142,18 @@ void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
 
 template <auto Function, class... Args>
 Result in_context(ContextHandle context, Args... args) {
-  return result_of([&] { Function(Context::of(context), args...); });
+  return result_of([&] {
+    Shutdown::refuse_if_begun();
+    Function(Context::of(context), args...);
+  });
 }
 
 const BackendTable table{
     .version = backend_version,
     .last_error = last_error,
     .count_devices = anywhere<count_devices>,
-    .describe_device = anywhere<describe_device>,
-    .open_primary = anywhere<open_primary>,
+    .describe_device = until_shutdown<describe_device>,
+    .open_primary = until_shutdown<open_primary>,
     .inspect_context = in_context<inspect_context>,
     .load_kernels = in_context<load_kernels>,
     .classify = anywhere<classify_in>,
@@ -181,6 +186,7 @@ const BackendTable table{
     .await_flag = in_context<await_flag>,
     .set_flag = in_context<set_flag>,
     .flags_changed = Flags::changed,
+    .is_at_rest = Flags::is_at_rest,
     .keep_context = nullptr,
     .probe_context = nullptr,
 };

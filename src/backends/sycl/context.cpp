@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/common/edge.hpp"
+#include "backends/common/shutdown.hpp"
 #include "backends/sycl/kernels.hpp"
 #include "backends/sycl/opencl.hpp"
 
@@ -60,6 +61,7 @@ Context::Context(sycl::context context, sycl::device its_device)
   if (device.has(sycl::aspect::queue_profiling)) {
     clock_queue_ = make_queue({sycl::property::queue::enable_profiling{}});
   }
+  Shutdown::watch();
 }
 
 sycl::queue Context::make_queue(const sycl::property_list& properties) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "backends/common/edge.hpp"
+#include "backends/common/shutdown.hpp"
 
 namespace ndcopy::detail::sycl_module {
 namespace {
@@ -28,6 +29,7 @@ std::vector<sycl::device> find_devices() {
   } catch (const sycl::exception& error) {
     throw Failure{Result::no_device, error.what()};
   }
+  Shutdown::watch();
   return devices;
 }
 

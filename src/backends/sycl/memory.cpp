@@ -2,6 +2,7 @@
 
 #include "backends/common/edge.hpp"
 #include "backends/common/ranges.hpp"
+#include "backends/common/shutdown.hpp"
 #include "support/integers.hpp"
 
 namespace ndcopy::detail::sycl_module {
@@ -48,6 +49,7 @@ std::optional<Range> find_callers(const Context& context, const void* pointer) {
 
 std::optional<Range> find_anywhere(const Context* first, const void* pointer) {
   std::optional<Range> range = find_own(pointer);
+  if (Shutdown::has_begun()) return range;
   if (!range && first != nullptr) range = find_callers(*first, pointer);
   for (const Context* other = Context::newest(); !range && other != nullptr;
        other = other->next()) {
