@@ -81,6 +81,7 @@ def copy_at(
     dst_strides: tuple[int, ...],
     src: int,
     src_strides: tuple[int, ...],
+    stride_bytes: int,
     extents: tuple[int, ...],
     element: Element,
     stream: Stream,

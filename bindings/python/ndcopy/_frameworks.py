@@ -12,7 +12,7 @@ from typing import Any
 from ndcopy import _core
 from ndcopy._devices import HOST, Device, cuda_device
 from ndcopy._dlpack import read_dlpack
-from ndcopy._dtypes import DType, as_dtype, element_of
+from ndcopy._dtypes import NUMBERS, DType, as_dtype, element_of
 from ndcopy._errors import ErrorCode, bad_type, bad_value, error_for
 from ndcopy._operand import Operand, Reader
 from ndcopy._streams import HOST_STREAM, Given, Stream, borrowed
@@ -113,7 +113,8 @@ def _torch_short_way(torch: Any) -> Callable[[Any, Any], bool]:
             stream = HOST_STREAM
         else:
             return False
-        _core.copy_at(*places, shape, _torch_type(dtype)[1], stream._native)
+        _, element, size, _ = _torch_type(dtype)
+        _core.copy_at(*places, size, shape, element, stream._native)
         on_write(dst)
         return True
 
@@ -126,6 +127,17 @@ def _read_cupy(array: Any, _given: Given, _writing: bool) -> Operand:
     view = _core.view_at(array.data.ptr, element_of(dtype), shape, array.strides, 1, device._native)
     current = (_cupy_stream(sys.modules["cupy"], device),)
     return Operand(view, dtype, shape, device, array, current)
+
+
+def _cupy_short_way(dst: Any, src: Any) -> bool:
+    """For arrays of numbers with one shape, type and device."""
+    dtype, shape, index = dst.dtype, dst.shape, dst.device.id
+    element = NUMBERS.get(dtype)
+    if element is None or src.dtype is not dtype or src.shape != shape or src.device.id != index:
+        return False
+    stream = _cupy_stream(sys.modules["cupy"], cuda_device(index))._native
+    _core.copy_at(dst.data.ptr, dst.strides, src.data.ptr, src.strides, 1, shape, element, stream)
+    return True
 
 
 def _read_jax(array: Any, given: Given, writing: bool) -> Operand:
@@ -163,5 +175,6 @@ def framework_reader(array: object) -> Reader | None:
         SHORT_WAYS[type(array)] = _torch_short_way(sys.modules["torch"])
         return _torch_reader(sys.modules["torch"])
     if _is_instance(array, "cupy", "ndarray"):
+        SHORT_WAYS[type(array)] = _cupy_short_way
         return _read_cupy
     return _read_jax if _is_instance(array, "jax", "Array") else None

@@ -128,14 +128,13 @@ void copy(const nd::View& dst, const nd::View& src, const nd::Options& options,
            : nd::copy_async(dst, source, *stream, options);
 }
 
-/// The short way between two arrays of one type on the stream's device, with strides in elements.
+/// The short way between two arrays of one type on the stream's device.
 void copy_at(std::uintptr_t dst, const nb::tuple& dst_strides, std::uintptr_t src,
-             const nb::tuple& src_strides, const nb::tuple& extents, const Element& element,
-             const Stream& stream) {
+             const nb::tuple& src_strides, std::int64_t stride_bytes, const nb::tuple& extents,
+             const Element& element, const Stream& stream) {
   const nd::Device device = (*stream).device();
-  const std::int64_t size = element.dtype.size();
-  const nd::View target = view_at(dst, element, extents, dst_strides, size, &device);
-  const nd::View source = view_at(src, element, extents, src_strides, size, &device);
+  const nd::View target = view_at(dst, element, extents, dst_strides, stride_bytes, &device);
+  const nd::View source = view_at(src, element, extents, src_strides, stride_bytes, &device);
   const nb::gil_scoped_release release;
   nd::copy(target, source, *stream);
 }

@@ -1,6 +1,7 @@
 """Arrays that speak one protocol each, over memory that the test owns."""
 
 import ctypes
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -104,6 +105,14 @@ class OldDLPackArray:
         return self.array.__dlpack__(stream=stream)
 
 
+@cache
+class TorchType:
+    """NumPy takes it for its `dtype`."""
+
+    def __init__(self, dtype):
+        self.dtype, self.is_complex = dtype, dtype.kind == "c"
+
+
 def fake_torch(stream):
     """As much of PyTorch as ndcopy uses, for dense tensors, with `stream` as the current one."""
 
@@ -114,8 +123,9 @@ def fake_torch(stream):
                 memory=memory,
                 requires_grad=requires_grad,
                 is_cuda=True,
+                device=SimpleNamespace(index=0),
                 get_device=lambda: 0,
-                dtype=memory.dtype,
+                dtype=TorchType(memory.dtype),
                 shape=memory.shape,
                 stride=lambda: tuple(step // memory.dtype.itemsize for step in memory.strides),
                 data_ptr=lambda: address,

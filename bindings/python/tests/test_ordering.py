@@ -38,6 +38,24 @@ def test_a_copy_follows_the_stream_of_its_source(shut, side, zeros, pretend, kin
     assert_array_equal(dst, VALUES)
 
 
+@pytest.mark.parametrize("kind", ["torch", "cupy"])
+@pytest.mark.parametrize(("shape", "dtype"), [((4, 16), "f4"), ((4, 16), "f8"), ((16,), "f4")])
+def test_a_copy_within_a_framework_follows_its_stream(
+    shut, cuda, side, pretend, kind, shape, dtype
+):
+    """Arrays of one shape and type take a short way, from the second call on."""
+    array_type, values = pretend(kind, side), counting(shape, dtype)
+    dst = array_type(ndcopy.empty((4, 16), "f4", cuda, order="F"))
+    src = array_type(ndcopy.to(-values, cuda))
+    ndcopy.copy(dst, src)
+    with ThreadPoolExecutor() as pool, shut(side):
+        ndcopy.copy_async(src.memory, values, stream=side)
+        blocking = pool.submit(ndcopy.copy, dst, src)
+        assert stays_pending(SimpleNamespace(ready=blocking.done))
+    blocking.result()
+    assert_array_equal(on_host(dst.memory), np.broadcast_to(values, (4, 16)))
+
+
 @pytest.mark.parametrize("held", ["dst", "src"])
 @pytest.mark.parametrize("kinds", [("torch", "cupy"), ("interface", "torch")], ids="-".join)
 def test_a_blocking_copy_follows_both_streams(shut, cuda, zeros, pretend, kinds, held):
