@@ -28,7 +28,7 @@ class ExitHook {
 
  private:
   static void fire() {
-    ExitHook& hook = per_process<ExitHook>();
+    auto& hook = per_process<ExitHook>();
     if (!hook.armed_.exchange(false)) return;
     hook.exiting_.store(std::this_thread::get_id());
     Work();
