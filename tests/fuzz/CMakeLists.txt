@@ -1,4 +1,4 @@
-set(targets views c_api tables)
+set(targets views c_api c_fields tables)
 
 function(add_fuzz_program name)
   add_executable(${name} ${ARGN})

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <string>
 
-#include "input.hpp"
+#include "c_calls.hpp"
 
 namespace fuzz {
 namespace {
@@ -91,40 +91,9 @@ Elements elements_of(const ndcopy_view& view) {
   return result;
 }
 
-/// A struct in a block of exactly the size that it claims, so that a sanitiser sees a step beyond.
-template <class Struct>
-class Sized {
+class Caller : Arguments {
  public:
-  explicit Sized(const Struct& whole)
-      : words_(whole.struct_size - 8 <= 4096 ? whole.struct_size / 8 : 1) {
-    std::memcpy(words_.data(), &whole, std::min(sizeof(whole), words_.size() * 8));
-  }
-
-  Struct* get() { return reinterpret_cast<Struct*>(words_.data()); }
-
-  [[nodiscard]] Struct whole() const {
-    Struct result{};
-    std::memcpy(&result, words_.data(), std::min(sizeof(result), words_.size() * 8));
-    return result;
-  }
-
- private:
-  std::vector<uint64_t> words_;
-};
-
-bool succeeds(ndcopy_status status) {
-  if (status == NDCOPY_OK) return true;
-  const std::string_view message = ndcopy_error_message();
-  require(status != NDCOPY_BACKEND_FAILURE &&
-              ndcopy_status_name(status) != std::string{"unknown"} &&
-              message.find("; ") != std::string_view::npos,
-          message);
-  return false;
-}
-
-class Caller {
- public:
-  explicit Caller(Bytes bytes) : in_(bytes) {
+  explicit Caller(Bytes bytes) : Arguments(bytes) {
     for (std::size_t k = 0; k < rooms().size(); ++k) {
       for (int64_t i = 0; i < room_bytes; ++i) {
         // The first few serve as small indices.
@@ -145,26 +114,16 @@ class Caller {
                                &Caller::use_field, &Caller::read_names};
     for (int count = 0; count < max_calls && !in_.is_spent(); ++count) {
       before_ = snapshot();
-      nulls_ = in_.one_in(8) ? in_.below(256) : 0;
+      choose_nulls();
       (this->*calls[in_.below(calls.size())])();
     }
   }
 
  private:
-  /// Tells pointers apart by `place`, so that the order of a call's arguments does not matter.
-  template <class T>
-  T* or_null(int place, T* pointer) const {
-    return (nulls_ >> place & 1) != 0 ? nullptr : pointer;
-  }
-
   ndcopy_view& take_view() { return views_[in_.below(static_cast<int>(views_.size()))]; }
   const Room& take_room() { return rooms()[in_.one_in(2) ? in_.below(4) : 0]; }
   ndcopy_stream* take_stream() { return in_.one_in(4) ? rooms()[in_.below(4)].stream : nullptr; }
   ndcopy_dtype take_dtype() { return in_.one_in(8) ? in_.number() : 1 + in_.below(15); }
-  std::int32_t take_int() { return static_cast<std::int32_t>(in_.number()); }
-  std::size_t take_size(std::size_t usual) {
-    return in_.one_in(16) ? usual + static_cast<std::size_t>(in_.number()) - 16 : usual;
-  }
 
   Sized<ndcopy_options> take_options() {
     ndcopy_options options{};
@@ -446,10 +405,8 @@ class Caller {
             "a number has no name");
   }
 
-  Input in_;
   std::array<ndcopy_view, 4> views_{};
   Image before_{};
-  int nulls_ = 0;
   bool is_plain_ = true;  // Whether the latest options leave the values alone.
   ndcopy_factor factor_{};
 };

@@ -19,6 +19,7 @@ __extension__ using Int128 = __int128;
 /// Each aborts on a finding.
 void views(Bytes bytes);
 void c_api(Bytes bytes);
+void c_fields(Bytes bytes);
 void tables(Bytes bytes);
 
 inline void require(bool holds, std::string_view finding) {

@@ -7,8 +7,10 @@
 #include "input.hpp"
 
 int main(int argc, char** argv) try {
-  const std::map<std::string, void (*)(fuzz::Bytes)> targets{
-      {"views", fuzz::views}, {"c_api", fuzz::c_api}, {"tables", fuzz::tables}};
+  const std::map<std::string, void (*)(fuzz::Bytes)> targets{{"views", fuzz::views},
+                                                             {"c_api", fuzz::c_api},
+                                                             {"c_fields", fuzz::c_fields},
+                                                             {"tables", fuzz::tables}};
   fuzz::require(argc == 3 && targets.contains(argv[1]), "no target and file are named");
   std::ifstream seeds{argv[2]};
   int count = 0;
