@@ -5,7 +5,11 @@ set(workloads "${PROJECT_SOURCE_DIR}/workloads")
 ndcopy_add_module(emulator emulator/kernels.cpp emulator/module.cpp ../src/run/host_queue.cpp)
 target_include_directories(ndcopy_emulator PRIVATE .)
 # Kernel bodies read memory as whichever width suits them.
-target_compile_options(ndcopy_emulator PRIVATE -fno-strict-aliasing -O1)
+target_compile_options(ndcopy_emulator PRIVATE -fno-strict-aliasing)
+# They take long to optimise, and with a sanitiser too long even at this level.
+if(NOT NDCOPY_SANITIZE)
+  target_compile_options(ndcopy_emulator PRIVATE -O1)
+endif()
 
 add_library(random_copies STATIC random_copies.cpp)
 target_include_directories(random_copies PUBLIC .)
