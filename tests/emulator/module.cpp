@@ -194,7 +194,8 @@ void pin(Context& context, void* data, std::size_t bytes) {
   const std::scoped_lock lock{allocations_mutex};
   const auto after = allocations().lower_bound(address + bytes);
   if (after != allocations().begin() && std::prev(after)->second.region.end > address) {
-    throw std::invalid_argument{"part of the memory is pinned already"};
+    throw std::invalid_argument{
+        "part of the memory is pinned already, or is not host memory; pin the rest alone"};
   }
   allocations()[address] = {{address + bytes, true}, &context};
 }
