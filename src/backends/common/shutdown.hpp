@@ -39,4 +39,31 @@ Result until_shutdown(Args... args) {
   });
 }
 
+/// The table's form of functions that take a module's own `Context`.
+template <class Context>
+class InContext {
+ public:
+  template <auto Function, class... Args>
+  static Result call(ContextHandle context, Args... args) {
+    return until_shutdown<enter<Function, Args...>>(context, args...);
+  }
+
+  /// Without a context it asks no driver, and so still answers while the program exits.
+  template <auto Function, class... Args>
+  static Result call_if_any(ContextHandle context, Args... args) {
+    if (context == nullptr) return anywhere<Function>(nullptr, args...);
+    return until_shutdown<point<Function, Args...>>(context, args...);
+  }
+
+ private:
+  template <auto Function, class... Args>
+  static void enter(ContextHandle context, Args... args) {
+    Function(Context::of(context), args...);
+  }
+  template <auto Function, class... Args>
+  static void point(ContextHandle context, Args... args) {
+    Function(&Context::of(context), args...);
+  }
+};
+
 }  // namespace ndcopy::detail

@@ -13,11 +13,6 @@ void count_devices(int* count) { *count = static_cast<int>(all_devices().size())
 void inspect_context(Context& context, ContextInfo* info) { *info = context.inspect(); }
 void load_kernels(Context& context) { context.programs.build_all(); }
 
-void classify_in(ContextHandle context, const void* pointer, PointerInfo* info) {
-  if (context != nullptr) Shutdown::refuse_if_begun();
-  classify(context != nullptr ? &Context::of(context) : nullptr, pointer, info);
-}
-
 // OpenCL itself keeps a released buffer until the commands that use it are done.
 void allocate_in_stream(Context& context, StreamHandle /*stream*/, std::size_t bytes, void** data) {
   allocate(context, false, bytes, data);
@@ -140,13 +135,7 @@ void launch(Context& context, StreamHandle stream, const KernelLaunch* kernel) {
   NDCOPY_CL(clFlush, context.queue(stream));
 }
 
-template <auto Function, class... Args>
-Result in_context(ContextHandle context, Args... args) {
-  return result_of([&] {
-    Shutdown::refuse_if_begun();
-    Function(Context::of(context), args...);
-  });
-}
+using Own = InContext<Context>;
 
 const BackendTable table{
     .version = backend_version,
@@ -154,37 +143,37 @@ const BackendTable table{
     .count_devices = anywhere<count_devices>,
     .describe_device = until_shutdown<describe_device>,
     .open_primary = until_shutdown<open_primary>,
-    .inspect_context = in_context<inspect_context>,
-    .load_kernels = in_context<load_kernels>,
-    .classify = anywhere<classify_in>,
-    .allocate = in_context<allocate>,
-    .release = in_context<release>,
-    .allocate_in_stream = in_context<allocate_in_stream>,
-    .release_in_stream = in_context<release_in_stream>,
-    .pin = in_context<pin>,
-    .unpin = in_context<unpin>,
-    .adopt = in_context<adopt>,
-    .native_of = in_context<native_of>,
+    .inspect_context = Own::call<inspect_context>,
+    .load_kernels = Own::call<load_kernels>,
+    .classify = Own::call_if_any<classify>,
+    .allocate = Own::call<allocate>,
+    .release = Own::call<release>,
+    .allocate_in_stream = Own::call<allocate_in_stream>,
+    .release_in_stream = Own::call<release_in_stream>,
+    .pin = Own::call<pin>,
+    .unpin = Own::call<unpin>,
+    .adopt = Own::call<adopt>,
+    .native_of = Own::call<native_of>,
     .reach_peer = nullptr,
     .per_thread_stream = nullptr,
-    .create_stream = in_context<create_stream>,
-    .check_stream = in_context<check_stream>,
-    .destroy_stream = in_context<destroy_stream>,
-    .inspect_stream = in_context<inspect_stream>,
-    .synchronize = in_context<synchronize>,
-    .tie_to_graph = in_context<tie_to_graph>,
+    .create_stream = Own::call<create_stream>,
+    .check_stream = Own::call<check_stream>,
+    .destroy_stream = Own::call<destroy_stream>,
+    .inspect_stream = Own::call<inspect_stream>,
+    .synchronize = Own::call<synchronize>,
+    .tie_to_graph = Own::call<tie_to_graph>,
     .events_cross_contexts = false,
-    .create_event = in_context<create_event>,
-    .destroy_event = in_context<destroy_event>,
-    .record_event = in_context<record_event>,
-    .query_event = in_context<query_event>,
-    .wait_event = in_context<wait_event>,
-    .follow_event = in_context<follow_event>,
-    .seconds_between = in_context<seconds_between>,
-    .copy_box = in_context<copy_box>,
-    .launch = in_context<launch>,
-    .await_flag = in_context<await_flag>,
-    .set_flag = in_context<set_flag>,
+    .create_event = Own::call<create_event>,
+    .destroy_event = Own::call<destroy_event>,
+    .record_event = Own::call<record_event>,
+    .query_event = Own::call<query_event>,
+    .wait_event = Own::call<wait_event>,
+    .follow_event = Own::call<follow_event>,
+    .seconds_between = Own::call<seconds_between>,
+    .copy_box = Own::call<copy_box>,
+    .launch = Own::call<launch>,
+    .await_flag = Own::call<await_flag>,
+    .set_flag = Own::call<set_flag>,
     .flags_changed = Flags::changed,
     .is_at_rest = Flags::is_at_rest,
     .keep_context = nullptr,
