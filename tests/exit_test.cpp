@@ -70,7 +70,14 @@ TEST_P(Exits, RightAfterAWait) {
 TEST_P(Exits, WithCopiesPending) {
   const auto program = [&] {
     Trip trip{device(), device()};
-    for (int i = 0; i < 50; ++i) trip.queue();
+    // Transfers of several chunks, so that the exit can come in the middle of one.
+    const std::vector<float> narrow = counting<float>(std::size_t{1} << 22);
+    nd::Buffer<double> wide{device(), narrow.size()};
+    nd::copy(wide, nd::view(narrow).flip(0));
+    for (int i = 0; i < 50; ++i) {
+      nd::copy_async(wide, nd::view(narrow).flip(0), trip.stream);
+      trip.queue();
+    }
     leave();
   };
   EXPECT_LEAVES(program());

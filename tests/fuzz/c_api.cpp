@@ -31,10 +31,9 @@ using Image = std::array<std::array<std::uint8_t, room_bytes>, 4>;
 
 Room make_room(const char* device, ndcopy_memory memory) {
   Room room;
-  require(ndcopy_device_open(&room.device, device) == NDCOPY_OK &&
-              ndcopy_buffer_create(&room.buffer, room.device, room_bytes, memory) == NDCOPY_OK &&
-              ndcopy_stream_create(&room.stream, room.device) == NDCOPY_OK,
-          ndcopy_error_message());
+  room.stream = stream_on(device);
+  room.device = ndcopy_stream_device(room.stream);
+  must(ndcopy_buffer_create(&room.buffer, room.device, room_bytes, memory));
   room.data = static_cast<std::uint8_t*>(ndcopy_buffer_data(room.buffer));
   return room;
 }

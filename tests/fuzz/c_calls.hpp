@@ -32,6 +32,16 @@ class Sized {
   std::vector<uint64_t> words_;
 };
 
+inline void must(ndcopy_status status) { require(status == NDCOPY_OK, ndcopy_error_message()); }
+
+inline ndcopy_stream* stream_on(const char* device_name) {
+  const ndcopy_device* device = nullptr;
+  ndcopy_stream* stream = nullptr;
+  must(ndcopy_device_open(&device, device_name));
+  must(ndcopy_stream_create(&stream, device));
+  return stream;
+}
+
 inline bool succeeds(ndcopy_status status) {
   if (status == NDCOPY_OK) return true;
   const std::string_view message = ndcopy_error_message();

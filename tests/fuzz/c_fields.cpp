@@ -42,21 +42,10 @@ struct Parcel {
 
 /// The last two are of other devices than the first two.
 const std::array<ndcopy_stream*, 4>& field_streams() {
-  static const std::array streams = [] {
-    std::array<ndcopy_stream*, 4> made{};
-    const std::array names{"emulator:0", "emulator:0", "host", "emulator:1"};
-    for (std::size_t k = 0; k < made.size(); ++k) {
-      const ndcopy_device* device = nullptr;
-      require(ndcopy_device_open(&device, names[k]) == NDCOPY_OK &&
-                  ndcopy_stream_create(&made[k], device) == NDCOPY_OK,
-              ndcopy_error_message());
-    }
-    return made;
-  }();
+  static const std::array streams{stream_on("emulator:0"), stream_on("emulator:0"),
+                                  stream_on("host"), stream_on("emulator:1")};
   return streams;
 }
-
-void must(ndcopy_status status) { require(status == NDCOPY_OK, ndcopy_error_message()); }
 
 ndcopy_view view_of(std::int32_t* data, const int64_t* extents) {
   const std::array<int64_t, 2> strides{pitch * sizeof(*data), sizeof(*data)};
@@ -88,17 +77,24 @@ class FieldCaller : Arguments {
  private:
   static constexpr int things = 10;
 
-  void end(int thing) {
-    switch (thing) {
-      case 0: return ndcopy_field_group_destroy(std::exchange(group_, nullptr));
-      case 1: return ndcopy_chunk_loop_destroy(std::exchange(loop_, nullptr));
-      case 2: return ndcopy_timer_destroy(std::exchange(timer_, nullptr));
-      case 3:
-      case 4: return ndcopy_event_destroy(std::exchange(events_[thing - 3], nullptr));
-      case 5:
-      case 6: return must(ndcopy_access_release(std::exchange(accesses_[thing - 5], nullptr)));
-      default: return end_field(members_[thing - 7]);
+  /// The things are the group, the loop, the timer, and then the events, accesses and fields.
+  void end(std::size_t thing) {
+    for (const auto end_single :
+         {&FieldCaller::end_group, &FieldCaller::end_loop, &FieldCaller::end_timer}) {
+      if (thing-- == 0) return (this->*end_single)();
     }
+    if (thing < events_.size()) return end_event(events_[thing]);
+    thing -= events_.size();
+    if (thing < accesses_.size())
+      return must(ndcopy_access_release(std::exchange(accesses_[thing], nullptr)));
+    end_field(members_.at(thing - accesses_.size()));
+  }
+
+  void end_group() { ndcopy_field_group_destroy(std::exchange(group_, nullptr)); }
+  void end_loop() { ndcopy_chunk_loop_destroy(std::exchange(loop_, nullptr)); }
+  void end_timer() { ndcopy_timer_destroy(std::exchange(timer_, nullptr)); }
+  static void end_event(ndcopy_event*& event) {
+    ndcopy_event_destroy(std::exchange(event, nullptr));
   }
 
   void end_field(Member& member) {
@@ -278,7 +274,7 @@ class FieldCaller : Arguments {
   }
 
   void make_group() {
-    end(0);
+    end_group();
     const std::vector fields = fields_of(take_members());
     succeeds(
         ndcopy_field_group_create(or_null(0, &group_), fields.size(), or_null(1, fields.data())));
@@ -292,7 +288,7 @@ class FieldCaller : Arguments {
   }
 
   void make_loop() {
-    end(1);
+    end_loop();
     looped_ = take_members();
     intents_.resize(looped_.size());
     for (ndcopy_intent& intent : intents_) intent = take_choice(3);
@@ -344,7 +340,7 @@ class FieldCaller : Arguments {
     bool ready = false;
     switch (in_.below(6)) {
       case 0:
-        end(3 + which);
+        end_event(events_[which]);
         succeeds(ndcopy_stream_record(or_null(0, &events_[which]), stream, !in_.one_in(2)));
         break;
       case 1: succeeds(ndcopy_stream_wait(stream, events_[which])); break;
@@ -357,7 +353,7 @@ class FieldCaller : Arguments {
         succeeds(ndcopy_event_seconds_since(or_null(0, &seconds), events_[which], events_[0]));
         break;
       case 4:
-        end(2);
+        end_timer();
         succeeds(ndcopy_timer_create(or_null(0, &timer_)));
         break;
       default:
