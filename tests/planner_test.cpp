@@ -5,6 +5,7 @@
 #include "layout/overlap.hpp"
 #include "plan/decision.hpp"
 #include "plan/dma_plan.hpp"
+#include "plan/kernel_plan.hpp"
 #include "plan/matrix.hpp"
 #include "processor_time.hpp"
 #include "random_copies.hpp"
@@ -65,6 +66,41 @@ TEST(Planner, CopiesWithinTheDeviceTakeOneCallOnTheExpectedRoute) {
   }
 }
 
+/// Swaps the two outer axes of a dense array of bytes.
+Layout swapped_rows(int64_t row, int64_t dst_inner, int64_t src_inner) {
+  Layout bytes;
+  bytes.push({row, 1, 1});
+  bytes.push({dst_inner, row, row * src_inner});
+  bytes.push({src_inner, row * dst_inner, row});
+  return bytes;
+}
+
+KernelLaunch launch_for(const Layout& bytes) {
+  KernelLaunch launch;
+  plan_kernel(bytes, {}, address_of(dst_buffer), address_of(src_buffer), Route::automatic, launch);
+  return launch;
+}
+
+TEST(Planner, ShortRowsThatChangeTheirOrderTakeTilesOnlyPastTheCache) {
+  EXPECT_EQ(launch_for(swapped_rows(320, 500, 500)).id.family, Family::tiles);
+  EXPECT_EQ(launch_for(swapped_rows(320, 100, 100)).id.family, Family::elements);
+  EXPECT_EQ(launch_for(swapped_rows(256, 500, 500)).id.family, Family::elements);
+  EXPECT_EQ(launch_for(swapped_rows(704, 500, 500)).id.family, Family::elements);
+}
+
+TEST(Planner, TilesFetchWidelyOnlyWhatOthersWantSoon) {
+  const auto fetches_widely = [](const Layout& bytes) {
+    const KernelLaunch launch = launch_for(bytes);
+    EXPECT_EQ(launch.id.family, Family::tiles);
+    return launch.params.tiles.fetches_widely;
+  };
+  EXPECT_TRUE(fetches_widely(swapped_rows(4, 4096, 4096)));
+  EXPECT_FALSE(fetches_widely(swapped_rows(4, 1 << 17, 2048)));  // A column of tiles is 32 MiB.
+  Layout slice = swapped_rows(4, 4096, 4096);
+  slice.axis[2].extent = 96;  // Most of the source is a gap.
+  EXPECT_FALSE(fetches_widely(slice));
+}
+
 std::optional<Matrix> in_bands(const Workload& w) {
   const View dst = w.view(w.dst, dst_buffer);
   const View src = w.view(w.src, src_buffer);
@@ -108,6 +144,14 @@ TEST(Planner, FewThreadsLeaveTheWorkToTheDriver) {
   EXPECT_EQ(planned(row("transfer", "ifs_partial_nproma_down_pinned"), {.threads = 4}).route,
             Route::dma);
   EXPECT_EQ(planned(row("transfer", "dense_up_pageable"), {.threads = 1}).route, Route::dma);
+}
+
+TEST(Planner, PackingInStreamOrderLeavesACoreToTheCaller) {
+  EXPECT_EQ(packing_threads(16, true, {}), 16);
+  EXPECT_EQ(packing_threads(16, false, {}), 15);
+  EXPECT_EQ(packing_threads(64, false, {}), 16);
+  EXPECT_EQ(packing_threads(1, false, {}), 1);
+  EXPECT_EQ(packing_threads(8, false, {.threads = 8}), 8);
 }
 
 TEST(Planner, NoFieldSectionTakesMoreThanFourCalls) {

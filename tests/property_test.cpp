@@ -74,6 +74,12 @@ class Properties : public OnDevice {
     EXPECT_EQ(taken, rounds);
   }
 
+  void check_one(const Workload& w, const nd::Options& options) {
+    workload::Trial trial{w, device()};
+    trial.prepare(++checks_);
+    EXPECT_EQ(run_and_check(w, trial, nullptr, options), "") << w.describe();
+  }
+
   void check_within(Route route) { check({Memory::device, Memory::device, route}); }
 
   void check_both_ways(Memory host, Recipe recipe) {
@@ -155,7 +161,41 @@ TEST_P(PastTheCache, BandedTranspositionsMatchTheReference) {
   }
 }
 
+TEST_P(PastTheCache, RowsBetweenGapsMatchTheReference) {
+  const auto check_rows = [&](nd::DType dst, nd::DType src, int64_t length, int64_t offset) {
+    const int64_t pitch = (offset + length * dst.size()) / 128 * 128 + 128;
+    Workload w;
+    w.shape = {(8 << 20) / (length * dst.size()) + 1, length};
+    w.dst = {.dtype = dst, .strides = {pitch, dst.size()}, .offset = offset};
+    w.src = {.dtype = src, .strides = {length * src.size(), src.size()}};
+    check_one(w, {.threads = 1, .route = Route::rows});
+  };
+  for (const int64_t offset : {0, 24}) {
+    // Around where rows are streamed, and where their pages are taken in turn.
+    for (const int64_t bytes : {128, 130, 192, 16'384, 16'448, 50'001})
+      check_rows(nd::Kind::u8, nd::Kind::u8, bytes, offset);
+    for (const int64_t length : {48, 2048, 13'001})
+      check_rows(nd::Kind::f32, nd::Kind::f64, length, offset);
+    check_rows(nd::Kind::f32, nd::Kind::u8, 20'001, offset);
+  }
+}
+
 RUN_ON(PastTheCache, "host");
+
+using LargePermutations = Properties;
+
+TEST_P(LargePermutations, OfShortAlignedRowsMatchTheReference) {
+  for (const int64_t row : {128, 320}) {
+    const int64_t columns = (16 << 20) / row / 301 + 1;
+    Workload w;
+    w.shape = {301, columns, row / 8};
+    w.dst = {.dtype = nd::Kind::u64, .strides = {columns * row, row, 8}, .memory = Memory::device};
+    w.src = {.dtype = nd::Kind::u64, .strides = {row, 301 * row, 8}, .memory = Memory::device};
+    check_one(w, {});
+  }
+}
+
+RUN_ON(LargePermutations, ALL_DEVICES);
 
 class AcrossTheLink : public Properties {
  protected:

@@ -60,13 +60,21 @@ NDCOPY_HOST_DEVICE U8* global(U64 address) {
 }
 
 /// In loops that also use shared memory, nvcc forgets what `global` said and emits the slower
-/// generic instructions. These two leave it no choice.
+/// generic instructions. These two leave it no choice. `Widely` lets the cache fetch all of the
+/// aligned `wide_fetch_bytes` around the vector.
+template <bool Widely = false>
 NDCOPY_HOST_DEVICE Vector read_global(U64 address) {
 #if defined(__CUDA_ARCH__)
   Vector v;
-  asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(v.lane[0]), "=r"(v.lane[1]), "=r"(v.lane[2]), "=r"(v.lane[3])
-               : "l"(address));
+  if constexpr (Widely && __CUDA_ARCH__ >= 800) {
+    asm volatile("ld.global.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.lane[0]), "=r"(v.lane[1]), "=r"(v.lane[2]), "=r"(v.lane[3])
+                 : "l"(address));
+  } else {
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.lane[0]), "=r"(v.lane[1]), "=r"(v.lane[2]), "=r"(v.lane[3])
+                 : "l"(address));
+  }
   return v;
 #else
   return read<Vector>(global(address));

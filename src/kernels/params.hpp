@@ -16,6 +16,8 @@ inline constexpr U32 row_slots_per_thread = 2;
 inline constexpr int vector_bytes = 16;
 /// What a GPU's cache reads and writes as a whole, in bytes.
 inline constexpr int sector_bytes = 32;
+/// What a load can ask that cache to fetch. Memory delivers such a piece faster than its parts.
+inline constexpr int wide_fetch_bytes = 256;
 /// A tile has at most 2^15 elements, and one of its axes may be split in two.
 inline constexpr int max_tile_axes = 16;
 
@@ -152,6 +154,7 @@ struct TileParams {
   U32 piece_bytes;
   int piece_rank;  // The first of `dst_axes` lie within such a piece.
   bool as_words;   // Whether a slot is an aligned word of narrow elements, or one element.
+  bool fetches_widely;
   int src_rank;    // Axes that count source runs.
   int inner_rank;  // The first of `dst_axes` lie within a destination run;
   int run_rank;    // those from there to here, and `phases`, count runs.

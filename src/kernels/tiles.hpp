@@ -58,10 +58,12 @@ struct TileKernel {
       U8* const shared = data + src % word_bytes;
       block.barrier();
       block.each_thread([&](U32 thread) {
-        if (src >= p.interior.begin && src < p.interior.end) {
-          load<tile_loads_per_thread, false>(p, src_runs, src, shared, thread);
+        if (src < p.interior.begin || src >= p.interior.end) {
+          load<Fetch::clipped>(p, src_runs, src, shared, thread);
+        } else if (p.fetches_widely) {
+          load<Fetch::wide>(p, src_runs, src, shared, thread);
         } else {
-          load<1, true>(p, src_runs, src, shared, thread);
+          load<Fetch::plain>(p, src_runs, src, shared, thread);
         }
       });
       block.barrier();
@@ -81,6 +83,8 @@ struct TileKernel {
   using Word = Lanes<Dst, lanes_per_word(sizeof(Dst))>;
   static constexpr int lanes = lanes_per_word(sizeof(Dst));
   static constexpr int word_bytes = sizeof(Src) < 4 ? 4 : sizeof(Src);
+
+  enum class Fetch : U8 { clipped, plain, wide };
 
   /// An offset in global memory and one in shared memory, in a single load.
   struct Place {
@@ -138,17 +142,18 @@ struct TileKernel {
     return {(others.global() + i * axis.global) * 65536 + (i < axis.extent ? shared : no_run)};
   }
 
-  template <U32 Loads, bool Clipped>
+  template <Fetch How>
   static NDCOPY_HOST_DEVICE void load(const Params& p, const Place* runs, U64 src, U8* shared,
                                       U32 thread) {
+    constexpr U32 n = How == Fetch::clipped ? 1 : tile_loads_per_thread;
     const U32 slots = p.src_runs * p.vectors_per_run.divisor;
     NDCOPY_NO_UNROLL
-    for (U32 first = thread; first < slots; first += block_threads * Loads) {
-      Vector values[Loads] = {};
-      int start[Loads];  // Of the vector, in bytes from the start of its run.
-      int target[Loads] = {};
+    for (U32 first = thread; first < slots; first += block_threads * n) {
+      Vector values[n] = {};
+      int start[n];  // Of the vector, in bytes from the start of its run.
+      int target[n] = {};
       NDCOPY_UNROLL
-      for (U32 u = 0; u < Loads; ++u) {
+      for (U32 u = 0; u < n; ++u) {
         U32 run = first + u * block_threads;
         start[u] = p.src_run_bytes + word_bytes;
         if (run >= slots) continue;
@@ -159,11 +164,11 @@ struct TileKernel {
             static_cast<int>(vector * vector_bytes) - static_cast<int>(address % vector_bytes);
         target[u] = place.shared() + start[u];
         if (start[u] >= p.src_run_bytes) continue;
-        values[u] = Clipped ? read_clipped(address + start[u], p.readable)
-                            : read_global(address + start[u]);
+        values[u] = How == Fetch::clipped ? read_clipped(address + start[u], p.readable)
+                                          : read_global < How == Fetch::wide > (address + start[u]);
       }
       NDCOPY_UNROLL
-      for (U32 u = 0; u < Loads; ++u) {
+      for (U32 u = 0; u < n; ++u) {
         const auto words = bit_cast<Lanes<Bits<word_bytes>, vector_bytes / word_bytes>>(values[u]);
         NDCOPY_UNROLL
         for (int at = 0; at < vector_bytes; at += word_bytes) {

@@ -43,9 +43,11 @@ constexpr int64_t max_gapped_piece_bytes = 256;
 constexpr int64_t misaligned_run_slack = 20;
 /// Below this many elements a launch costs more than any way of walking them.
 constexpr int64_t min_tiled_elements = 16384;
-/// Rows of whole sectors lose nothing to their order from this length on, and ragged ones little.
+/// Rows of whole sectors lose little to their order from this length on, and so do ragged ones.
 constexpr int64_t min_aligned_row_bytes = 128;
 constexpr int64_t min_ragged_row_bytes = 512;
+/// A smaller copy finds in the cache what it fetched in part before.
+constexpr int64_t min_uncached_bytes = 16 * mib;
 
 /// Whether each group of `lanes` elements along the rows is aligned to its size on both sides.
 bool is_aligned(const Layout& layout, int64_t lanes, uintptr_t dst, uintptr_t src) {
@@ -119,6 +121,15 @@ bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintpt
   return false;
 }
 
+/// Whether a move, walked in the destination's order, would read long source runs in smaller pieces
+/// than memory delivers best. That loses up to 5% on an H100.
+bool scatters_source(const Layout& bytes) {
+  const int64_t row = bytes.row_length();
+  return row < 2 * wide_fetch_bytes && row != wide_fetch_bytes &&
+         bytes.count() >= min_uncached_bytes && !has_one_order(bytes) &&
+         run_bytes(bytes, Side::src) >= 4 * row;
+}
+
 }  // namespace
 
 int describe_walk(std::span<const Axis> axes, WalkAxis* out) {
@@ -160,6 +171,10 @@ Choice plan_kernel(const Layout& layout, const ElementOp& op, uintptr_t dst, uin
   const bool one_row = layout.outer_axes().empty();
   const int64_t lanes = lanes_per_vector(scalars.dst_size, scalars.src_size);
   const bool rows_allowed = automatic || wanted == Route::rows;
+  if (automatic && id == OpId::move16 && scatters_source(layout) &&
+      try_tiles(scalars, id, false, dst, src, launch)) {
+    return choice(Route::tiles, "short rows change their order, so tiles gather them");
+  }
   if (rows_allowed && is_aligned(scalars, lanes, dst, src) &&
       (!automatic || one_row || row_bytes >= min_aligned_row_bytes)) {
     describe_elements(widened(scalars, lanes), op,

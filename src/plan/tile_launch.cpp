@@ -19,6 +19,9 @@ constexpr int64_t min_word_run = 32;
 /// Of tasks for one thread in a tile.
 constexpr int64_t max_rounds = 6;
 
+/// What one tile fetches is still in the cache after others have moved this much.
+constexpr int64_t max_reuse_distance_bytes = 12 * mib;
+
 Divider divider(int64_t divisor) { return Divider::of(static_cast<U32>(divisor)); }
 
 class TileDescriber {
@@ -134,6 +137,19 @@ class TileDescriber {
       if (shape_.dst.next >= 0 && a.dst == layout_.axis[shape_.dst.next].dst) return I64{0};
       return std::min(a.dst, std::abs(a.src)) * a.step;
     });
+  }
+
+  /// Wide fetches pay for short runs, if the tiles that want the rest of each come soon.
+  [[nodiscard]] bool may_fetch_widely() const {
+    constexpr int64_t long_run = 16 * wide_fetch_bytes;
+    if (shape_.src.bytes > 2 * wide_fetch_bytes || run_bytes(layout_, Side::src) < long_run)
+      return false;
+    int64_t distance = shape_.elements * layout_.src_size;
+    for (const GridAxis& a : std::span{p_.grid}.first(p_.grid_rank)) {
+      if (std::abs(a.src) * a.step < long_run && distance > max_reuse_distance_bytes) return false;
+      distance *= a.tiles.divisor;
+    }
+    return true;
   }
 
  private:
@@ -285,6 +301,7 @@ bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst,
   const int64_t data_bytes = describer.place_source(src);
   describer.place_destination(dst, combining);
   describer.place_grid();
+  p.fetches_widely = describer.may_fetch_widely();
   p.readable = {src + from.begin, src + from.end};
   Layout tile = layout;
   for (int k = 0; k < layout.rank; ++k) tile.axis[k].extent = shape.extent[k];

@@ -59,7 +59,7 @@ class TransferPlanner {
     const Layout& layout = problem_.layout;
     const bool packed = route == Route::packed;
     plan_.lay_wire(problem_, plan_.host_side, packed);
-    plan_.threads = packing_threads(situation_.threads, options_);
+    plan_.threads = packing_threads(situation_.threads, situation_.blocking, options_);
     plan_.crossing = Crossing::dma_and_kernel;
 
     const int64_t wire_bytes = layout.count() * plan_.wire_size();
@@ -215,8 +215,10 @@ int64_t slot_bytes_for(int64_t wire_bytes, const Options& options) {
   return std::clamp<int64_t>(wire_bytes / 8, min_packed_chunk_bytes, packed_chunk_bytes);
 }
 
-int packing_threads(int available, const Options& options) {
-  return options.threads > 0 ? available : std::min(available, max_packing_threads);
+int packing_threads(int available, bool blocking, const Options& options) {
+  if (options.threads > 0) return available;
+  // In stream order the caller is not one of them, and keeps a core busy even while it waits.
+  return std::min(blocking || available <= 2 ? available : available - 1, max_packing_threads);
 }
 
 int64_t usual_scratch_bytes(Memory memory) {

@@ -61,7 +61,7 @@ bool converts_on(Side side, const Problem& problem);
 
 /// What a transfer wants for a slot of the ring, and how many threads to fill it.
 int64_t slot_bytes_for(int64_t wire_bytes, const Options& options);
-int packing_threads(int available, const Options& options);
+int packing_threads(int available, bool blocking, const Options& options);
 
 /// The most that a transfer with default options leases.
 int64_t usual_scratch_bytes(Memory memory);

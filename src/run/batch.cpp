@@ -153,7 +153,8 @@ class BatchRun {
         round_up(WireChunks::usual_slot_bytes(work, state_->options), slot_alignment);
     const SlotRequest request{slot_bytes, WireChunks{work, slot_bytes}.size(),
                               WireChunks::least_slot_bytes(work)};
-    ship({group.dst, group.src, request, packing_threads(call_.threads, state_->options), false,
+    ship({group.dst, group.src, request,
+          packing_threads(call_.threads, call_.blocking, state_->options), false,
           group.is_mapped(state_->options), equip, cut, on_device},
          state_->options, queue, call_.blocking);
   }

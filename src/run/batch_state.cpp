@@ -122,8 +122,8 @@ void count_group(const BatchState::Group& group, const Options& options, int thr
       std::max(out.pinned_scratch_bytes,
                slot * std::min<int64_t>(chunks.size(), relayed ? relay_slots : ring_slots));
   if (!mapped) out.device_scratch_bytes = std::max(out.device_scratch_bytes, slot);
-  out.host_threads =
-      std::max(out.host_threads, useful_threads(slot, bytes, packing_threads(threads, options)));
+  out.host_threads = std::max(out.host_threads,
+                              useful_threads(slot, bytes, packing_threads(threads, true, options)));
 }
 
 }  // namespace

@@ -195,7 +195,7 @@ class IndexedRun {
     const int64_t slot_bytes =
         round_up(std::min(slot_bytes_for(total, job_->options), total), slot_alignment);
     const SlotRequest request{slot_bytes, cut(slot_bytes)->chunks()};
-    const int threads = packing_threads(placement.situation.threads, job_->options);
+    const int threads = packing_threads(placement.situation.threads, blocking_, job_->options);
     ship({placement.dst_gpu, placement.src_gpu, request, threads,
           placement.dst_gpu == nullptr && copy.dst.steers, false, equip, cut, on_device},
          job_->options, queue_, blocking_);

@@ -12,6 +12,24 @@ inline constexpr int64_t cache_line = 64;
 /// How far ahead of a copy memory is prefetched.
 inline constexpr int64_t lead_bytes = 8 * kib;
 
+/// The hardware prefetcher works within a page, and has more on the way if several are read in
+/// turn.
+inline constexpr int64_t page_bytes = 4 * kib;
+inline constexpr int64_t interleaved_pages = 4;
+inline constexpr int64_t page_group_bytes = interleaved_pages * page_bytes;
+
+/// Which of a run's `count` pieces to take at `turn`, so that the pages of each whole group advance
+/// together.
+template <int64_t PieceBytes>
+constexpr int64_t interleaved(int64_t turn, int64_t count) {
+  constexpr int64_t per_page = page_bytes / PieceBytes;
+  constexpr int64_t per_group = interleaved_pages * per_page;
+  const int64_t within = turn & (per_group - 1);
+  const int64_t first = turn - within;
+  if (first + per_group > count) return turn;
+  return first + within % interleaved_pages * per_page + within / interleaved_pages;
+}
+
 /// To the start of the next line, or 0 at the start of one.
 inline int64_t bytes_to_line(uintptr_t address) {
   return static_cast<int64_t>((0 - address) % cache_line);

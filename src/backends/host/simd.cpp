@@ -32,14 +32,17 @@ uint8_t* octets(std::byte* data) { return reinterpret_cast<uint8_t*>(data); }
 void stream(std::byte* dst, const std::byte* src, int64_t bytes) {
   const hn::CappedTag<uint8_t, cache_line> d;
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
-  int64_t done = std::min(bytes, bytes_to_line(address_of(dst)));
-  if (done != 0) std::memcpy(dst, src, static_cast<size_t>(done));
-  for (; done + cache_line <= bytes; done += cache_line) {
-    if (done + lead_bytes < bytes) prefetch_line(address_of(src + done + lead_bytes));
-    for (int64_t at = done; at < done + cache_line; at += lanes) {
+  const int64_t head = std::min(bytes, bytes_to_line(address_of(dst)));
+  if (head != 0) std::memcpy(dst, src, static_cast<size_t>(head));
+  const int64_t lines = (bytes - head) / cache_line;
+  for (int64_t turn = 0; turn < lines; ++turn) {
+    const int64_t line = head + interleaved<cache_line>(turn, lines) * cache_line;
+    if (line + page_group_bytes < bytes) prefetch_line(address_of(src + line + page_group_bytes));
+    for (int64_t at = line; at < line + cache_line; at += lanes) {
       hn::Stream(hn::LoadU(d, octets(src + at)), d, octets(dst + at));
     }
   }
+  const int64_t done = head + lines * cache_line;
   if (done != bytes) std::memcpy(dst + done, src + done, static_cast<size_t>(bytes - done));
 }
 

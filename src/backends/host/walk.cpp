@@ -11,9 +11,12 @@ namespace {
 /// A shorter row has too few whole cache lines to gain from streaming.
 constexpr int64_t min_streamed_row_bytes = 256;
 
-/// Such a row is moved in one piece, which prefetches for itself a line at a time. That starts
-/// cold, so the row must be long beside the lead.
-constexpr int64_t min_unscouted_row_bytes = 32 * lead_bytes;
+/// Between gaps shorter rows gain too, as each line that is not streamed must first be read. These
+/// hold two whole lines wherever they start; rows of whole lines need only that.
+constexpr int64_t min_streamed_gapped_row_bytes = 3 * cache_line;
+
+/// Such a row is moved in one piece, several pages at a time, and prefetches for itself.
+constexpr int64_t min_unscouted_row_bytes = page_group_bytes;
 /// Copied between two bursts of prefetches.
 constexpr int64_t step_bytes = 2048;
 
@@ -44,10 +47,19 @@ class Scout {
   int64_t done_ = 0;
 };
 
+bool streams_rows(const Layout& layout, const std::byte* dst) {
+  const int64_t bytes = layout.row_length() * layout.dst_size;
+  const auto axes = layout.outer_axes();
+  if (bytes >= min_streamed_row_bytes) return true;
+  if (bytes < 2 * cache_line || axes.empty() || axes[0].dst == bytes) return false;
+  const uint64_t starts = address_bits(axes, Side::dst, address_of(dst) + layout.dst_offset);
+  return bytes >= min_streamed_gapped_row_bytes || starts % cache_line == 0;
+}
+
 void walk_long_rows(const Layout& layout, const Converter* converter, std::byte* dst,
                     const std::byte* src) {
   const int64_t length = layout.row_length();
-  const bool streams = length * layout.dst_size >= min_streamed_row_bytes;
+  const bool streams = streams_rows(layout, dst);
   const int64_t usual = step_bytes / std::max(layout.dst_size, layout.src_size);
   const RunWriter write{layout, converter, streams};
   Scout scout{layout, streams, dst, src};
@@ -126,13 +138,23 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
     return;
   }
   alignas(cache_line) std::byte block[Converter::block_bytes];
+  const int64_t usual = converter_->block_elements();
   // The first block is cut short, so that the others start on a cache line.
-  int64_t length =
-      converter_->block_elements() - static_cast<int64_t>(address_of(dst) % cache_line) / dst_size_;
-  for (int64_t done = 0; done < count; done += length, length = converter_->block_elements()) {
-    length = std::min(length, count - done);
-    std::byte* const to = dst + done * dst_size_;
-    (*converter_)(simd_ != nullptr ? block : to, src + done * src_size_, length);
+  const int64_t cut = static_cast<int64_t>(address_of(dst) % cache_line) / dst_size_;
+  const int64_t blocks = count + cut <= usual ? 1 : ceil_div(count + cut, usual);
+  const int64_t src_bytes = count * src_size_;
+  for (int64_t turn = 0; turn < blocks; ++turn) {
+    const int64_t start = interleaved<Converter::block_bytes>(turn, blocks) * usual - cut;
+    const int64_t first = std::max<int64_t>(start, 0);
+    const int64_t length = std::min(start + usual, count) - first;
+    std::byte* const to = dst + first * dst_size_;
+    if (simd_ != nullptr) {
+      const int64_t ahead = first * src_size_ + page_group_bytes;
+      for (int64_t at = ahead; at < std::min(ahead + length * src_size_, src_bytes);
+           at += cache_line)
+        prefetch_line(address_of(src + at));
+    }
+    (*converter_)(simd_ != nullptr ? block : to, src + first * src_size_, length);
     if (simd_ != nullptr) simd_->stream(to, block, length * dst_size_);
   }
 }
@@ -140,13 +162,13 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
 void walk_rows(const Layout& layout, const Converter* converter, bool streaming, std::byte* dst,
                const std::byte* src) {
   const int64_t length = layout.row_length();
-  if (converter == nullptr && (!streaming || length < min_streamed_row_bytes)) {
+  if (converter == nullptr && (!streaming || !streams_rows(layout, dst))) {
     const auto axes = layout.outer_axes();
     const bool has_long_loop = !axes.empty() && axes[0].extent * length >= min_streamed_row_bytes;
     return streaming && has_long_loop ? move_short_rows(layout, dst, src)
                                       : walk_elements(layout, nullptr, dst, src);
   }
-  if (streaming && (converter != nullptr || length < min_unscouted_row_bytes))
+  if (streaming && length * layout.src_size < min_unscouted_row_bytes)
     return walk_long_rows(layout, converter, dst, src);
   const RunWriter write{layout, converter, streaming};
   for_each_offset(layout.outer_axes(), layout.dst_offset, layout.src_offset,

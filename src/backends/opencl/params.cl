@@ -85,7 +85,7 @@ typedef struct {
   Divider slots_per_run;
   uint runs_per_pass, ragged_pieces, piece_step, piece_bytes;
   int piece_rank;
-  uchar as_words;
+  uchar as_words, fetches_widely;
   int src_rank, inner_rank, run_rank, dst_rank, grid_rank;
   PhaseAxis phases;
   TileAxis src_axes[TILE_AXES];
