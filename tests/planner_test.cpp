@@ -96,7 +96,8 @@ TEST(Planner, TilesFetchWidelyOnlyWhatOthersWantSoon) {
   };
   EXPECT_TRUE(fetches_widely(swapped_rows(4, 4096, 4096)));
   EXPECT_FALSE(fetches_widely(swapped_rows(4, 1 << 17, 2048)));  // A column of tiles is 32 MiB.
-  Layout slice = swapped_rows(4, 4096, 4096);
+  EXPECT_FALSE(fetches_widely(swapped_rows(4, 1024, 1024)));
+  Layout slice = swapped_rows(4, 1 << 16, 4096);
   slice.axis[2].extent = 96;  // Most of the source is a gap.
   EXPECT_FALSE(fetches_widely(slice));
 }

@@ -146,6 +146,7 @@ struct TileKernel {
   static NDCOPY_HOST_DEVICE void load(const Params& p, const Place* runs, U64 src, U8* shared,
                                       U32 thread) {
     constexpr U32 n = How == Fetch::clipped ? 1 : tile_loads_per_thread;
+    constexpr bool wide = How == Fetch::wide;
     const U32 slots = p.src_runs * p.vectors_per_run.divisor;
     NDCOPY_NO_UNROLL
     for (U32 first = thread; first < slots; first += block_threads * n) {
@@ -165,7 +166,7 @@ struct TileKernel {
         target[u] = place.shared() + start[u];
         if (start[u] >= p.src_run_bytes) continue;
         values[u] = How == Fetch::clipped ? read_clipped(address + start[u], p.readable)
-                                          : read_global < How == Fetch::wide > (address + start[u]);
+                                          : read_global<wide>(address + start[u]);
       }
       NDCOPY_UNROLL
       for (U32 u = 0; u < n; ++u) {

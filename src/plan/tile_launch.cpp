@@ -139,10 +139,12 @@ class TileDescriber {
     });
   }
 
-  /// Wide fetches pay for short runs, if the tiles that want the rest of each come soon.
+  /// Wide fetches pay for short runs of a source that is not in the cache, if the tiles that want
+  /// the rest of each come soon.
   [[nodiscard]] bool may_fetch_widely() const {
     constexpr int64_t long_run = 16 * wide_fetch_bytes;
-    if (shape_.src.bytes > 2 * wide_fetch_bytes || run_bytes(layout_, Side::src) < long_run)
+    if (layout_.count() * layout_.src_size <= max_reuse_distance_bytes ||
+        shape_.src.bytes > 2 * wide_fetch_bytes || run_bytes(layout_, Side::src) < long_run)
       return false;
     int64_t distance = shape_.elements * layout_.src_size;
     for (const GridAxis& a : std::span{p_.grid}.first(p_.grid_rank)) {

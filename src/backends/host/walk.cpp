@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t min_streamed_row_bytes = 256;
 
 /// Between gaps shorter rows gain too, as each line that is not streamed must first be read. These
-/// hold two whole lines wherever they start; rows of whole lines need only that.
+/// hold two whole lines wherever they start; rows that start on a line need only be as long as two.
 constexpr int64_t min_streamed_gapped_row_bytes = 3 * cache_line;
 
 /// Such a row is moved in one piece, several pages at a time, and prefetches for itself.
@@ -142,7 +142,6 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
   // The first block is cut short, so that the others start on a cache line.
   const int64_t cut = static_cast<int64_t>(address_of(dst) % cache_line) / dst_size_;
   const int64_t blocks = count + cut <= usual ? 1 : ceil_div(count + cut, usual);
-  const int64_t src_bytes = count * src_size_;
   for (int64_t turn = 0; turn < blocks; ++turn) {
     const int64_t start = interleaved<Converter::block_bytes>(turn, blocks) * usual - cut;
     const int64_t first = std::max<int64_t>(start, 0);
@@ -150,9 +149,8 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
     std::byte* const to = dst + first * dst_size_;
     if (simd_ != nullptr) {
       const int64_t ahead = first * src_size_ + page_group_bytes;
-      for (int64_t at = ahead; at < std::min(ahead + length * src_size_, src_bytes);
-           at += cache_line)
-        prefetch_line(address_of(src + at));
+      const int64_t end = std::min(ahead + length * src_size_, count * src_size_);
+      for (int64_t at = ahead; at < end; at += cache_line) prefetch_line(address_of(src + at));
     }
     (*converter_)(simd_ != nullptr ? block : to, src + first * src_size_, length);
     if (simd_ != nullptr) simd_->stream(to, block, length * dst_size_);
