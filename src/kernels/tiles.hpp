@@ -60,7 +60,8 @@ struct TileKernel {
       block.each_thread([&](U32 thread) {
         if (src < p.interior.begin || src >= p.interior.end) {
           load<Fetch::clipped>(p, src_runs, src, shared, thread);
-        } else if (p.fetches_widely) {
+        } else if (!is_combining<Op> && p.fetches_widely) {
+          // A kernel that combines would lose a block an SM to the registers of this branch.
           load<Fetch::wide>(p, src_runs, src, shared, thread);
         } else {
           load<Fetch::plain>(p, src_runs, src, shared, thread);
