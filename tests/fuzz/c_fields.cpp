@@ -77,17 +77,17 @@ class FieldCaller : Arguments {
  private:
   static constexpr int things = 10;
 
-  /// The things are the group, the loop, the timer, and then the events, accesses and fields.
-  void end(std::size_t thing) {
-    for (const auto end_single :
-         {&FieldCaller::end_group, &FieldCaller::end_loop, &FieldCaller::end_timer}) {
-      if (thing-- == 0) return (this->*end_single)();
+  void end(int thing) {
+    switch (thing) {
+      case 0: return end_group();
+      case 1: return end_loop();
+      case 2: return end_timer();
+      case 3:
+      case 4: return end_event(events_[thing - 3]);
+      case 5:
+      case 6: return must(ndcopy_access_release(std::exchange(accesses_[thing - 5], nullptr)));
+      default: return end_field(members_[thing - 7]);
     }
-    if (thing < events_.size()) return end_event(events_[thing]);
-    thing -= events_.size();
-    if (thing < accesses_.size())
-      return must(ndcopy_access_release(std::exchange(accesses_[thing], nullptr)));
-    end_field(members_.at(thing - accesses_.size()));
   }
 
   void end_group() { ndcopy_field_group_destroy(std::exchange(group_, nullptr)); }
