@@ -58,13 +58,15 @@ struct TileKernel {
       U8* const shared = data + src % word_bytes;
       block.barrier();
       block.each_thread([&](U32 thread) {
-        if (src < p.interior.begin || src >= p.interior.end) {
-          load<Fetch::clipped>(p, src_runs, src, shared, thread);
-        } else if (!is_combining<Op> && p.fetches_widely) {
-          // A kernel that combines would lose a block an SM to the registers of this branch.
-          load<Fetch::wide>(p, src_runs, src, shared, thread);
+        if (src >= p.interior.begin && src < p.interior.end) {
+          // Narrow and combining kernels would lose a block an SM to this branch's registers.
+          if (lanes == 1 && !is_combining<Op> && p.fetches_widely) {
+            load<Fetch::wide>(p, src_runs, src, shared, thread);
+          } else {
+            load<Fetch::plain>(p, src_runs, src, shared, thread);
+          }
         } else {
-          load<Fetch::plain>(p, src_runs, src, shared, thread);
+          load<Fetch::clipped>(p, src_runs, src, shared, thread);
         }
       });
       block.barrier();

@@ -46,8 +46,6 @@ constexpr int64_t min_tiled_elements = 16384;
 /// Rows of whole sectors lose little to their order from this length on, and so do ragged ones.
 constexpr int64_t min_aligned_row_bytes = 128;
 constexpr int64_t min_ragged_row_bytes = 512;
-/// A smaller copy finds in the cache what it fetched in part before.
-constexpr int64_t min_uncached_bytes = 16 * mib;
 
 /// Whether each group of `lanes` elements along the rows is aligned to its size on both sides.
 bool is_aligned(const Layout& layout, int64_t lanes, uintptr_t dst, uintptr_t src) {
@@ -125,8 +123,8 @@ bool try_tiles(const Layout& layout, OpId op, bool forced, uintptr_t dst, uintpt
 /// than memory delivers best. That loses up to 5% on an H100.
 bool scatters_source(const Layout& bytes) {
   const int64_t row = bytes.row_length();
-  return row < 2 * wide_fetch_bytes && row != wide_fetch_bytes &&
-         bytes.count() >= min_uncached_bytes && !has_one_order(bytes) &&
+  return row >= min_aligned_row_bytes && row < 2 * wide_fetch_bytes && row != wide_fetch_bytes &&
+         bytes.count() > max_reuse_distance_bytes && !has_one_order(bytes) &&
          run_bytes(bytes, Side::src) >= 4 * row;
 }
 

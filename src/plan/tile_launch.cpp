@@ -19,9 +19,6 @@ constexpr int64_t min_word_run = 32;
 /// Of tasks for one thread in a tile.
 constexpr int64_t max_rounds = 6;
 
-/// What one tile fetches is still in the cache after others have moved this much.
-constexpr int64_t max_reuse_distance_bytes = 12 * mib;
-
 Divider divider(int64_t divisor) { return Divider::of(static_cast<U32>(divisor)); }
 
 class TileDescriber {
@@ -303,7 +300,8 @@ bool describe_tiles(const Layout& layout, const TileShape& shape, uintptr_t dst,
   const int64_t data_bytes = describer.place_source(src);
   describer.place_destination(dst, combining);
   describer.place_grid();
-  p.fetches_widely = describer.may_fetch_widely();
+  p.fetches_widely =
+      lanes_per_word(layout.dst_size) == 1 && !combining && describer.may_fetch_widely();
   p.readable = {src + from.begin, src + from.end};
   Layout tile = layout;
   for (int k = 0; k < layout.rank; ++k) tile.axis[k].extent = shape.extent[k];

@@ -5,6 +5,9 @@
 
 namespace ndcopy::detail {
 
+/// What a kernel fetches is still in the GPU's cache after it has moved this much more.
+inline constexpr int64_t max_reuse_distance_bytes = 12 * mib;
+
 /// Fills in the tile kernel's parameters, blocks and shared memory for `launch.id`. `dst` and `src`
 /// are the bases, aligned to their elements. Returns false if the tile does not fit the kernel's
 /// offsets.
