@@ -56,10 +56,9 @@ bool streams_rows(const Layout& layout, const std::byte* dst) {
   return bytes >= min_streamed_gapped_row_bytes || starts % cache_line == 0;
 }
 
-void walk_long_rows(const Layout& layout, const Converter* converter, std::byte* dst,
+void walk_long_rows(const Layout& layout, const Converter* converter, bool streams, std::byte* dst,
                     const std::byte* src) {
   const int64_t length = layout.row_length();
-  const bool streams = streams_rows(layout, dst);
   const int64_t usual = step_bytes / std::max(layout.dst_size, layout.src_size);
   const RunWriter write{layout, converter, streams};
   Scout scout{layout, streams, dst, src};
@@ -160,14 +159,15 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
 void walk_rows(const Layout& layout, const Converter* converter, bool streaming, std::byte* dst,
                const std::byte* src) {
   const int64_t length = layout.row_length();
-  if (converter == nullptr && (!streaming || !streams_rows(layout, dst))) {
+  const bool streams = streaming && streams_rows(layout, dst);
+  if (converter == nullptr && !streams) {
     const auto axes = layout.outer_axes();
     const bool has_long_loop = !axes.empty() && axes[0].extent * length >= min_streamed_row_bytes;
     return streaming && has_long_loop ? move_short_rows(layout, dst, src)
                                       : walk_elements(layout, nullptr, dst, src);
   }
   if (streaming && length * layout.src_size < min_unscouted_row_bytes)
-    return walk_long_rows(layout, converter, dst, src);
+    return walk_long_rows(layout, converter, streams, dst, src);
   const RunWriter write{layout, converter, streaming};
   for_each_offset(layout.outer_axes(), layout.dst_offset, layout.src_offset,
                   [&](int64_t to, int64_t from) { write(dst + to, src + from, length); });
