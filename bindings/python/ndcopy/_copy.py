@@ -41,8 +41,8 @@ def copy(dst: Any, src: Any, *, stream: Any = None, **options: Unpack[Options]) 
         new, old = NUMBERS.get(dst.dtype), NUMBERS.get(src.dtype)
         if new and old and _core.copy_on_host(dst, new, src, old, how):
             return
-    if type(dst) is type(src) and stream is None and not options:
-        short_way = SHORT_WAYS.get(type(dst))
+    if stream is None and not options:
+        short_way = SHORT_WAYS.get((type(dst), type(src)))
         if short_way and short_way(dst, src):
             return
     given = None if stream is None else as_given(stream)

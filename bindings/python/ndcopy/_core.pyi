@@ -76,6 +76,16 @@ def view_of(array: object, element: Element, /) -> View: ...
 def copy_on_host(
     dst: object, dst_element: Element, src: object, src_element: Element, options: Options, /
 ) -> bool: ...
+def transfer_at(
+    array: object,
+    upload: bool,
+    address: int,
+    strides: tuple[int, ...],
+    stride_bytes: int,
+    element: Element,
+    stream: Stream,
+    /,
+) -> bool: ...
 def copy_at(
     dst: int,
     dst_strides: tuple[int, ...],

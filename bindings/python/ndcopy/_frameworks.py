@@ -7,7 +7,9 @@ CuPy's DLPack has garbled negative strides, and JAX's does not say that its arra
 import sys
 from collections.abc import Callable, Hashable
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
+
+from numpy import ndarray
 
 from ndcopy import _core
 from ndcopy._devices import HOST, Device, cuda_device
@@ -17,8 +19,10 @@ from ndcopy._errors import ErrorCode, bad_type, bad_value, error_for
 from ndcopy._operand import Operand, Reader
 from ndcopy._streams import HOST_STREAM, Given, Stream, borrowed
 
-# By exact type: does the commonest copy between two such arrays, or returns False untouched.
-SHORT_WAYS: dict[type, Callable[[Any, Any], bool]] = {}
+# By the exact types of dst and src: does their commonest copy, or returns False untouched.
+SHORT_WAYS: dict[tuple[type, type], Callable[[Any, Any], bool]] = {}
+# The same between a framework's array and NumPy's; the last argument says whether that is src.
+Transfer: TypeAlias = Callable[[Any, Any, bool], bool]
 
 
 def _torch_streams(torch: Any) -> Callable[[int], int]:
@@ -121,6 +125,32 @@ def _torch_short_way(torch: Any) -> Callable[[Any, Any], bool]:
     return copy
 
 
+def _torch_transfer(torch: Any) -> Transfer:
+    """For a plain real CUDA tensor with the array's shape and type."""
+    current_stream = _torch_streams(torch)
+    on_write = torch.autograd.graph.increment_version
+
+    def transfer(tensor: Any, array: Any, upload: bool) -> bool:
+        if not tensor.is_cuda or tensor.is_neg() or (upload and tensor.requires_grad):
+            return False
+        try:
+            if tensor.shape != array.shape:
+                return False
+            place = tensor.data_ptr(), tensor.stride()
+        except RuntimeError:
+            return False
+        dtype, element, size, is_complex = _torch_type(tensor.dtype)
+        if is_complex or array.dtype is not dtype:
+            return False
+        stream = borrowed(cuda_device(index := tensor.get_device()), current_stream(index))
+        done = _core.transfer_at(array, upload, *place, size, element, stream._native)
+        if upload:
+            on_write(tensor)
+        return done
+
+    return transfer
+
+
 def _read_cupy(array: Any, _given: Given, _writing: bool) -> Operand:
     device = cuda_device(array.device.id)
     dtype, shape = array.dtype, array.shape
@@ -138,6 +168,22 @@ def _cupy_short_way(dst: Any, src: Any) -> bool:
     stream = _cupy_stream(sys.modules["cupy"], cuda_device(index))._native
     _core.copy_at(dst.data.ptr, dst.strides, src.data.ptr, src.strides, 1, shape, element, stream)
     return True
+
+
+def _cupy_transfer(on_gpu: Any, array: Any, upload: bool) -> bool:
+    """For arrays of numbers with one shape and type."""
+    dtype = on_gpu.dtype
+    element = NUMBERS.get(dtype)
+    if element is None or array.dtype is not dtype or array.shape != on_gpu.shape:
+        return False
+    stream = _cupy_stream(sys.modules["cupy"], cuda_device(on_gpu.device.id))._native
+    return _core.transfer_at(array, upload, on_gpu.data.ptr, on_gpu.strides, 1, element, stream)
+
+
+def _add_short_ways(kind: type, within: Callable[[Any, Any], bool], transfer: Transfer) -> None:
+    SHORT_WAYS[kind, kind] = within
+    SHORT_WAYS[kind, ndarray] = lambda dst, src: transfer(dst, src, True)
+    SHORT_WAYS[ndarray, kind] = lambda dst, src: transfer(src, dst, False)
 
 
 def _read_jax(array: Any, given: Given, writing: bool) -> Operand:
@@ -172,9 +218,10 @@ def version_key(tensor: object) -> Hashable:
 
 def framework_reader(array: object) -> Reader | None:
     if _is_instance(array, "torch", "Tensor"):
-        SHORT_WAYS[type(array)] = _torch_short_way(sys.modules["torch"])
-        return _torch_reader(sys.modules["torch"])
+        torch = sys.modules["torch"]
+        _add_short_ways(type(array), _torch_short_way(torch), _torch_transfer(torch))
+        return _torch_reader(torch)
     if _is_instance(array, "cupy", "ndarray"):
-        SHORT_WAYS[type(array)] = _cupy_short_way
+        _add_short_ways(type(array), _cupy_short_way, _cupy_transfer)
         return _read_cupy
     return _read_jax if _is_instance(array, "jax", "Array") else None

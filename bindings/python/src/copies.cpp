@@ -139,6 +139,21 @@ void copy_at(std::uintptr_t dst, const nb::tuple& dst_strides, std::uintptr_t sr
   nd::copy(target, source, *stream);
 }
 
+/// The short way between a NumPy array and one of its type and extents on the stream's device.
+/// Returns false, having done nothing, for a download to an array that is read-only.
+bool transfer_at(nb::handle array, bool upload, std::uintptr_t address, const nb::tuple& strides,
+                 std::int64_t stride_bytes, const Element& element, const Stream& stream) {
+  const Export exported{array};
+  if (!upload && exported.is_read_only()) return false;
+  const nd::View on_host = exported.view(element);
+  const nd::View on_device = view_of(reinterpret_cast<void*>(address), element, on_host.extents(),
+                                     indices_of(strides, stride_bytes))
+                                 .on((*stream).device());
+  const nb::gil_scoped_release release;
+  upload ? nd::copy(on_device, on_host, *stream) : nd::copy(on_host, on_device, *stream);
+  return true;
+}
+
 template <class T>
 void fill(const nd::View& dst, T value, const Stream& stream, bool blocking) {
   blocking ? nd::fill(dst, value, *stream) : nd::fill_async(dst, value, *stream);
@@ -189,6 +204,7 @@ void bind_copies(nb::module_& module) {
 
   module.def("copy_on_host", &copy_on_host);
   module.def("copy_at", &copy_at);
+  module.def("transfer_at", &transfer_at);
   module.def("copy", &copy, WithoutGil{});
   // Tried in this order, so that each Python number arrives without rounding.
   module.def("fill", &fill<std::int64_t>, WithoutGil{});
