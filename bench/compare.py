@@ -22,6 +22,9 @@ from tables import Row, read_rows
 SECONDS_PER_MEDIAN = 0.03
 # A call that takes longer than this is timed once more, and no further.
 SLOW_SECONDS = 0.05
+# As in `ndcopy bench`. A peer that reaches less than CONTENDER of the link gets one round.
+TRANSFER_ROUNDS = 7
+CONTENDER = 0.3
 
 
 def median_seconds(call: Call) -> float:
@@ -47,16 +50,25 @@ def link_ceiling(row: Row, payload: int) -> Call | None:
     return lambda: dst.copy_(src)
 
 
+def fraction_of_link(call: Call, link: Call) -> float:
+    """The link drifts, so the two take turns."""
+    fractions: list[float] = []
+    while not fractions or (fractions[0] >= CONTENDER and len(fractions) < TRANSFER_ROUNDS):
+        seconds = median_seconds(call)
+        fractions.append(median_seconds(link) / seconds)
+    return statistics.median(fractions)
+
+
 def peer_fractions(row: Row, payload: int, ceiling_seconds: float) -> dict[str, float]:
-    """Of each peer that can do the row. The link drifts, so it is timed again after each."""
+    """Of each peer that can do the row."""
     dst, src = allocate(row.dst), allocate(row.src)
     link = link_ceiling(row, payload)
     fractions = {}
     for name, build in PEERS.items():
-        if (call := build(row, dst, src)) is not None:
-            seconds = median_seconds(call)
-            ceiling = ceiling_seconds if link is None else median_seconds(link)
-            fractions[name] = round(ceiling / seconds, 3)
+        if (call := build(row, dst, src)) is None:
+            continue
+        fraction = fraction_of_link(call, link) if link else ceiling_seconds / median_seconds(call)
+        fractions[name] = round(fraction, 3)
     return fractions
 
 

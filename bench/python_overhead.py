@@ -3,18 +3,21 @@
 Needs the installed package, whose `ndcopy bench` gives the C++ times. Rows with a GPU side run if
 there is one, with whichever of PyTorch and CuPy are installed. Exits with 1 if a target is missed.
 
-Host threads run at a different speed in each process and on each allocation. So the last column
-compares with the C++ function called in this process on the same arrays, with no Python around it.
+Host threads run at a different speed in each process and on each allocation. So each round starts a
+new process for either language, and the median round counts. The last column compares with the C++
+function called in Python's process on the same arrays, with no Python around it.
 """
 
 import importlib.util
 import json
+import multiprocessing
 import statistics
 import subprocess
 import sys
 import time
 import timeit
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,8 +30,7 @@ from ndcopy import _core, _readers
 
 MAX_TIMES_NUMPY = 3.0
 MIN_FRACTION_OF_CPP = 0.95
-# The two languages take turns, and each keeps its best median, so that drift hits both alike.
-ROUNDS = 7
+ROUNDS = 11
 # As in `ndcopy bench`.
 MIN_RUNS, MAX_RUNS, SECONDS_PER_MEDIAN = 5, 200, 0.03
 
@@ -39,6 +41,9 @@ ROWS = {
     "transfer.tsv": ["fortran_to_c_3d_up_pinned", "stencil_interior_down_pageable"],
 }
 TYPES = {"f16": "float16", "f32": "float32", "f64": "float64"}
+
+# A row, and the framework that holds its device's side.
+Case = tuple[Row, str]
 
 
 def small_copies() -> bool:
@@ -100,8 +105,9 @@ def cpp_seconds(table: str) -> dict[str, float]:
     return {result["name"]: result["seconds"] for result in map(json.loads, lines)}
 
 
-def python_seconds(row: Row, framework: str) -> list[float]:
+def python_seconds(case: Case) -> list[float]:
     """Of `ndcopy.copy`, and of the bare C++ function."""
+    row, framework = case
     dst, src = array_for(row.dst, framework), array_for(row.src, framework)
     target, source = _readers.read(dst, None, True), _readers.read(src, None, False)
     stream = ndcopy.Stream.default_of(source.device if target.device.is_host else target.device)
@@ -110,32 +116,35 @@ def python_seconds(row: Row, framework: str) -> list[float]:
     return median_seconds(partial(ndcopy.copy, dst, src), bare)
 
 
+def python_round(cases: list[Case]) -> dict[Case, list[float]]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as process:
+        return dict(zip(cases, process.map(python_seconds, cases), strict=True))
+
+
 def large_copies(table: str, frameworks: list[str]) -> bool:
     rows = [row for row in read_rows(WORKLOADS / table) if row.name in ROWS[table]]
     cases = [(row, framework) for row in rows for framework in frameworks]
-    turns = [
-        (cpp_seconds(table), {case: python_seconds(*case) for case in cases}) for _ in range(ROUNDS)
-    ]
+    turns = [(cpp_seconds(table), python_round(cases)) for _ in range(ROUNDS)]
     met = True
     for row, framework in cases:
-        cpp = min(turn[0][row.name] for turn in turns)
-        pairs = [turn[1][row, framework] for turn in turns]
-        python = min(whole for whole, _ in pairs)
-        in_process = statistics.median(bare / whole for whole, bare in pairs)
+        rounds = [(cpp[row.name], *python[row, framework]) for cpp, python in turns]
+        cpp, python, _ = sorted(rounds, key=lambda times: times[0] / times[1])[ROUNDS // 2]
+        in_process = statistics.median(bare / whole for _, whole, bare in rounds)
         print(
             f"{table:<13} {row.name:<31} {framework:<6} C++ {cpp * 1e6:8.1f} us   "
             f"Python {python * 1e6:8.1f} us   {cpp / python:.3f} of the speed   "
             f"{in_process:.3f} in one process"
         )
-        met &= cpp >= MIN_FRACTION_OF_CPP * python
+        met &= min(cpp / python, in_process) >= MIN_FRACTION_OF_CPP
     return met
 
 
 def main() -> int:
     for device in ndcopy.devices():
         print(f"{device}: {device.description}")
-    met = [small_copies(), large_copies("host.tsv", ["numpy"])]
     frameworks = [name for name in ("torch", "cupy") if importlib.util.find_spec(name)]
+    multiprocessing.set_forkserver_preload(frameworks)
+    met = [small_copies(), large_copies("host.tsv", ["numpy"])]
     if frameworks and not ndcopy.best_device().is_host:
         met += [large_copies(table, frameworks) for table in ("device.tsv", "transfer.tsv")]
     else:

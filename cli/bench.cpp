@@ -15,6 +15,8 @@ namespace {
 constexpr int bar_width = 20;
 /// A percentile of fewer rows is only their worst again.
 constexpr size_t min_rows_for_percentile = 100;
+/// The link drifts within a tenth of a second, so a transfer and its ceiling take turns.
+constexpr int transfer_rounds = 7;
 
 struct Measurement {
   const Workload* row;
@@ -22,12 +24,11 @@ struct Measurement {
   std::string fault;
   nd::Route route = nd::Route::nothing;
   std::int64_t bytes = 0;
-  double seconds = 0;
-  double ceiling_seconds = 0;
+  Timing timing = {};
 
-  [[nodiscard]] double fraction() const { return ceiling_seconds / seconds; }
+  [[nodiscard]] double fraction() const { return timing.fraction(); }
   [[nodiscard]] double gigabytes_per_second() const {
-    return static_cast<double>(bytes) / seconds * 1e-9;
+    return static_cast<double>(bytes) / timing.seconds * 1e-9;
   }
 };
 
@@ -52,12 +53,16 @@ class Bench {
     if (!m.fault.empty()) return;
     m.route = nd::Plan{trial.dst(), trial.src(), options}.explain().route;
     m.bytes = settings_.count_sectors ? sector_bytes(w) : payload_bytes(w);
-    m.seconds = median_seconds([&] {
+    const auto copy = [&] {
       if (!settings_.async) return nd::copy(trial.dst(), trial.src(), options);
       nd::copy_async(trial.dst(), trial.src(), stream_, options);
       stream_.synchronize();
+    };
+    const bool crosses =
+        (w.dst.memory == nd::Memory::device) != (w.src.memory == nd::Memory::device);
+    m.timing = median_round(crosses ? transfer_rounds : 1, [&] {
+      return Timing{median_seconds(copy), ceiling_.seconds(w.dst.memory, w.src.memory, m.bytes)};
     });
-    m.ceiling_seconds = ceiling_.seconds(w.dst.memory, w.src.memory, m.bytes);
   }
 
  private:
@@ -82,7 +87,7 @@ void print_json(const Measurement& m) {
       R"("ceiling_seconds": {:.6g}, "fraction": {:.4g}}})"
       "\n",
       quoted(m.row->name), quoted(m.row->group), quoted(m.row->spaces()), to_string(m.route),
-      m.bytes, m.seconds, m.ceiling_seconds, m.fraction());
+      m.bytes, m.timing.seconds, m.timing.ceiling_seconds, m.fraction());
 }
 
 void print_row(const Measurement& m, size_t width) {

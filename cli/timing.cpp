@@ -35,6 +35,13 @@ double median_seconds(const std::function<void()>& call) {
   return times[times.size() / 2];
 }
 
+Timing median_round(int rounds, const std::function<Timing()>& round) {
+  std::vector<Timing> timings(rounds);
+  std::ranges::generate(timings, round);
+  std::ranges::sort(timings, {}, &Timing::fraction);
+  return timings[timings.size() / 2];
+}
+
 /// The values are not zeros, which some hardware moves faster.
 nd::View Ceiling::filled(int side, nd::Memory memory, int64_t bytes) {
   nd::Buffer<std::byte>& buffer = buffers_[side][static_cast<int>(memory)];

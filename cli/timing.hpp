@@ -11,6 +11,16 @@ namespace nd = ndcopy;
 /// The median wall time of a call, after one that warms up.
 double median_seconds(const std::function<void()>& call);
 
+struct Timing {
+  double seconds = 0;
+  double ceiling_seconds = 0;
+
+  [[nodiscard]] double fraction() const { return ceiling_seconds / seconds; }
+};
+
+/// Of several rounds, the one whose fraction is the median.
+Timing median_round(int rounds, const std::function<Timing()>& round);
+
 /// Times the dense copies that rows are measured against, in buffers that it keeps between rows.
 class Ceiling {
  public:
