@@ -138,6 +138,30 @@ TEST(Planner, TransfersTakeTheExpectedRoute) {
   EXPECT_EQ(planned(row("transfer", "dense_down_pageable")).kernel_launches, 0);
 }
 
+TEST(Planner, OnlyALongBlockingDownloadIsPackedIntoMisalignedRows) {
+  const Workload interior = row("transfer", "stencil_interior_down_pinned");
+  Situation in_stream;
+  in_stream.blocking = false;
+  EXPECT_EQ(planned(interior).route, Route::packed);
+  EXPECT_EQ(planned(interior, {}, in_stream).route, Route::dma);
+  EXPECT_EQ(planned(interior, {.threads = 4}).route, Route::dma);
+  Workload few_planes = interior;
+  few_planes.shape[0] = 32;
+  EXPECT_EQ(planned(few_planes).route, Route::dma);
+}
+
+TEST(Planner, ABlockingDownloadIntoPartsOfCacheLinesTakesASmallerRing) {
+  const Workload ragged = row("transfer", "xyz_of_xyzq_down_pageable");
+  Situation in_stream;
+  in_stream.blocking = false;
+  const auto ring = [](const Explanation& e) { return round_up(e.pinned_scratch_bytes, mib); };
+  EXPECT_EQ(ring(planned(ragged)), 32 * mib);
+  EXPECT_EQ(ring(planned(ragged, {}, in_stream)), 64 * mib);
+  EXPECT_EQ(ring(planned(ragged, {.chunk_bytes = 3 * mib})), 48 * mib);
+  for (const char* name : {"xyz_of_xyzq_up_pageable", "dense_down_pageable"})
+    EXPECT_EQ(ring(planned(row("transfer", name))), 64 * mib) << name;
+}
+
 TEST(Planner, FewThreadsLeaveTheWorkToTheDriver) {
   const Workload narrowing = row("transfer", "f64_host_f32_device_up_pinned");
   EXPECT_EQ(planned(narrowing).route, Route::packed);

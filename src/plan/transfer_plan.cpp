@@ -18,13 +18,20 @@ constexpr int64_t max_small_bytes = 1 * mib;
 /// Writes of less than this waste most of each packet on the link; packing threads do better.
 constexpr int64_t min_link_write_bytes = 64;
 constexpr int64_t min_link_read_bytes = 8;
-/// Shorter DMA rows that start or end within a cache line of the host reach only half the link.
-constexpr int64_t min_ragged_dma_row_bytes = 384;
+/// Up to here, DMA rows that start or end within a cache line of the host reach only half the link.
+constexpr int64_t max_ragged_dma_row_bytes = 383;
+/// And up to here they lose a tenth or more on the way down, which packing wins back in a transfer
+/// that is long enough to hide its first and last chunk.
+constexpr int64_t max_lossy_dma_row_bytes = 3 * kib;
+constexpr int64_t min_long_transfer_bytes = 64 * mib;
 constexpr int64_t host_line_bytes = 64;
 /// Up to here the driver's own pageable copy wins: it needs no events.
 constexpr int64_t max_driver_pageable_bytes = 256 * kib;
 constexpr int64_t staged_chunk_bytes = 32 * mib;
 constexpr int64_t packed_chunk_bytes = 4 * mib;
+/// Threads that write parts of cache lines go a tenth faster with this smaller ring. In stream
+/// order the added gates cost as much.
+constexpr int64_t ragged_chunk_bytes = 2 * mib;
 constexpr int64_t min_packed_chunk_bytes = 256 * kib;
 /// A core packs 3 to 10 GB/s, so this many keep up with the link.
 constexpr int max_packing_threads = 16;
@@ -63,9 +70,8 @@ class TransferPlanner {
     plan_.crossing = Crossing::dma_and_kernel;
 
     const int64_t wire_bytes = layout.count() * plan_.wire_size();
-    const int64_t staged = options_.chunk_bytes > 0 ? options_.chunk_bytes : staged_chunk_bytes;
-    plan_.max_chunk_bytes = std::clamp(packed ? slot_bytes_for(wire_bytes, options_) : staged,
-                                       plan_.wire_size(), max_scratch_bytes);
+    plan_.max_chunk_bytes =
+        std::clamp(chunk_bytes(packed, wire_bytes), plan_.wire_size(), max_scratch_bytes);
     if (!packed) return;
 
     const Stages first = plan_.stages(plan_.chunks(plan_.max_chunk_bytes)[0]);
@@ -77,6 +83,15 @@ class TransferPlanner {
   }
 
  private:
+  [[nodiscard]] int64_t chunk_bytes(bool packed, int64_t wire_bytes) const {
+    const bool stated = options_.chunk_bytes > 0;
+    if (!packed) return stated ? options_.chunk_bytes : staged_chunk_bytes;
+    const int64_t slot = slot_bytes_for(wire_bytes, options_);
+    const bool shrinks = !stated && slot > ragged_chunk_bytes && is_blocking_download() &&
+                         has_ragged_runs(0, max_ragged_dma_row_bytes);
+    return shrinks ? ragged_chunk_bytes : slot;
+  }
+
   [[nodiscard]] bool may_map() const { return situation_.limits.may_map(options_); }
   [[nodiscard]] bool driver_can_copy_pageable() const {
     return situation_.blocking && !host_.partly_pinned;
@@ -102,12 +117,16 @@ class TransferPlanner {
     return {Route::packed, "the host memory is pageable, so threads pass it through a pinned ring"};
   }
 
-  [[nodiscard]] bool has_short_ragged_runs() const {
+  /// Whether the host's runs have a length in this range, and start or end within cache lines.
+  [[nodiscard]] bool has_ragged_runs(int64_t min_bytes, int64_t max_bytes) const {
     const Layout& layout = problem_.layout;
     const int64_t run = run_bytes(layout, plan_.host_side);
-    return run >= min_dma_row_bytes && run < min_ragged_dma_row_bytes &&
+    return run >= min_bytes && run <= max_bytes &&
            !(run % host_line_bytes == 0 &&
              run_starts_align(layout, plan_.host_side, host_.base, host_line_bytes));
+  }
+  [[nodiscard]] bool is_blocking_download() const {
+    return situation_.blocking && !plan_.is_upload();
   }
   [[nodiscard]] bool threads_outrun_link() const {
     return !situation_.capturing && situation_.threads >= min_threads_to_outrun_link;
@@ -124,7 +143,10 @@ class TransferPlanner {
       }
       return {Route::packed, "the destination is read, so the threads beside it combine"};
     }
-    if (bytes_ >= min_bytes_per_call && has_short_ragged_runs()) {
+    const int64_t longest_ragged = is_blocking_download() && bytes_ >= min_long_transfer_bytes
+                                       ? max_lossy_dma_row_bytes
+                                       : max_ragged_dma_row_bytes;
+    if (bytes_ >= min_bytes_per_call && has_ragged_runs(min_dma_row_bytes, longest_ragged)) {
       constexpr const char* reason = "the pinned memory is in short pieces that split cache lines";
       if (plan_.is_upload() && may_map() && problem_.op.is_move()) return {Route::mapped, reason};
       if (!plan_.is_upload() && threads_outrun_link()) return {Route::packed, reason};
