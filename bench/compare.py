@@ -17,7 +17,7 @@ os.environ["JAX_ENABLE_X64"] = "true"
 
 import torch
 from libraries import PEERS, Call, Queued, allocate
-from tables import Row, read_rows
+from tables import Row, Side, read_rows
 
 SECONDS_PER_MEDIAN = 0.03
 # A call that takes longer than this is timed once more, and no further.
@@ -59,6 +59,12 @@ def fraction_of_link(call: Call, link: Call) -> float:
     return statistics.median(fractions)
 
 
+def queued_ceiling(payload: int) -> Call:
+    """The dense copy within the device, for a peer that does not pay for a wait in each call."""
+    dst, src = (allocate(Side("device", "u8", (payload,), (1,), 0)) for _ in range(2))
+    return Queued(lambda: dst.copy_(src), lambda _: torch.cuda.synchronize())
+
+
 def peer_fractions(row: Row, payload: int, ceiling_seconds: float) -> dict[str, float]:
     """Of each peer that can do the row."""
     dst, src = allocate(row.dst), allocate(row.src)
@@ -67,7 +73,12 @@ def peer_fractions(row: Row, payload: int, ceiling_seconds: float) -> dict[str, 
     for name, build in PEERS.items():
         if (call := build(row, dst, src)) is None:
             continue
-        fraction = fraction_of_link(call, link) if link else ceiling_seconds / median_seconds(call)
+        if link:
+            fraction = fraction_of_link(call, link)
+        elif isinstance(call, Queued):
+            fraction = median_seconds(queued_ceiling(payload)) / median_seconds(call)
+        else:
+            fraction = ceiling_seconds / median_seconds(call)
         fractions[name] = round(fraction, 3)
     return fractions
 
