@@ -1,11 +1,11 @@
 #include <pthread.h>
-#include <sys/resource.h>
 
 #include <system_error>
 #include <thread>
 
 #include "devices.hpp"
 #include "faults/catalog.hpp"
+#include "faults/rest.hpp"
 #include "faults/trial.hpp"
 
 namespace faults {
@@ -63,13 +63,15 @@ class Faults : public OnDevice {
     return strikes;
   }
 
-  /// Returns once the thread behind the gates has let go of all that is finished: it looks at work
-  /// in the order of its arrival.
+  /// Returns once the thread behind the gates has let go of all that is finished. It looks at work
+  /// in the order of its arrival, and may need one look for a last step and another to let go.
   void outwait_gates() const {
     const nd::Stream stream{device()};
     int value = 0;
-    nd::fill_async(nd::view(&value, {1}).on({}), 1, stream);
-    stream.synchronize();
+    for (int look = 0; look < 2; ++look) {
+      nd::fill_async(nd::view(&value, {1}).on({}), 1, stream);
+      stream.synchronize();
+    }
   }
 
  private:
@@ -387,21 +389,6 @@ TEST_P(Faults, FailedCopiesGiveTheirGatesBack) {
     outwait_gates();
   }
   EXPECT_EQ(rig.holdings().blocks, 1);
-}
-
-/// The thread behind the gates naps thousands of times a second for as long as it has work.
-bool threads_come_to_rest() {
-  const auto switches = [] {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_nvcsw;
-  };
-  for (int tries = 0; tries < 10; ++tries) {
-    const long before = switches();
-    std::this_thread::sleep_for(std::chrono::milliseconds{200});
-    if (switches() - before < 20) return true;
-  }
-  return false;
 }
 
 TEST_P(Faults, LostContextFailsEveryCallAndFreesTheWorkers) {
