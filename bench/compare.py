@@ -1,7 +1,8 @@
 """Times ndcopy and its peers on one table, and prints one JSON object a row.
 
 The objects are those of `ndcopy bench --json`, with `peers` added: each peer's fraction of the
-ceiling. Needs a GPU, PyTorch, CuPy, JAX and NumPy.
+ceiling. Needs PyTorch and NumPy; with a GPU, also CuPy and JAX. Without one, every row must lie in
+pageable host memory.
 """
 
 import argparse
@@ -16,7 +17,7 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["JAX_ENABLE_X64"] = "true"
 
 import torch
-from libraries import PEERS, Call, Queued, allocate
+from libraries import HAS_GPU, PEERS, Call, Queued, allocate
 from tables import Row, Side, read_rows
 
 SECONDS_PER_MEDIAN = 0.03
@@ -91,13 +92,18 @@ def main() -> None:
     parser.add_argument("--threads", type=int, help="host threads, for ndcopy and PyTorch")
     arguments = parser.parse_args()
 
+    rows = list(read_rows(arguments.table))
+    for row in rows:
+        if not HAS_GPU and {row.dst.space, row.src.space} != {"host"}:
+            parser.error(f"the row {row.name} needs a GPU, and PyTorch finds none")
+
     command = [arguments.ndcopy, "bench", "--json", str(arguments.table)]
     if arguments.threads:
         command += ["--threads", str(arguments.threads)]
         torch.set_num_threads(arguments.threads)
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     results = {result["name"]: result for result in map(json.loads, output.splitlines())}
-    for row in read_rows(arguments.table):
+    for row in rows:
         result = results[row.name]
         result["peers"] = peer_fractions(row, result["bytes"], result["ceiling_seconds"])
         print(json.dumps(result), flush=True)

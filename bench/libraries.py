@@ -10,11 +10,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import cupy
-import jax
 import numpy
 import torch
 from tables import Row, Side
+
+HAS_GPU = torch.cuda.is_available()
+if HAS_GPU:
+    import cupy
+    import jax
 
 Call = Callable[[], object]
 
@@ -53,7 +56,8 @@ def allocate(side: Side) -> torch.Tensor:
         flat = torch.empty(side.length, dtype=dtype, pin_memory=True)
     else:
         flat = torch.empty(side.length, dtype=dtype, device="cuda")
-    noise = torch.randint(1, 100, (side.length,), dtype=torch.uint8, device="cuda")
+    fastest = "cuda" if HAS_GPU else "cpu"
+    noise = torch.randint(1, 100, (side.length,), dtype=torch.uint8, device=fastest)
     return flat.copy_(noise.to(dtype))
 
 
