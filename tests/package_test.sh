@@ -26,12 +26,13 @@ run_consumer() {
 cc() { command "${CC:-cc}" -std=c99 -pedantic -Wall -Wextra -Werror "$@"; }
 gfortran() { command "${FC:-gfortran}" "$@"; }
 
+commands_of() { "$source/tests/interface/commands_of.sh" "$1"; }
+
 # Builds with the commands of a guide, which use pkg-config. Arguments: the guide and its example.
 run_as_in_guide() {
-  local fence='```'
   cp "$source/examples/$2" .
   export PKG_CONFIG_PATH=$libraries/pkgconfig
-  eval "$(sed -n "/^${fence}sh\$/,/^$fence\$/{/^$fence/!p}" "$source/docs/$1")"
+  eval "$(commands_of "$1")"
   LD_LIBRARY_PATH=$libraries ./a.out
 }
 
@@ -79,6 +80,22 @@ fetched() {
   run_consumer CXX field_levels.cpp -DFETCH_FROM="$work" -DNDCOPY_{CUDA,OPENCL,MPI}=OFF "$@"
   run_consumer C field_levels.c
   if [[ -n ${FC:-} ]]; then run_consumer Fortran field_levels.f90; fi
+}
+
+# Builds and installs a copy of the source with the manual's commands, and a home of its own. The
+# arguments start the cache.
+from_source() {
+  cp -r "$source"/{CMakeLists.txt,LICENSE,bindings,cli,cmake,include,scripts,src,workloads} .
+  export CCACHE_BASEDIR=$work
+  if command -v ccache >/dev/null; then
+    CCACHE_DIR=$(ccache --get-config cache_dir)
+    export CCACHE_DIR
+  fi
+  "$cmake" -S . -B build -DNDCOPY_{CUDA,OPENCL,SYCL,MPI}=OFF "$@"
+  HOME=$work/home PATH=$(dirname "$cmake"):$PATH bash -ec "$(commands_of building.md)"
+  rm -r build
+  home/.local/bin/ndcopy verify workloads/applications.tsv --device host
+  run_consumer CXX field_levels.cpp -DCMAKE_PREFIX_PATH="$work/home/.local"
 }
 
 "$check" "$@"

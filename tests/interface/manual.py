@@ -33,8 +33,14 @@ RUN_BY = {
 }
 SUFFIXES = {"c": ".c", "cmake": ".txt", "cpp": ".cpp", "cuda": ".cuh", "fortran": ".f90"}
 
-# The pages whose blocks are run as they stand, by test_guide.py and package_test.sh.
-RUN_IN_PLACE = {("docs/python.md", "python"), ("docs/c.md", "sh"), ("docs/fortran.md", "sh")}
+# The pages whose blocks are run as they stand, by test_guide.py, package_test.sh and test-python.
+RUN_IN_PLACE = {
+    ("docs/building.md", "sh"),
+    ("docs/c.md", "sh"),
+    ("docs/fortran.md", "sh"),
+    ("docs/python.md", "python"),
+    ("docs/python.md", "sh"),
+}
 
 BLOCK = re.compile(r"^( *)(```|~~~)(.*)\n((?s:.*?))^\1\2$", re.MULTILINE)
 PROGRAM = re.compile(r"^(int main|program |__global__)", re.MULTILINE)
@@ -58,7 +64,7 @@ def quotes(code: str, example: str) -> bool:
 
 
 def missing_names(commands: str) -> Iterator[str]:
-    """Other commands install, or measure on a GPU. The files and targets they name must exist."""
+    """For commands that no test runs: the files and targets that they name must exist."""
     for path in re.findall(r"\b(?:bench|scripts)/[\w.-]+(?=\s)", commands):
         if not (ROOT / path).exists():
             yield path

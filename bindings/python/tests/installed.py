@@ -4,6 +4,7 @@ import importlib.metadata
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,8 @@ assert not {"torch", "cupy", "jax"} & set(sys.modules)
 array = ndcopy.to(src.T, ndcopy.best_device(), "bfloat16", pinned=True)
 assert (np.asarray(array) == src.T).all()
 
-command = home / "bin" / "ndcopy"
+in_environment = home == Path(sysconfig.get_path("platlib"))
+command = (Path(sys.prefix) if in_environment else home) / "bin" / "ndcopy"
 table = package / "share/ndcopy/workloads/applications.tsv"
 row = table.read_text().splitlines()[1].split("\t")[0]
 said = subprocess.run(
