@@ -3,6 +3,10 @@
 The objects are those of `ndcopy bench --json`, with `peers` added: each peer's fraction of the
 ceiling. Needs PyTorch and NumPy; with a GPU, also CuPy and JAX. Without one, every row must lie in
 pageable host memory.
+
+The link's speed drifts and differs between allocations. So with ndcopy's Python package installed,
+a transfer that a peer does well also gets `duel`: ndcopy's speed over the fastest peer's, the two
+taking turns call by call on the same arrays.
 """
 
 import argparse
@@ -17,7 +21,7 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["JAX_ENABLE_X64"] = "true"
 
 import torch
-from libraries import HAS_GPU, PEERS, Call, Queued, allocate
+from libraries import HAS_GPU, PEERS, Call, Queued, allocate, ndcopy_copy
 from tables import Row, Side, read_rows
 
 SECONDS_PER_MEDIAN = 0.03
@@ -26,6 +30,14 @@ SLOW_SECONDS = 0.05
 # As in `ndcopy bench`. A peer that reaches less than CONTENDER of the link gets one round.
 TRANSFER_ROUNDS = 7
 CONTENDER = 0.3
+DUEL_TURNS = 51
+
+
+def seconds_of(call: Call) -> float:
+    """The wall time of one call."""
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
 def median_seconds(call: Call) -> float:
@@ -35,9 +47,7 @@ def median_seconds(call: Call) -> float:
     while not times or (
         times[0] < SLOW_SECONDS and (len(times) < 5 or sum(times) < SECONDS_PER_MEDIAN)  # noqa: PLR2004
     ):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
+        times.append(seconds_of(call))
     return statistics.median(times) / (call.calls if isinstance(call, Queued) else 1)
 
 
@@ -60,20 +70,30 @@ def fraction_of_link(call: Call, link: Call) -> float:
     return statistics.median(fractions)
 
 
+def duel(ours: Call, theirs: Call) -> float:
+    """How many times as fast the first is. Each follows a call of its own, which is not timed."""
+    ratios = []
+    for _ in range(DUEL_TURNS):
+        ours()
+        seconds = seconds_of(ours)
+        theirs()
+        ratios.append(seconds_of(theirs) / seconds)
+    return statistics.median(ratios)
+
+
 def queued_ceiling(payload: int) -> Call:
     """The dense copy within the device, for a peer that does not pay for a wait in each call."""
     dst, src = (allocate(Side("device", "u8", (payload,), (1,), 0)) for _ in range(2))
     return Queued(lambda: dst.copy_(src), lambda _: torch.cuda.synchronize())
 
 
-def peer_fractions(row: Row, payload: int, ceiling_seconds: float) -> dict[str, float]:
-    """Of each peer that can do the row."""
+def time_peers(row: Row, payload: int, ceiling_seconds: float) -> dict[str, object]:
+    """The fields that the peers add to a row's result."""
     dst, src = allocate(row.dst), allocate(row.src)
     link = link_ceiling(row, payload)
+    calls = {name: call for name, build in PEERS.items() if (call := build(row, dst, src))}
     fractions = {}
-    for name, build in PEERS.items():
-        if (call := build(row, dst, src)) is None:
-            continue
+    for name, call in calls.items():
         if link:
             fraction = fraction_of_link(call, link)
         elif isinstance(call, Queued):
@@ -81,7 +101,10 @@ def peer_fractions(row: Row, payload: int, ceiling_seconds: float) -> dict[str, 
         else:
             fraction = ceiling_seconds / median_seconds(call)
         fractions[name] = round(fraction, 3)
-    return fractions
+    fastest = max(fractions, key=fractions.__getitem__)
+    if link and fractions[fastest] >= CONTENDER and (ours := ndcopy_copy(row, dst, src)):
+        return {"peers": fractions, "duel": round(duel(ours, calls[fastest]), 3)}
+    return {"peers": fractions}
 
 
 def main() -> None:
@@ -105,7 +128,7 @@ def main() -> None:
     results = {result["name"]: result for result in map(json.loads, output.splitlines())}
     for row in rows:
         result = results[row.name]
-        result["peers"] = peer_fractions(row, result["bytes"], result["ceiling_seconds"])
+        result |= time_peers(row, result["bytes"], result["ceiling_seconds"])
         print(json.dumps(result), flush=True)
 
 

@@ -5,6 +5,7 @@ type or place. Each gets its buffers ready-made and writes into the given destin
 which cannot.
 """
 
+import importlib.util
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -190,6 +191,15 @@ def memcpy_2d(row: Row, dst: torch.Tensor, src: torch.Tensor) -> Call | None:
                 )
 
     return _finished(loop, row)
+
+
+def ndcopy_copy(row: Row, dst: torch.Tensor, src: torch.Tensor) -> Call | None:
+    """ndcopy's own Python package, if it is installed."""
+    if importlib.util.find_spec("ndcopy") is None or _converts_bfloat16(row):
+        return None
+    copy = importlib.import_module("ndcopy").copy
+    target, source = _array(row.dst, dst), _array(row.src, src)
+    return lambda: copy(target, source, conjugate=row.conjugate)
 
 
 PEERS: dict[str, Callable[[Row, torch.Tensor, torch.Tensor], Call | None]] = {
