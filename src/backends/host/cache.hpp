@@ -18,6 +18,16 @@ inline constexpr int64_t page_bytes = 4 * kib;
 inline constexpr int64_t interleaved_pages = 4;
 inline constexpr int64_t page_group_bytes = interleaved_pages * page_bytes;
 
+/// AMD's cores make a load wait for a streamed store to the same place in another page.
+inline bool stalls_across_pages() {
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 /// Which of a run's `count` pieces to take at `turn`, so that the pages of each whole group advance
 /// together.
 template <int64_t PieceBytes>

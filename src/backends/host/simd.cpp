@@ -29,6 +29,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 const uint8_t* octets(const std::byte* data) { return reinterpret_cast<const uint8_t*>(data); }
 uint8_t* octets(std::byte* data) { return reinterpret_cast<uint8_t*>(data); }
 
+template <bool Interleaves>
 void stream(std::byte* dst, const std::byte* src, int64_t bytes) {
   const hn::CappedTag<uint8_t, cache_line> d;
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
@@ -36,7 +37,8 @@ void stream(std::byte* dst, const std::byte* src, int64_t bytes) {
   if (head != 0) std::memcpy(dst, src, static_cast<size_t>(head));
   const int64_t lines = (bytes - head) / cache_line;
   for (int64_t turn = 0; turn < lines; ++turn) {
-    const int64_t line = head + interleaved<cache_line>(turn, lines) * cache_line;
+    const int64_t line =
+        head + (Interleaves ? interleaved<cache_line>(turn, lines) : turn) * cache_line;
     if (line + page_group_bytes < bytes) prefetch_line(address_of(src + line + page_group_bytes));
     for (int64_t at = line; at < line + cache_line; at += lanes) {
       hn::Stream(hn::LoadU(d, octets(src + at)), d, octets(dst + at));
@@ -307,7 +309,7 @@ void apply_row<Convert<Float16, float>>(std::byte* dst, const std::byte* src, in
 #endif
 
 SimdLoops make_loops() {
-  SimdLoops loops{stream,
+  SimdLoops loops{stalls_across_pages() ? stream<false> : stream<true>,
                   finish_streaming,
                   {transpose<1>, transpose<2>, transpose<4>, transpose<8>, transpose<16>},
                   {stream_transposed<1>, stream_transposed<2>, stream_transposed<4>,
