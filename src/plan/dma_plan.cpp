@@ -16,10 +16,11 @@ bool stacks_on(const Axis& plane, const Axis& row) {
 }  // namespace
 
 DmaPlan plan_dma(const Layout& bytes, int64_t max_pitch) {
-  DmaPlan plan{{.dst = {}, .src = {}, .row_bytes = bytes.row_length(), .rows = 1, .planes = 1},
-               bytes};
+  DmaPlan plan;  // With braces the compiler clears every axis, which a small copy cannot afford.
   Box& box = plan.box;
   Layout& around = plan.around;
+  box = {.dst = {}, .src = {}, .row_bytes = bytes.row_length(), .rows = 1, .planes = 1};
+  around = bytes;
   if (bytes.has_rows()) around.erase(0);
 
   int best_row = -1;
