@@ -22,6 +22,7 @@ using std::int64_t;
 
 constexpr int64_t row_bytes = 512;
 constexpr int64_t pitch = 640;
+constexpr size_t both_ways_turns = 21;
 
 struct Direction {
   const char* name;
@@ -73,15 +74,27 @@ void both_ways(nd::Device gpu, int64_t bytes) {
   const auto down_src = filled(gpu, bytes, Memory::device);
   const nd::Stream up{gpu};
   const nd::Stream down{gpu};
-  const auto [alone, together] = race({[&] { nd::copy(up_dst, up_src, up); },
-                                       [&] {
-                                         nd::copy_async(up_dst, up_src, up);
-                                         nd::copy(down_dst, down_src, down);
-                                         up.synchronize();
-                                       }});
-  fmt::print(R"({{"direction": "both", "bytes": {}, "gain": {:.3g}}})"
+  const auto ours = [&](bool both) {
+    nd::copy_async(up_dst, up_src, up);
+    if (both) nd::copy(down_dst, down_src, down);
+    up.synchronize();
+  };
+  const auto drivers = [&](bool both) {
+    auto* const first = static_cast<cudaStream_t>(up.native());
+    auto* const second = static_cast<cudaStream_t>(down.native());
+    check(cudaMemcpyAsync(up_dst.data(), up_src.data(), bytes, cudaMemcpyDefault, first));
+    if (both) {
+      check(cudaMemcpyAsync(down_dst.data(), down_src.data(), bytes, cudaMemcpyDefault, second));
+      check(cudaStreamSynchronize(second));
+    }
+    check(cudaStreamSynchronize(first));
+  };
+  const auto [alone, together, driver_alone, driver_together] = race(
+      {[&] { ours(false); }, [&] { ours(true); }, [&] { drivers(false); }, [&] { drivers(true); }},
+      both_ways_turns);
+  fmt::print(R"({{"direction": "both", "bytes": {}, "gain": {:.3g}, "driver_gain": {:.3g}}})"
              "\n",
-             bytes, 2 * alone / together);
+             bytes, 2 * alone / together, 2 * driver_alone / driver_together);
 }
 
 }  // namespace
