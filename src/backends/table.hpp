@@ -44,7 +44,9 @@ struct ContextInfo {
   bool knows_all_memory;         // Whether `classify` finds all device memory, with its bounds.
   bool allocates_in_stream;      // Whether `allocate_in_stream` works.
   bool reaches_pageable_memory;  // Whether kernels can reach all of the host's memory.
-  bool has_fill_kernel;  // Without `Family::fill`, a fill is a copy from a pattern in scratch.
+  /// Whether it has all the kernels of kernels/catalog.hpp. If not, a fill is a copy from a pattern
+  /// in scratch, and even a small batch has its table uploaded.
+  bool runs_cpp_kernels;
   /// Whether the module has the kernels of catalog_of_types.hpp. Without them, the generic kernels
   /// do their work.
   bool has_kernels_for_all_types;

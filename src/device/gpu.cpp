@@ -99,7 +99,7 @@ Machine Gpu::describe_machine() const {
   return {.max_pitch = info_.max_pitch,
           .maps_host_memory = info_.maps_host_memory,
           .copies_device_boxes = info_.copies_device_boxes,
-          .has_fill_kernel = info_.has_fill_kernel,
+          .runs_cpp_kernels = info_.runs_cpp_kernels,
           .host = host_machine().host,
           .gpu = {.has_kernels_for_all_types = info_.has_kernels_for_all_types}};
 }

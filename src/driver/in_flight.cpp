@@ -73,6 +73,7 @@ void InFlight::reserve(Entries& own, StreamHandle stream, const StreamInfo& info
   }
   Entry& entry = own.empty() ? own.emplace_back() : own.front();
   entry.stream = info;
+  entry.device_end.reset();
   if (info.capturing) {
     entry.graph_is_alive = true;
     const auto on_end = [](void* alive) { static_cast<std::atomic<bool>*>(alive)->store(false); };
@@ -83,6 +84,7 @@ void InFlight::reserve(Entries& own, StreamHandle stream, const StreamInfo& info
 }
 
 bool InFlight::has_passed(const Entry& entry) {
+  if (entry.device_end) return entry.device_end->passed();
   return entry.stream.capturing ? !entry.graph_is_alive.load() : !entry.end || entry.end->passed();
 }
 
@@ -106,11 +108,16 @@ bool InFlight::will_pass(const Resource& resource) {
                               [](const Entry& entry) { return entry.graph_is_alive.load(); });
 }
 
-void InFlight::add_whole_device_use(Resource& resource) {
+std::shared_ptr<const GpuEvent> InFlight::mark_whole_device() const {
+  auto end = std::make_shared<const GpuEvent>(context_, false);
+  context_.call(&BackendTable::record_context_event, end->handle());
+  return end;
+}
+
+void InFlight::add_whole_device_use(Resource& resource, std::shared_ptr<const GpuEvent> end) {
   Entries own;
   reserve(own, nullptr, {.id = whole_device_id, .capturing = false, .capture_id = 0});
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): see `reserve`
-  context_.call(&BackendTable::record_context_event, own.front().end->handle());
+  own.front().device_end = std::move(end);
   const std::scoped_lock lock{mutex_};
   resource.entries_.splice(resource.entries_.begin(), own);
 }

@@ -12,6 +12,7 @@
 
 #include <atomic>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -43,6 +44,8 @@ class InFlight {
 
     StreamInfo stream{};
     std::optional<GpuEvent> end;  // An entry that has only served graphs has no event.
+    /// A use by the whole device ends at this event instead, which several resources may share.
+    std::shared_ptr<const GpuEvent> device_end;
     std::atomic<bool> graph_is_alive{false};
     ErrorSink sink;
     ErrorRecord* record = nullptr;  // With a sink but no record, the driver's failure is reported.
@@ -92,8 +95,10 @@ class InFlight {
   bool is_free_for(Resource& resource, const StreamInfo* stream, Polling polling);
   /// Returns whether waiting will make the resource idle. It will not while a graph has a use.
   bool will_pass(const Resource& resource);
-  /// Keeps `resource` busy until all the work that the device has now, in any stream, is done.
-  void add_whole_device_use(Resource& resource);
+  /// Records an event behind all the work that the device has now, in any stream.
+  [[nodiscard]] std::shared_ptr<const GpuEvent> mark_whole_device() const;
+  /// Keeps `resource` busy until such an event has passed.
+  void add_whole_device_use(Resource& resource, std::shared_ptr<const GpuEvent> end);
   /// Returns whether the resource has uses, and all of them are in this stream, so that later work
   /// in the stream may take it over at once. Does not call the driver.
   bool is_used_only_by(const Resource& resource, const StreamInfo& stream);

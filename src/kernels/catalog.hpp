@@ -19,6 +19,8 @@ void visit_kernel(KernelId id, Visitor visitor) {
     case Family::rows: return visitor(Tag<RowKernel>{});
     case Family::batch_moves: return visitor(Tag<BatchKernel<BatchMover>>{});
     case Family::batch_generic: return visitor(Tag<BatchKernel<BatchConverter>>{});
+    case Family::small_batch_moves: return visitor(Tag<SmallBatchKernel<BatchMover>>{});
+    case Family::small_batch_generic: return visitor(Tag<SmallBatchKernel<BatchConverter>>{});
     case Family::indexed_moves: return visitor(Tag<IndexedMoveKernel>{});
     case Family::indexed_generic: return visitor(Tag<IndexedGenericKernel>{});
     case Family::sort: return visitor(Tag<SortKernel>{});

@@ -24,7 +24,9 @@ enum class Family : U8 {
   fill,
   indexed_sums,
   scaled_generic,
-  scaled_packs
+  scaled_packs,
+  small_batch_moves,
+  small_batch_generic
 };
 
 struct FamilyInfo {
@@ -49,6 +51,8 @@ inline constexpr std::array family_table = std::to_array<FamilyInfo>({
     {Family::indexed_sums, "indexed_sums", false},
     {Family::scaled_generic, "scaled_generic", false},
     {Family::scaled_packs, "scaled_packs", false},
+    {Family::small_batch_moves, "small_batch_moves", false},
+    {Family::small_batch_generic, "small_batch_generic", false},
 });
 
 /// The element operations that have code of their own, which ops.hpp defines. An operation "by

@@ -1,14 +1,180 @@
 // The kernel for indexed copies that combine aligned numbers of one type. indexed.hpp explains
 // positions, keys and runs.
 //
-// The updates of a run must be applied in order, but only their arithmetic is serial. The run's
-// thread therefore keeps the sum in a register, and fetches many of its terms at a time.
+// The updates of a run must be applied in order, but only their arithmetic is serial, so a thread
+// keeps its sums in registers and has many loads in flight. The first thread of a short run fetches
+// a term for each word of its unit at a time. In a long run, each word has a thread of its own,
+// which fetches many terms at a time.
 #pragma once
 
 #include "kernels/atomics.hpp"
 #include "kernels/indexed.hpp"
 
 namespace ndcopy::detail {
+
+template <class T>
+class SumUnit {
+ public:
+  NDCOPY_HOST_DEVICE SumUnit(const IndexedParams& p, U32 unit)
+      : p_(p), place_(position_of(p, unit)) {
+    U32 rest = p.below_row.quotient(unit);
+    words_ = p.row.peel(rest) < p.whole_units ? p.words : p.words - 1;
+    U32 index[1] = {unit};
+    U64 dst[1];
+    U64 src[1];
+    find_arrays(p, unit, dst[0], src[0]);
+    walk(p.axes, p.rank, index, dst, src);
+    dst_ = dst[0];
+    src_ = src[0] - place_ * static_cast<U64>(p.src_step);
+  }
+
+  /// Applies the update of the unit's own position.
+  NDCOPY_HOST_DEVICE void update() const {
+    U64 dst = dst_;
+    U64 src = 0;
+    if (!find_term(place_, index_at(p_.dst_indices, place_), dst, src)) return;
+    Combination how = p_.op.combination;
+    how.reads_dst = how.reads_dst && !p_.atomically;
+    Words terms = {};
+    Words sums = {};
+    read_words(src, p_.src_apart, terms);
+    if (how.reads_dst) read_words(dst, p_.dst_apart, sums);
+    add_words(how, terms, sums);
+    if constexpr (adds_atomically<T>) {
+      if (p_.atomically) {
+        return for_each_word([&](U32 k) { add_atomically(dst + k * p_.dst_apart, sums[k]); });
+      }
+    }
+    write_words(dst, sums);
+  }
+
+  /// Does the unit's part of the run that its place among the sorted keys belongs to.
+  NDCOPY_HOST_DEVICE void sum_in_order() const {
+    const U64 key = key_at(p_, place_);
+    const U64 run = key >> position_bits;
+    U64 dst = dst_;
+    if (run >= static_cast<U64>(p_.dst_indices.limit)) {
+      U64 unused = 0;  // The index is only reported.
+      find_term(position_in(key), index_at(p_.dst_indices, position_in(key)), dst, unused);
+      return;
+    }
+    U32 first = place_;
+    NDCOPY_NO_UNROLL
+    while (first > 0 && place_ - first < words_ && is_in_run(first - 1, run)) --first;
+    const U32 word = place_ - first;
+    dst += run * static_cast<U64>(p_.dst_indices.stride);
+    if (!is_in_run(first + p_.words - 1, run)) {
+      if (word == 0) sum_short_run(run, dst);
+    } else if (word < words_) {
+      sum_long_run(run, first, dst + word * p_.dst_apart, word * p_.src_apart);
+    }
+  }
+
+ private:
+  static constexpr U32 max_words = summed_words_per_unit(sizeof(T));
+  using Words = T[max_words];
+
+  [[nodiscard]] NDCOPY_HOST_DEVICE bool is_in_run(U32 place, U64 run) const {
+    return place < p_.positions.divisor && key_at(p_, place) >> position_bits == run;
+  }
+
+  /// Finds a position's term, and advances `dst` by the index `to`. Returns whether both indices
+  /// are in range.
+  NDCOPY_HOST_DEVICE bool find_term(U32 position, I64 to, U64& dst, U64& src) const {
+    src = src_ + position * static_cast<U64>(p_.src_step);
+    return apply_indices(p_, to, index_at(p_.src_indices, position), dst, src);
+  }
+
+  template <class Work>
+  NDCOPY_HOST_DEVICE void for_each_word(Work work) const {
+    NDCOPY_UNROLL
+    for (U32 k = 0; k < max_words; ++k) {
+      if (k < words_) work(k);
+    }
+  }
+
+  NDCOPY_HOST_DEVICE void read_words(U64 address, I64 apart, Words& words) const {
+    for_each_word([&](U32 k) { words[k] = read<T>(global(address + k * apart)); });
+  }
+
+  NDCOPY_HOST_DEVICE void write_words(U64 dst, const Words& words) const {
+    for_each_word([&](U32 k) { write_global(dst + k * p_.dst_apart, words[k]); });
+  }
+
+  static NDCOPY_HOST_DEVICE void add_words(const Combination& how, const Words& terms,
+                                           Words& sums) {
+    NDCOPY_UNROLL
+    for (U32 k = 0; k < max_words; ++k) sums[k] = Combine<T>::apply(how, terms[k], sums[k]);
+  }
+
+  NDCOPY_HOST_DEVICE void sum_short_run(U64 run, U64 dst) const {
+    Words sums = {};
+    read_words(dst, p_.dst_apart, sums);
+    NDCOPY_NO_UNROLL
+    for (U32 place = place_; is_in_run(place, run); ++place) {
+      U64 src = 0;
+      if (!find_term(position_in(key_at(p_, place)), 0, dst, src)) continue;
+      Words terms = {};
+      read_words(src, p_.src_apart, terms);
+      add_words(p_.op.combination, terms, sums);
+    }
+    write_words(dst, sums);
+  }
+
+  /// `shift` is the offset of the thread's word within each term.
+  NDCOPY_HOST_DEVICE void sum_long_run(U64 run, U32 first, U64 dst, U64 shift) const {
+    // Most runs end soon, so the first step fetches few terms. So do all that follow indices.
+    constexpr U32 few = 4;
+    constexpr U32 many = sizeof(T) <= 4 ? 32 : 128 / sizeof(T);
+    T sum = read<T>(global(dst));
+    bool goes_on = true;
+    NDCOPY_NO_UNROLL
+    do {
+      goes_on = add_terms<few, true>(run, first, shift, sum);
+    } while (goes_on && p_.src_indices.width != 0);
+    NDCOPY_NO_UNROLL
+    while (goes_on) goes_on = add_terms<many, false>(run, first, shift, sum);
+    write_global(dst, sum);
+  }
+
+  /// Adds those of the `N` places from `first` that belong to the run, and advances `first`.
+  /// Returns whether all did.
+  template <U32 N, bool MayHaveSourceIndices>
+  NDCOPY_HOST_DEVICE bool add_terms(U64 run, U32& first, U64 shift, T& sum) const {
+    // No key's load depends on a branch, so that all are in flight together.
+    const U32 last = p_.positions.divisor - 1;
+    U32 position[N];
+    U32 count = 0;
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < N; ++u) {
+      const U64 key = key_at(p_, first + u < last ? first + u : last);
+      count += first + u <= last && key >> position_bits == run ? 1 : 0;
+      position[u] = position_in(key);
+    }
+    T terms[N] = {};
+    bool wanted[N];
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < N; ++u) {
+      U64 unused = 0;
+      U64 src = src_ + position[u] * static_cast<U64>(p_.src_step);
+      wanted[u] = u < count && (!MayHaveSourceIndices || find_term(position[u], 0, unused, src));
+      if (wanted[u]) terms[u] = read<T>(global(src + shift));
+    }
+    NDCOPY_UNROLL
+    for (U32 u = 0; u < N; ++u) {
+      const T next = Combine<T>::apply(p_.op.combination, terms[u], sum);
+      sum = wanted[u] ? next : sum;
+    }
+    first += N;
+    return count == N;
+  }
+
+  const IndexedParams& p_;
+  U32 place_;  // This is the unit's position, or its place among the sorted keys.
+  U32 words_;
+  U64 dst_;  // These two are the addresses for position 0 and indices of 0.
+  U64 src_;
+};
 
 struct IndexedSumKernel {
   using Params = IndexedParams;
@@ -18,91 +184,12 @@ struct IndexedSumKernel {
     visit_kind(p.op.dst, [&](auto tag) {
       using T = typename decltype(tag)::Type;
       if constexpr (!is_same<T, Bool8> && !is_float8<T>) {
-        for_each_unit<1>(block, p.count, [&](U32 unit) {
-          const U32 position = position_of(p, unit);
-          U32 index[1] = {unit};
-          U64 dst[1];
-          U64 src[1];
-          find_arrays(p, unit, dst[0], src[0]);
-          walk(p.axes, p.rank, index, dst, src);
-          if (!p.in_order) return update<T>(p, position, dst[0], src[0]);
-          sum_run<T>(p, position, dst[0], src[0] - position * static_cast<U64>(p.src_step));
+        for_each_unit<1>(block, p.count, [&](U32 number) {
+          const SumUnit<T> unit{p, number};
+          p.in_order ? unit.sum_in_order() : unit.update();
         });
       }
     });
-  }
-
- private:
-  template <class T>
-  static NDCOPY_HOST_DEVICE void update(const Params& p, U32 position, U64 dst, U64 src) {
-    if (!apply_indices(p, index_at(p.dst_indices, position), index_at(p.src_indices, position), dst,
-                       src)) {
-      return;
-    }
-    const T value = read<T>(global(src));
-    Combination how = p.op.combination;
-    how.reads_dst = how.reads_dst && !p.atomically;
-    const T result = Combine<T>::apply(how, value, how.reads_dst ? read<T>(global(dst)) : T{});
-    if constexpr (adds_atomically<T>) {
-      if (p.atomically) return add_atomically(dst, result);
-    }
-    write(global(dst), result);
-  }
-
-  /// Applies the run that starts at place `first` of the sorted keys, if one does. The addresses
-  /// are those for position 0 and indices of 0.
-  template <class T>
-  static NDCOPY_HOST_DEVICE void sum_run(const Params& p, U32 first, U64 dst, U64 src) {
-    const U64 run = key_at(p, first) >> position_bits;
-    if (first > 0 && key_at(p, first - 1) >> position_bits == run) return;
-    // A run whose index is out of range is still visited, so that the index is reported.
-    const bool fits = run < static_cast<U64>(p.dst_indices.limit);
-    dst += run * static_cast<U64>(p.dst_indices.stride);
-    T sum = fits ? read<T>(global(dst)) : T{};
-    // Most runs are short, so the first step fetches few terms.
-    constexpr U32 few = 2;
-    constexpr U32 many = sizeof(T) <= 4 ? 16 : 8;
-    if (add_terms<few>(p, run, first, src, sum)) {
-      NDCOPY_NO_UNROLL
-      for (first += few; add_terms<many>(p, run, first, src, sum);) first += many;
-    }
-    if (fits) write(global(dst), sum);
-  }
-
-  /// Adds those of the `N` places from `first` that belong to the run. Returns whether all did.
-  template <U32 N, class T>
-  static NDCOPY_HOST_DEVICE bool add_terms(const Params& p, U64 run, U32 first, U64 src, T& sum) {
-    // No load depends on a branch, so that those of each loop are in flight together.
-    const U32 last = p.positions.divisor - 1;
-    U32 position[N];
-    bool wanted[N];
-    NDCOPY_UNROLL
-    for (U32 u = 0; u < N; ++u) {
-      const U64 key = key_at(p, first + u < last ? first + u : last);
-      wanted[u] = first + u <= last && key >> position_bits == run;
-      position[u] = position_in(key);
-    }
-    const bool is_whole = wanted[N - 1];
-    I64 to[N];
-    I64 from[N];
-    NDCOPY_UNROLL
-    for (U32 u = 0; u < N; ++u) {
-      to[u] = index_at(p.dst_indices, position[u]);
-      from[u] = index_at(p.src_indices, position[u]);
-    }
-    T terms[N] = {};
-    NDCOPY_UNROLL
-    for (U32 u = 0; u < N; ++u) {
-      U64 unused = 0;
-      U64 address = src + position[u] * static_cast<U64>(p.src_step);
-      wanted[u] = wanted[u] && apply_indices(p, to[u], from[u], unused, address);
-      if (wanted[u]) terms[u] = read<T>(global(address));
-    }
-    NDCOPY_UNROLL
-    for (U32 u = 0; u < N; ++u) {
-      if (wanted[u]) sum = Combine<T>::apply(p.op.combination, terms[u], sum);
-    }
-    return is_whole;
   }
 };
 

@@ -13,6 +13,13 @@ struct FillParams {
   RowParams rows;                           // Its source is not used.
 };
 
+/// The parameters of a batch that brings its table along. `batch.tasks` and `batch.shapes` are
+/// offsets into it. The whole stays under the 2 KiB of arguments that SYCL devices allow.
+struct SmallBatchParams {
+  BatchParams batch;
+  alignas(BatchTask) U8 table[1792];
+};
+
 struct KernelLaunch {
   KernelId id;
   U32 blocks;
@@ -26,6 +33,7 @@ struct KernelLaunch {
     RowParams rows;
     TileParams tiles;
     BatchParams batch;
+    SmallBatchParams small_batch;
     IndexedParams indexed;
     SortParams sort;
     StoreParams store;
@@ -57,6 +65,11 @@ constexpr int lanes_per_vector(I64 dst_bytes, I64 src_bytes) {
 constexpr int lanes_per_pack(I64 dst_bytes, I64 src_bytes) {
   const int lanes = lanes_per_vector(dst_bytes, src_bytes);
   return lanes < scaled_pack_counts.back() ? lanes : scaled_pack_counts.back();
+}
+
+/// Returns the number of elements in a unit of `Family::indexed_sums` that has several.
+constexpr U32 summed_words_per_unit(I64 element_bytes) {
+  return element_bytes < 4 ? 8 : element_bytes < 16 ? 4 : 2;
 }
 
 /// A thread whose unit is one load takes several units, to have as many loads in flight.

@@ -3,6 +3,7 @@
 
 #include "kernels/generic.hpp"
 #include "kernels/grid.hpp"
+#include "kernels/narrowing.hpp"
 
 namespace ndcopy::detail {
 
@@ -13,23 +14,17 @@ NDCOPY_HOST_DEVICE void advance(ScaledOffsets& at, const ScaledOffsets& strides,
   at.bias += steps * strides.bias;
 }
 
-/// Finds the addresses of `N` units. It handles them together so that each axis is fetched only
-/// once.
-template <U32 N>
-NDCOPY_HOST_DEVICE void locate_units(const ScaledParams& p, U32 first, ScaledOffsets (&at)[N]) {
-  U32 index[N];
-  NDCOPY_UNROLL
-  for (U32 u = 0; u < N; ++u) {
-    index[u] = first + u * block_threads;
-    at[u] = p.first;
-  }
+/// Returns the addresses of a thread's first unit, and sets `place` to its index along the shared
+/// axis.
+NDCOPY_HOST_DEVICE ScaledOffsets locate_unit(const ScaledParams& p, U32 thread, U32& place) {
+  ScaledOffsets at = p.first;
   NDCOPY_NO_UNROLL
-  for (int k = 0; k + 1 < p.rank; ++k) {
-    NDCOPY_UNROLL
-    for (U32 u = 0; u < N; ++u) advance(at[u], p.axes[k].strides, p.axes[k].extent.peel(index[u]));
+  for (int k = 0; k < p.rank; ++k) {
+    const U32 index = p.axes[k].extent.peel(thread);
+    advance(at, p.axes[k].strides, index);
+    if (k == p.shared_axis) place = index;
   }
-  NDCOPY_UNROLL
-  for (U32 u = 0; u < N; ++u) advance(at[u], p.axes[p.rank - 1].strides, index[u]);
+  return at;
 }
 
 template <class Real>
@@ -44,18 +39,17 @@ struct ScaledGenericKernel {
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
     for_each_unit<1>(block, p.count, [&](U32 unit) {
-      ScaledOffsets at[1];
-      locate_units(p, unit, at);
+      U32 unused = 0;
+      const ScaledOffsets at = locate_unit(p, unit, unused);
       AnyNumber number{};
       visit_kind(p.op.src, [&](auto tag) {
-        auto value = read_unaligned<typename decltype(tag)::Type>(global(at[0].src));
+        auto value = read_unaligned<typename decltype(tag)::Type>(global(at.src));
         if (p.op.swap_src) value = swap_bytes(value);
         number = AnyNumber::of(p.op.negate_src ? negate(value) : value);
       });
       const bool is_wide = p.op.combination.arithmetic == Arithmetic::f64;
-      convert_and_write(
-          p.op, global(at[0].dst),
-          is_wide ? result<double>(p, at[0], number) : result<float>(p, at[0], number));
+      convert_and_write(p.op, global(at.dst),
+                        is_wide ? result<double>(p, at, number) : result<float>(p, at, number));
     });
   }
 
@@ -84,7 +78,7 @@ struct ScaledPackKernel {
 
   template <class Block>
   static NDCOPY_HOST_DEVICE void run(const Block& block, const Params& p) {
-    for_each_unit<units>(block, p.count, [&](U32 first) { scale_some(p, first); });
+    for_each_unit<1>(block, p.count, [&](U32 thread) { scale_some(p, thread); });
   }
 
  private:
@@ -95,28 +89,45 @@ struct ScaledPackKernel {
   using SrcPack = Bits<SrcBytes * lanes>;
   using Floats = float[lanes];
 
-  static NDCOPY_HOST_DEVICE void scale_some(const Params& p, U32 first) {
-    ScaledOffsets at[units];
-    locate_units(p, first, at);
-    SrcPack loaded[units][packs] = {};
-    NDCOPY_UNROLL
-    for (U32 u = 0; u < units; ++u) {
-      if (first + u * block_threads >= p.count) continue;
+  /// What a thread loads for a unit before it uses any of it.
+  struct Loaded {
+    SrcPack source[packs];
+    float scale;  // These two are the coefficients of the unit's first element.
+    float bias;
+  };
+
+  static NDCOPY_HOST_DEVICE void scale_some(const Params& p, U32 thread) {
+    U32 place = 0;
+    const ScaledOffsets first = locate_unit(p, thread, place);
+    const auto for_each_own_unit = [&](auto work) {
+      ScaledOffsets at = first;
+      NDCOPY_UNROLL
+      for (U32 u = 0; u < units; ++u, advance(at, p.per_unit, 1)) {
+        if (u == 0 || place + u * p.axes[p.shared_axis].extent.divisor < p.shared_extent)
+          work(u, at);
+      }
+    };
+    Loaded loaded[units] = {};
+    for_each_own_unit([&](U32 u, const ScaledOffsets& at) {
       NDCOPY_UNROLL
       for (int k = 0; k < packs; ++k)
-        loaded[u][k] = read<SrcPack>(global(at[u].src + k * p.per_pack.src));
-    }
-    NDCOPY_UNROLL
-    for (U32 u = 0; u < units; ++u) {
-      if (first + u * block_threads >= p.count) continue;
+        loaded[u].source[k] = read<SrcPack>(global(at.src + k * p.per_pack.src));
+      loaded[u].scale = coefficient_at<float>(p.has_scale, at.scale, p.op.combination.alpha);
+      loaded[u].bias = coefficient_at<float>(p.has_bias, at.bias, p.op.combination.beta);
+    });
+    for_each_own_unit([&](U32 u, ScaledOffsets at) {
       NDCOPY_UNROLL
-      for (int k = 0; k < packs; ++k) {
+      for (int k = 0; k < packs; ++k, advance(at, p.per_pack, 1)) {
         Floats values = {};
-        decode(p.op.src, loaded[u], k, values);
-        scale_and_store(p, at[u], values);
-        advance(at[u], p.per_pack, 1);
+        decode(p.op.src, loaded[u].source, k, values);
+        for_each_coefficient(loaded[u].scale, k > 0 && p.per_pack.scale != 0, at.scale,
+                             p.per_lane.scale,
+                             [&](int i, float scale) { values[i] = times(values[i], scale); });
+        for_each_coefficient(loaded[u].bias, k > 0 && p.per_pack.bias != 0, at.bias,
+                             p.per_lane.bias, [&](int i, float bias) { values[i] += bias; });
+        store(p.op, at.dst, values);
       }
-    }
+    });
   }
 
   static NDCOPY_HOST_DEVICE Bits<SrcBytes> element_of(const SrcPack& pack, int lane) {
@@ -144,45 +155,28 @@ struct ScaledPackKernel {
     });
   }
 
-  static NDCOPY_HOST_DEVICE void scale_and_store(const Params& p, const ScaledOffsets& at,
-                                                 Floats& values) {
-    for_each_coefficient(p.has_scale, at.scale, p.per_lane.scale, p.op.combination.alpha,
-                         [&](int i, float scale) { values[i] = times(values[i], scale); });
-    for_each_coefficient(p.has_bias, at.bias, p.per_lane.bias, p.op.combination.beta,
-                         [&](int i, float bias) { values[i] += bias; });
-    visit_kind(p.op.dst, [&](auto tag) {
-      using To = typename decltype(tag)::Type;
-      if constexpr (sizeof(To) == DstBytes && !exceeds_float<To> && !is_same<To, Bool8>) {
-        write_global(at.dst, converted<To>(values, p.op.saturate));
-      }
-    });
-  }
-
-  /// Calls `use(lane, coefficient)`, with one load for all lanes if they share their coefficient.
+  /// Calls `use(lane, coefficient)`. `shared` serves all lanes, unless the pack has a coefficient
+  /// of its own or each lane does.
   template <class Use>
-  static NDCOPY_HOST_DEVICE void for_each_coefficient(bool is_array, U64 address, U64 step,
-                                                      const Factor& otherwise, Use use) {
+  static NDCOPY_HOST_DEVICE void for_each_coefficient(float shared, bool has_own, U64 address,
+                                                      U64 step, Use use) {
     if (lanes > 1 && step != 0) {
       NDCOPY_UNROLL
       for (int i = 0; i < lanes; ++i, address += step) use(i, read<float>(global(address)));
       return;
     }
-    const auto shared = coefficient_at<float>(is_array, address, otherwise);
+    if (has_own) shared = read<float>(global(address));
     NDCOPY_UNROLL
     for (int i = 0; i < lanes; ++i) use(i, shared);
   }
 
-  template <class To>
-  static NDCOPY_HOST_DEVICE Lanes<To, lanes> converted(const Floats& values, bool saturates) {
-    Lanes<To, lanes> result;
-    NDCOPY_UNROLL
-    for (int i = 0; i < lanes; ++i)
-      result.lane[i] = convert_saturating_float8<To>(values[i], saturates);
-    if (!is_float8<To> && saturates) {
-      NDCOPY_UNROLL
-      for (int i = 0; i < lanes; ++i) result.lane[i] = without_infinity(result.lane[i]);
-    }
-    return result;
+  static NDCOPY_HOST_DEVICE void store(const ElementOp& op, U64 dst, const Floats& values) {
+    visit_kind(op.dst, [&](auto tag) {
+      using To = typename decltype(tag)::Type;
+      if constexpr (sizeof(To) == DstBytes && !exceeds_float<To> && !is_same<To, Bool8>) {
+        write_global(dst, narrowed<To>(values, op.saturate));
+      }
+    });
   }
 };
 

@@ -241,7 +241,7 @@ NDCOPY_STRUCT(StoreParams) {
   U8 bytes[store_capacity];
 };
 
-/// The number of threads that share one task of a batch.
+/// The number of threads that work together on a task of a batch. They are called a warp here.
 NDCOPY_CONSTANT(U32, task_threads, 32);
 /// The number of loads that a thread has in flight in a dense task. It can be higher than
 /// `loads_per_thread` because such a task needs no registers for addresses.
@@ -277,7 +277,9 @@ NDCOPY_STRUCT(BatchParams) {
   U64 src_origin;
   U64 tasks;
   U64 shapes;
-  U32 count;
+  U32 count;  // The number of tasks times `warps_per_task`.
+  /// The warps of a task take its rounds of loads in turn.
+  Divider warps_per_task;
 };
 
 /// The indices of one side of a gather or scatter.
@@ -316,10 +318,15 @@ NDCOPY_STRUCT(IndexedParams) {
   U32 count;
   U32 width;  // The bytes in each word of a move.
   /// The number of words in a unit. A unit has several narrow words, so that as many bytes are in
-  /// flight as with wide ones. They lie as many words apart as the first axis has indices, and the
-  /// last may be past the end of the row.
+  /// flight as with wide ones. They are spread evenly over a row, and the last may be past its end.
   U32 words;
-  U32 whole_units;    // The number of units in a row whose last word is within it.
+  U32 whole_units;  // The number of units in a row whose last word is within it.
+  /// A move's row is its first axis. That of a sum, whose words are elements, may be any but the
+  /// indexed one.
+  Divider below_row;  // The number of units from one place in a row to the next.
+  Divider row;        // The number of units in a row.
+  I64 dst_apart;      // The bytes from one word of a unit to the next.
+  I64 src_apart;
   Divider inner;      // The number of units from one position along the indexed axis to the next.
   Divider positions;  // The extent of the indexed axis, which is among `axes`.
   int rank;
@@ -351,6 +358,11 @@ NDCOPY_STRUCT(ScaledParams) {
   ScaledOffsets first;
   ScaledOffsets per_pack;  // The steps from one pack of a unit to the next.
   ScaledOffsets per_lane;  // The steps from one element of a destination pack to the next.
+  /// The steps from one unit of a thread to its next. The units lie along `shared_axis`, which the
+  /// threads count only as far as the second unit.
+  ScaledOffsets per_unit;
+  int shared_axis;
+  U32 shared_extent;  // The whole extent of that axis.
   U32 count;
   int rank;  // The rank is at least 1.
   /// Whether there are arrays, which hold aligned numbers of the type of the `Arithmetic`. Without

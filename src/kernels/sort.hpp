@@ -29,6 +29,12 @@ struct SortKernel {
  private:
   static constexpr U32 block_keys = 2 * sort_pairs_per_block;
 
+  /// An index that is out of range counts as the largest, so that its low bits match no place.
+  static NDCOPY_HOST_DEVICE U64 key_for(const IndexArray& indices, U32 position) {
+    const auto index = static_cast<U64>(index_at(indices, position));
+    return (index < static_cast<U64>(indices.limit) ? index : ~U64{0}) << position_bits | position;
+  }
+
   template <class Block, class Work>
   static NDCOPY_HOST_DEVICE void for_each_of(const Block& block, U32 count, Work work) {
     block.each_thread([&](U32 thread) {
@@ -45,9 +51,7 @@ struct SortKernel {
     const auto in_global = [&](U32 i) { return global(p.keys + U64{first + i} * sizeof(U64)); };
     for_each_of(block, count, [&](U32 i) {
       write(block.shared + i * sizeof(U64),
-            p.indices.width == 0
-                ? read<U64>(in_global(i))
-                : static_cast<U64>(index_at(p.indices, first + i)) << position_bits | (first + i));
+            p.indices.width == 0 ? read<U64>(in_global(i)) : key_for(p.indices, first + i));
     });
     // The lower key of a pair is never before the pair's own number.
     const U32 pairs = count < sort_pairs_per_block ? count : sort_pairs_per_block;

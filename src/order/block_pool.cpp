@@ -18,6 +18,10 @@ using Loan = PoolBlock::Loan;
 constexpr std::size_t quick_search_blocks = 8;
 /// This many busy blocks of a size keep a device fed, so more would only let the host run ahead.
 constexpr std::size_t backlog_blocks = 4;
+/// An event behind a whole device costs as much as a small copy. So the pool grows instead until
+/// this many lent blocks can share one, unless they have this many bytes.
+constexpr std::size_t lent_blocks_per_event = 16;
+constexpr std::size_t lent_bytes_per_event = 32 * mib;
 constexpr std::chrono::microseconds block_poll_interval{100};
 
 std::size_t round_up_to(std::size_t bytes, std::size_t step) {
@@ -51,7 +55,7 @@ PoolBlock& BlockPool::take(std::size_t bytes, const BlockUser& user) {
 
 PoolBlock& BlockPool::find_or_allocate(std::size_t bytes, const BlockUser& user) {
   if (PoolBlock* const block = reuse(bytes, user, Search::quick)) return *block;
-  record_device_events(user);
+  if (has_enough_lent_blocks()) record_device_events(user);
   for (;; std::this_thread::sleep_for(block_poll_interval)) {
     const bool waits = is_backlogged(bytes);
     if (PoolBlock* const block = reuse(bytes, user, Search::quick)) return *block;
@@ -217,22 +221,37 @@ void BlockPool::give_back(PoolBlock& block) noexcept {
   block.user = {};
 }
 
+bool BlockPool::reuses_lent_blocks() const {
+  return settings_.reuses_lent_blocks &&
+         gpu_->context.module().table->record_context_event != nullptr;
+}
+
+bool BlockPool::has_enough_lent_blocks() const {
+  const std::scoped_lock lock{mutex_};
+  if (lent_.empty()) return false;
+  std::size_t bytes = 0;
+  for (const PoolBlock& block : lent_) bytes += block.bytes;
+  return !reuses_lent_blocks() || lent_.size() >= lent_blocks_per_event ||
+         bytes >= std::min(lent_bytes_per_event, settings_.max_cached_bytes);
+}
+
 void BlockPool::record_device_events(const BlockUser& user) {
   if (user.info.capturing) return;
   std::unique_lock lock{mutex_};
   if (lent_.empty()) return;
-  const bool can_record =
-      settings_.reuses_lent_blocks && gpu_->context.module().table->record_context_event != nullptr;
+  const bool can_record = reuses_lent_blocks();
   // Recording may wait for a full queue, so the blocks leave the pool's lists for that time.
   Blocks blocks;
   blocks.swap(lent_);
   lock.unlock();
+  std::shared_ptr<const GpuEvent> end;
   for (PoolBlock& block : blocks) {
     if (block.loan != Loan::needs_device_event) continue;
     block.loan = Loan::needs_driver_release;
     try {
       if (!can_record) continue;
-      block.uses.add_whole_device(*gpu_);
+      if (!end) end = gpu_->in_flight.mark_whole_device();
+      block.uses.add_whole_device(*gpu_, end);
       block.loan = Loan::none;
     } catch (...) {  // NOLINT(bugprone-empty-catch): the block goes back to the driver instead
     }
@@ -290,7 +309,9 @@ std::size_t BlockPool::trim(std::size_t limit) {
   try {
     const std::scoped_lock lock{mutex_};
     // The driver protects a lent block from unknown work, as it does the memory of any buffer.
-    take_idle(lent_, 0);
+    const bool has_unusable = std::ranges::any_of(
+        lent_, [](const PoolBlock& block) { return block.loan == Loan::needs_driver_release; });
+    take_idle(lent_, has_unusable ? 0 : limit);
     std::for_each(by_size_.rbegin(), by_size_.rend(),
                   [&](auto& size) { take_idle(size.second.cached, limit); });
     std::erase_if(by_size_, [](const auto& size) { return size.second.blocks == 0; });

@@ -69,7 +69,11 @@ class BlockPool {
   PoolBlock* grow(std::size_t bytes, std::exception_ptr& shortage);
   /// Moves a block into `in_buffers_`. The caller holds the lock.
   PoolBlock* hand_out(Blocks& from, Blocks::iterator block);
-  /// Records an event behind all the device's work for each cached block that needs one.
+  /// The caller holds the lock, and the pool has a GPU.
+  [[nodiscard]] bool reuses_lent_blocks() const;
+  /// Returns whether it is time for `record_device_events`.
+  [[nodiscard]] bool has_enough_lent_blocks() const;
+  /// Records one event behind all the device's work, for the cached blocks that need it.
   void record_device_events(const BlockUser& user);
   /// Frees idle blocks until at most `limit` bytes are cached, and any that may not be used again.
   std::size_t trim(std::size_t limit);

@@ -43,7 +43,9 @@ void BlockUses::add(const BlockUser& user) {
   on_host_.push_back(user.host_mark);
 }
 
-void BlockUses::add_whole_device(Gpu& gpu) { gpu.in_flight.add_whole_device_use(resource_on(gpu)); }
+void BlockUses::add_whole_device(Gpu& gpu, const std::shared_ptr<const GpuEvent>& end) {
+  gpu.in_flight.add_whole_device_use(resource_on(gpu), end);
+}
 
 bool BlockUses::allow(const BlockUser& user, Polling polling) {
   const auto allows_on_host = [&](const HostQueue::Mark& mark) {

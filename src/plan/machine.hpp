@@ -145,7 +145,7 @@ struct LinkModel {
   /// Up to this size a second call costs an indexed copy more than short pieces waste.
   int64_t max_wasteful_list_bytes = 64 * kib;
 
-  int64_t staged_chunk_bytes = 32 * mib;
+  int64_t staged_chunk_bytes = 64 * mib;
   /// A ring that fits the packing cores' own caches slows DMA to two thirds, as each line must be
   /// taken from them. So the ring has `ring_slots` chunks of this size.
   int64_t packed_chunk_bytes = 4 * mib;
@@ -170,7 +170,7 @@ struct Machine {
   int64_t max_pitch = (int64_t{1} << 31) - 1;
   bool maps_host_memory = true;
   bool copies_device_boxes = true;
-  bool has_fill_kernel = true;
+  bool runs_cpp_kernels = true;
 
   HostModel host = {};
   GpuModel gpu = {};

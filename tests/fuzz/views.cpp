@@ -263,7 +263,8 @@ void plan_entries(Input& in, const detail::Problem& problem, const detail::Condi
   std::vector<detail::Member> members;
   members.reserve(entries.size());
   for (const detail::Entry& entry : entries) members.push_back({entry, problem.op.is_move(), {}});
-  detail::BatchTable tables[]{detail::BatchTable{max_run_bytes}, detail::BatchTable{max_run_bytes}};
+  detail::BatchTable tables[]{{max_run_bytes, std::ssize(entries)},
+                              {max_run_bytes, std::ssize(entries)}};
   const auto table_of = [&](detail::Side side) {
     return conditions.endpoint(side).memory == nd::Memory::device ? &tables[static_cast<int>(side)]
                                                                   : nullptr;

@@ -88,12 +88,14 @@ void Call::merge(Call&& other) {
   move_all(kept.arrays, other.kept.arrays);
   move_all(kept.tensors, other.kept.tensors);
   if (first_gpu_.is_host()) first_gpu_ = other.first_gpu_;
+  uses_host_ |= other.uses_host_;
   bytes_ += other.bytes_;
 }
 
 void Call::count(const Operand& operand) noexcept {
   bytes_ += static_cast<double>(operand.view.size() * operand.view.dtype().size());
   if (first_gpu_.is_host()) first_gpu_ = operand.device;
+  uses_host_ |= operand.device.is_host();
 }
 
 void Call::wait_for_earlier_copies() const {
@@ -189,7 +191,7 @@ Ref<Event> Call::queue(const Work& work) {
   }
   if (!was_refused) steps.attempt([&] { note_writes(torch); });
   const auto bytes = static_cast<std::int64_t>(std::min(bytes_, 0x1p62));
-  steps.attempt([&] { attend_to_pending(stream, *event, bytes); });
+  steps.attempt([&] { attend_to_pending(stream, *event, bytes, uses_host_); });
   steps.rethrow();
   return event;
 }

@@ -97,6 +97,7 @@ class Call {
   std::vector<std::pair<const Reader*, nd::Device>> asked_for_stream_;
   /// The device of the first array that is on a GPU, or else the host.
   nd::Device first_gpu_;
+  bool uses_host_ = false;
   /// The size of all the arrays. It is a `double` because broadcast views could overflow a sum.
   double bytes_ = 0;
 };

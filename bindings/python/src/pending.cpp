@@ -17,8 +17,10 @@ constexpr std::size_t calls_between_polls = 32;
 /// They are also polled after calls on this many bytes, which bounds the memory that is held for
 /// nothing. An H100 takes about as long to move these as Python takes to make a call.
 constexpr std::int64_t bytes_between_polls = std::int64_t{16} << 20;
-/// A call of that size gives its tensors to PyTorch's allocator at once if it has at most this
-/// many, as any call but a batch has. Each takes a few microseconds.
+/// A call gives its tensors to PyTorch's allocator at once if it has at most this many, as any call
+/// but a batch has. Each takes a few microseconds, so the call's work must be long enough to hide
+/// that: within a device it must have this many bytes, and otherwise `bytes_between_polls`.
+constexpr std::int64_t min_device_bytes_at_once = std::int64_t{64} << 20;
 constexpr std::size_t max_tensors_at_once = 4;
 constexpr std::size_t max_spare_events = 8 * calls_between_polls;
 
@@ -198,7 +200,8 @@ void add_pending(const Ref<Stream>& stream, const Ref<Event>& event) try {
   throw;
 }
 
-void attend_to_pending(const Ref<Stream>& stream, Event& event, std::int64_t bytes) {
+void attend_to_pending(const Ref<Stream>& stream, Event& event, std::int64_t bytes,
+                       bool uses_host) {
   PendingState& state = pending();
   if (state.is_exiting) {
     // The interpreter may not wait for pending work again, so the call itself does.
@@ -220,7 +223,8 @@ void attend_to_pending(const Ref<Stream>& stream, Event& event, std::int64_t byt
   list.bytes_since_poll = 0;
   release_passed(&*stream);
   hand_over_dropped_tensors(stream, calls + 1);
-  if (bytes >= bytes_between_polls && event.kept.tensors.size() <= max_tensors_at_once) {
+  if (bytes >= (uses_host ? bytes_between_polls : min_device_bytes_at_once) &&
+      event.kept.tensors.size() <= max_tensors_at_once) {
     hand_over(event.kept.tensors, *stream, Which::all);
   }
 }

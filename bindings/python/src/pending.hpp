@@ -20,7 +20,8 @@ nd::Event take_spare_event() noexcept;
 void add_pending(const Ref<Stream>& stream, const Ref<Event>& event);
 
 /// Follows `add_pending`: makes sure that the event will be polled, and releases arrays of earlier
-/// calls if it is time to. `bytes` is the size of the call's arrays. May run Python code.
-void attend_to_pending(const Ref<Stream>& stream, Event& event, std::int64_t bytes);
+/// calls if it is time to. `bytes` is the size of the call's arrays, and `uses_host` says whether
+/// one is on the host. May run Python code.
+void attend_to_pending(const Ref<Stream>& stream, Event& event, std::int64_t bytes, bool uses_host);
 
 }  // namespace core

@@ -43,7 +43,7 @@ def run_python(*arguments):
     """Runs a program that may crash or hang, and expects it to succeed in silence."""
     command = [sys.executable, "-X", "faulthandler", "-W", "ignore::DeprecationWarning", *arguments]
     done = subprocess.run(command, check=False, capture_output=True, text=True, timeout=240)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), f"{done.returncode}: {done.stderr}"
 
 
 def stays_pending(event):

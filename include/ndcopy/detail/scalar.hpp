@@ -123,11 +123,17 @@ NDCOPY_HOST_DEVICE float widen(Float8E5M2 value) {
   return widen(Float16{static_cast<U16>(value.bits << 8)});
 }
 
-/// The exponent's bias is 8 less than that of binary16, which the product makes up for.
 NDCOPY_HOST_DEVICE float widen(Float8E4M3FN value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 890
+  U32 pair;
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(U16{value.bits}));
+  return widen(Float16{static_cast<U16>(pair)});
+#else
+  // The exponent's bias is 8 less than that of binary16, which the product makes up for.
   const U32 magnitude = value.bits & 0x7fU;
   const U32 half = (value.bits & 0x80U) << 8 | (magnitude == 0x7fU ? 0x7e00U : magnitude << 7);
   return widen(Float16{static_cast<U16>(half)}) * 256;
+#endif
 }
 
 NDCOPY_HOST_DEVICE BFloat16 to_bfloat16(float value) {

@@ -99,7 +99,7 @@ void inspect_context(ContextInfo* info) {
            .knows_all_memory = false,
            .allocates_in_stream = has(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
            .reaches_pageable_memory = has(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS),
-           .has_fill_kernel = true,
+           .runs_cpp_kernels = true,
            .has_kernels_for_all_types = true};
   std::snprintf(info->pci_address, sizeof(info->pci_address), "%04x:%02x:%02x.0",
                 attribute_of(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),

@@ -21,11 +21,14 @@ struct CudaBlock {
 };
 
 /// The number of the kernel's blocks that are merged into one CUDA block when the launch's blocks
-/// are capped. The two kernels that do this need no barrier and few registers, and must saturate
+/// are capped. The kernels that do this need no barrier and few registers, and must saturate
 /// the link to the host from a few SMs.
 template <class Kernel>
 constexpr U32 merged_blocks =
-    is_same<Kernel, BatchKernel<BatchMover>> || is_same<Kernel, IndexedMoveKernel> ? 4 : 1;
+    is_same<Kernel, BatchKernel<BatchMover>> || is_same<Kernel, SmallBatchKernel<BatchMover>> ||
+            is_same<Kernel, IndexedMoveKernel>
+        ? 4
+        : 1;
 
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads* merged_blocks<Kernel>)

@@ -142,7 +142,7 @@ ContextInfo Context::inspect() const {
           .knows_all_memory = true,
           .allocates_in_stream = true,
           .reaches_pageable_memory = false,
-          .has_fill_kernel = false,
+          .runs_cpp_kernels = false,
           .has_kernels_for_all_types = false};
 }
 

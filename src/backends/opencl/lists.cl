@@ -28,7 +28,10 @@ INLINE void move_units(BUFFERS, uint width, const ulong* to, const ulong* from,
   EACH_THREAD(thread)                                                               \
   for (uint i = (BLOCK_INDEX * block_threads + thread) / task_threads; i < P.count; \
        i += BLOCK_COUNT * (block_threads / task_threads))
-#define TASK(i) ((global const BatchTask*)(table + P.tasks))[i]
+#define TASK(i) ((global const BatchTask*)(table + P.tasks))[(i) / P.warps_per_task.divisor]
+#define FIRST_UNIT(thread, i, n) \
+  ((i) % P.warps_per_task.divisor * task_threads * (n) + (thread) % task_threads)
+#define UNIT_STEP(n) (P.warps_per_task.divisor * task_threads * (n))
 #define SHAPE(task) ((global const BatchShape*)(table + P.shapes + (ulong)(task).shape * 8))
 #define AXES(shape) ((global const WalkAxis*)((shape) + 1))
 
@@ -36,8 +39,8 @@ KERNEL batch_moves(BUFFERS, PARAMS(BatchParams), global const uchar* table) {
   EACH_TASK(thread, number) {
     const BatchTask task = TASK(number);
     const bool dense = task.shape == dense_task_shape;
-    for (uint first = thread % task_threads; first < task.count;
-         first += task_threads * loads_per_thread) {
+    for (uint first = FIRST_UNIT(thread, number, loads_per_thread); first < task.count;
+         first += UNIT_STEP(loads_per_thread)) {
       uint index[loads_per_thread];
       ulong to[loads_per_thread];
       ulong from[loads_per_thread];
@@ -60,7 +63,7 @@ KERNEL batch_generic(BUFFERS, PARAMS(BatchParams), global const uchar* table) {
   EACH_TASK(thread, number) {
     const BatchTask task = TASK(number);
     const ElementOp op = SHAPE(task)->op;
-    for (uint unit = thread % task_threads; unit < task.count; unit += task_threads) {
+    for (uint unit = FIRST_UNIT(thread, number, 1); unit < task.count; unit += UNIT_STEP(1)) {
       uint index[1] = {task.first + unit};
       ulong to[1] = {task.dst + P.dst - P.dst_origin};
       ulong from[1] = {task.src + P.src - P.src_origin};

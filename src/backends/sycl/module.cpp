@@ -32,7 +32,7 @@ void inspect_context(Context& context, ContextInfo* info) {
            .knows_all_memory = false,
            .allocates_in_stream = true,
            .reaches_pageable_memory = false,
-           .has_fill_kernel = true,
+           .runs_cpp_kernels = true,
            .has_kernels_for_all_types = false};
 }
 

@@ -57,7 +57,7 @@ class TableInUse {
  public:
   TableInUse(const BatchState& state, const Queue& queue, bool blocking)
       : table_(state.tables.at(&queue.gpu)), stream_(queue.stream), blocking_(blocking) {
-    if (table_.resident) return;
+    if (table_.resident || table_.contents.fits_arguments(queue.gpu.machine())) return;
     upload_.emplace(queue, table_.contents.bytes(),
                     [&](std::byte* out) { table_.contents.write(out); });
   }
@@ -67,9 +67,10 @@ class TableInUse {
     if (table_.resident && !blocking_) table_.resident->note_use(stream_);
   }
 
-  [[nodiscard]] KernelLaunch launch_for(const TaskRange& range) const {
-    return table_.contents.launch_for(
-        range, upload_ ? upload_->on_device() : table_.resident->on_device());
+  BatchParams& describe_launch(const TaskRange& range, KernelLaunch& launch) const {
+    const uintptr_t uploaded = upload_ ? upload_->on_device() : 0;
+    return table_.contents.describe_launch(
+        range, table_.resident ? table_.resident->on_device() : uploaded, launch);
   }
 
  private:
@@ -101,12 +102,16 @@ class GroupJob : public Job {
     const TaskList& tasks = group_.work.tasks_of(call.array_side());
     const Queue runner = queue.with_default_sms(call.stage.max_sms);
     if (!chunks_) {
-      for (const TaskRange& range : tasks.ranges) runner.launch(table_on(queue).launch_for(range));
+      for (const TaskRange& range : tasks.ranges) {
+        KernelLaunch launch;
+        table_on(queue).describe_launch(range, launch);
+        runner.launch(launch);
+      }
       return;
     }
     const auto launch_on_scratch = [&](const TaskRange& range) {
-      KernelLaunch launch = table_on(queue).launch_for(range);
-      BatchParams& p = launch.params.batch;
+      KernelLaunch launch;
+      BatchParams& p = table_on(queue).describe_launch(range, launch);
       const bool packs = call.array_side() == Side::src;
       (packs ? p.dst : p.src) = (packs ? call.dst : call.src).base_on_device;
       (packs ? p.dst_origin : p.src_origin) = static_cast<U64>(chunks().origin(call.chunk));

@@ -73,7 +73,8 @@ class BatchSorter {
   void make_groups() {
     const auto table_of = [&](const Gpu* gpu) {
       return gpu == nullptr ? nullptr
-                            : &state_.tables.try_emplace(gpu, total_bytes_).first->second.contents;
+                            : &state_.tables.try_emplace(gpu, total_bytes_, std::ssize(entries_))
+                                   .first->second.contents;
     };
     for (Members& members : groups_) {
       BatchState::Group& group = state_.groups.emplace_back();
@@ -233,7 +234,7 @@ void BatchState::make_resident() {
   std::ignore = scaled_calls({});  // A plan refuses at once what each of its runs would.
   for (Gpu* const gpu : gpus) {
     const auto found = tables.find(gpu);
-    if (found == tables.end()) continue;
+    if (found == tables.end() || found->second.contents.fits_arguments(gpu->machine())) continue;
     Table& table = found->second;
     std::vector<std::byte> image(static_cast<std::size_t>(table.contents.bytes()));
     table.contents.write(image.data());
@@ -261,7 +262,10 @@ Explanation BatchState::explain() const {
   }
   for (const SharedScaledCall& call : scaled_calls({}))
     add_later_work(detail::explain(*call), 1, out);
-  for (const auto& [gpu, table] : tables) out.device_scratch_bytes += table.contents.bytes();
+  for (const auto& [gpu, table] : tables) {
+    if (!table.contents.fits_arguments(gpu->machine()))
+      out.device_scratch_bytes += table.contents.bytes();
+  }
   return out;
 }
 

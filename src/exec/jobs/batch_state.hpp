@@ -37,10 +37,11 @@ struct BatchState {
     Placement placement;
   };
   struct Table {
-    explicit Table(int64_t total_bytes) : contents(total_bytes) {}
+    Table(int64_t total_bytes, int64_t entries) : contents(total_bytes, entries) {}
 
     BatchTable contents;
-    /// A plan keeps its table on the device. Without this lease, each run uploads it.
+    /// A plan keeps its table on the device. Without this lease, each run uploads it, or
+    /// passes it in the arguments of its launches.
     std::unique_ptr<ScratchPool::ResidentLease> resident;
   };
 

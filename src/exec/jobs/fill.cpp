@@ -68,7 +68,7 @@ void fill_on_device(const Layout& bytes, std::span<const std::byte> element,
                     const Conditions& conditions, const Queue& queue) {
   const uintptr_t dst = conditions.dst.base;
   const std::optional<ShortPattern> pattern = short_pattern_of(element, bytes, dst);
-  if (!pattern || !conditions.machine->has_fill_kernel) {
+  if (!pattern || !conditions.machine->runs_cpp_kernels) {
     return copy_from_pattern(bytes, element, conditions, queue);
   }
   const Context& context = queue.gpu.context;

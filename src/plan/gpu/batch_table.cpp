@@ -9,15 +9,16 @@
 namespace ndcopy::detail {
 namespace {
 
-/// A task is one round of loads, until there would be more than this many: some tens for each warp
-/// of a large GPU, which leaves little of it idle at the end.
-constexpr int64_t usual_max_tasks = int64_t{1} << 18;
-constexpr int64_t dense_task_units = int64_t{task_threads} * dense_loads_per_thread;
-constexpr int64_t strided_task_units = int64_t{task_threads} * loads_per_thread;
-/// A round of narrow units has so few bytes that its table would cost more than its copy. Past this
-/// many tasks, which give each SM of a large GPU 16 warps, such tasks grow to the size of dense
-/// ones.
-constexpr int64_t max_short_tasks = 2048;
+/// A warp does one round of loads, until there would be more than this many warps: some tens for
+/// each that a large GPU holds, which leaves little of it idle at the end.
+constexpr int64_t usual_max_warps = int64_t{1} << 18;
+constexpr int64_t dense_round_units = int64_t{task_threads} * dense_loads_per_thread;
+constexpr int64_t strided_round_units = int64_t{task_threads} * loads_per_thread;
+/// A round of narrow units has so few bytes that fetching its task costs more than its copy. Past
+/// this many warps, which give each SM of a large GPU 16, each takes as much as of a dense task.
+constexpr int64_t max_short_warps = 2048;
+/// All tasks of a launch get the warps of the largest, but at most this many times the mean.
+constexpr int64_t max_warps_over_mean = 4;
 constexpr int64_t max_task_units = int64_t{1} << 24;
 
 }  // namespace
@@ -28,17 +29,17 @@ void TaskList::for_each_range(std::size_t first, std::size_t last,
   const std::size_t end = first_tasks[last];
   for (auto next = std::ranges::upper_bound(ranges, begin, {}, &TaskRange::end);
        next != ranges.end() && next->first < end; ++next) {
-    launch({std::max(next->first, begin), std::min(next->end, end), next->is_move, next->buffers});
+    launch({std::max(next->first, begin), std::min(next->end, end), next->is_move, next->buffers,
+            next->warps_per_task});
   }
 }
 
-BatchTable::BatchTable(int64_t total_bytes)
-    : min_task_bytes_(
-          std::max(total_bytes / usual_max_tasks,
-                   std::min(total_bytes / max_short_tasks, dense_task_units * vector_bytes))) {
-  // Dense entries need this many tasks at least, and growing the table would copy it many times.
-  tasks_.reserve(static_cast<std::size_t>(
-      std::min(total_bytes / (dense_task_units * vector_bytes), usual_max_tasks)));
+BatchTable::BatchTable(int64_t total_bytes, int64_t entries)
+    : min_warp_bytes_(
+          std::max(total_bytes / usual_max_warps,
+                   std::min(total_bytes / max_short_warps, dense_round_units * vector_bytes))),
+      min_task_bytes_(std::max(min_warp_bytes_, ceil_div(total_bytes, entries))) {
+  tasks_.reserve(static_cast<std::size_t>(entries));
 }
 
 U32 BatchTable::describe(const Layout& units, const ElementOp& op) {
@@ -73,13 +74,20 @@ const BatchTable::TaskShape& BatchTable::task_shape_of(const Shapes& shapes, con
     if (is_new) known->second = describe(units, problem.op);
     shape = known->second;
   }
+  const auto units_in = [&](int64_t bytes, int64_t multiple) {
+    return round_up(std::clamp<int64_t>(ceil_div(bytes, units.dst_size), 1, max_task_units),
+                    multiple);
+  };
+  const int64_t per_warp =
+      units_in(min_warp_bytes_, dense ? dense_round_units : strided_round_units);
+  const int64_t per_task = units_in(min_task_bytes_, per_warp);
   last_key_ = key;
   return last_ = {.dst_offset = units.dst_offset,
                   .src_offset = units.src_offset,
                   .units = units.count(),
-                  .units_per_task = round_up(
-                      std::clamp<int64_t>(min_task_bytes_ / units.dst_size, 1, max_task_units),
-                      dense ? dense_task_units : strided_task_units),
+                  .units_per_task = per_task,
+                  .warps = ceil_div(units.count(), per_warp),
+                  .warps_per_task = ceil_div(std::min(units.count(), per_task), per_warp),
                   .shape = shape,
                   .is_move = is_move};
 }
@@ -93,6 +101,7 @@ void BatchTable::add(const Shapes& shapes, const Entry& entry, Buffers buffers, 
   if (list.ranges.empty() || list.ranges.back().is_move != how.is_move ||
       list.ranges.back().buffers != buffers) {
     list.ranges.push_back({tasks_.size(), tasks_.size(), how.is_move, buffers});
+    range_warps_ = most_task_warps_ = 0;
   }
   for (int64_t first = 0; first < how.units; first += how.units_per_task) {
     const int64_t skipped = dense ? first * vector_bytes : 0;
@@ -107,7 +116,15 @@ void BatchTable::add(const Shapes& shapes, const Entry& entry, Buffers buffers, 
   if (tasks_.size() > max_launch_elements / task_threads || words_.size() > max_launch_elements) {
     fail(ErrorCode::overflow, "the batch needs a table of more than {} B; split it", bytes());
   }
-  list.ranges.back().end = tasks_.size();
+  TaskRange& range = list.ranges.back();
+  range.end = tasks_.size();
+  range_warps_ += how.warps;
+  most_task_warps_ = std::max(most_task_warps_, how.warps_per_task);
+  const auto tasks = static_cast<int64_t>(range.end - range.first);
+  range.warps_per_task =
+      static_cast<U32>(most_task_warps_ * tasks <= max_warps_over_mean * range_warps_
+                           ? most_task_warps_
+                           : max_warps_over_mean * range_warps_ / tasks);
   list.first_tasks.push_back(tasks_.size());
 }
 
@@ -116,20 +133,27 @@ void BatchTable::write(std::byte* out) const {
                     std::ranges::copy(std::as_bytes(std::span{tasks_}), out).out);
 }
 
-KernelLaunch BatchTable::launch_for(const TaskRange& range, uintptr_t address) const {
-  const auto count = static_cast<U32>(range.end - range.first);
-  KernelLaunch launch;
-  launch.id = {range.is_move ? Family::batch_moves : Family::batch_generic, OpId::generic};
+BatchParams& BatchTable::describe_launch(const TaskRange& range, uintptr_t address,
+                                         KernelLaunch& launch) const {
+  const auto count = static_cast<U32>(range.end - range.first) * range.warps_per_task;
   launch.blocks = static_cast<U32>(ceil_div(count, block_threads / task_threads));
   launch.shared_bytes = 0;
-  launch.params.batch = {.dst = range.buffers.dst,
-                         .src = range.buffers.src,
-                         .dst_origin = range.buffers.dst,
-                         .src_origin = range.buffers.src,
-                         .tasks = address + range.first * sizeof(BatchTask),
-                         .shapes = address + task_bytes(),
-                         .count = count};
-  return launch;
+  const BatchParams params{.dst = range.buffers.dst,
+                           .src = range.buffers.src,
+                           .dst_origin = range.buffers.dst,
+                           .src_origin = range.buffers.src,
+                           .tasks = address + range.first * sizeof(BatchTask),
+                           .shapes = address + task_bytes(),
+                           .count = count,
+                           .warps_per_task = Divider::of(range.warps_per_task)};
+  if (address != 0) {
+    launch.id = {range.is_move ? Family::batch_moves : Family::batch_generic, OpId::generic};
+    return launch.params.batch = params;
+  }
+  launch.id = {range.is_move ? Family::small_batch_moves : Family::small_batch_generic,
+               OpId::generic};
+  write(reinterpret_cast<std::byte*>(launch.params.small_batch.table));
+  return launch.params.small_batch.batch = params;
 }
 
 }  // namespace ndcopy::detail

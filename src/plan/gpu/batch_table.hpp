@@ -1,10 +1,12 @@
-// Builds the table of tasks that a device's batch kernels work through, one task for each warp.
+// Builds the table of tasks that a device's batch kernels work through. A task has about the size
+// of the batch's mean entry, and is shared by as many warps as that size needs.
 #pragma once
 
 #include <unordered_map>
 
 #include "kernels/params.hpp"
 #include "layout/entries.hpp"
+#include "plan/machine.hpp"
 #include "support/function_ref.hpp"
 
 namespace ndcopy::detail {
@@ -24,6 +26,7 @@ struct TaskRange {
   std::size_t end;
   bool is_move;
   Buffers buffers;
+  U32 warps_per_task = 1;
 };
 
 /// Where some entries are in a table.
@@ -40,8 +43,8 @@ struct TaskList {
 /// All that one device's kernels need to know of a batch.
 class BatchTable {
  public:
-  /// Tasks grow with `total_bytes`, so that the table does not.
-  explicit BatchTable(int64_t total_bytes);
+  /// Takes the size of the whole batch, which has at least one entry.
+  BatchTable(int64_t total_bytes, int64_t entries);
 
   /// Appends an entry to the list that was appended to last, or to a new one. A warp's threads will
   /// follow the memory of `order`.
@@ -50,8 +53,15 @@ class BatchTable {
   [[nodiscard]] int64_t bytes() const { return task_bytes() + std::ssize(words_) * 8; }
   void write(std::byte* out) const;
 
-  /// For the table at `address`. The caller may give one side a new `dst` or `src`, and origin.
-  [[nodiscard]] KernelLaunch launch_for(const TaskRange& range, uintptr_t address) const;
+  /// Whether each launch can bring the table along in its arguments.
+  [[nodiscard]] bool fits_arguments(const Machine& machine) const {
+    return machine.runs_cpp_kernels && bytes() <= int64_t{sizeof(SmallBatchParams::table)};
+  }
+
+  /// Describes the launch for the table at `address`, or for one in the arguments if that is 0.
+  /// Returns its parameters, in which the caller may give one side a new address and origin.
+  BatchParams& describe_launch(const TaskRange& range, uintptr_t address,
+                               KernelLaunch& launch) const;
 
  private:
   [[nodiscard]] int64_t task_bytes() const {
@@ -64,6 +74,8 @@ class BatchTable {
     int64_t src_offset;
     int64_t units;
     int64_t units_per_task;
+    int64_t warps;  // The number that one entry can use.
+    int64_t warps_per_task;
     U32 shape;  // As in `BatchTask`.
     bool is_move;
   };
@@ -71,7 +83,11 @@ class BatchTable {
   const TaskShape& task_shape_of(const Shapes& shapes, const Entry& entry, Side order);
   U32 describe(const Layout& units, const ElementOp& op);
 
+  int64_t min_warp_bytes_;
   int64_t min_task_bytes_;
+  /// The warps that the tasks of the latest range could use: all of them, and the largest.
+  int64_t range_warps_ = 0;
+  int64_t most_task_warps_ = 0;
   std::vector<BatchTask> tasks_;
   std::vector<U64> words_;                   // Of the shapes.
   std::unordered_map<uint64_t, U32> known_;  // By shape, width and order.

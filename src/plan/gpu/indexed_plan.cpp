@@ -13,6 +13,44 @@ namespace {
 /// In a shorter row, the words of neighbouring threads would not fill a sector together.
 constexpr int64_t min_spread_words = 32;
 
+/// A smaller sum has too few elements to keep a GPU busy if a thread takes several.
+constexpr int64_t min_spread_sum_elements = int64_t{1} << 18;
+
+/// Returns the number of indices in the axes before the one numbered `end`.
+int64_t count_below(const Layout& layout, int end) {
+  int64_t count = 1;
+  for (const Axis& a : layout.axes().first(end)) count *= a.extent;
+  return count;
+}
+
+/// Gives each unit `words` elements along one axis, which shrinks to the number of its units.
+void spread_units(Layout& layout, int axis, U32 words, IndexedParams& p) {
+  Axis& row = layout.axis[axis];
+  const int64_t units = ceil_div(row.extent, words);
+  p.words = words;
+  p.whole_units = static_cast<U32>(row.extent - (words - 1) * units);
+  p.below_row = Divider::of(static_cast<U32>(count_below(layout, axis)));
+  p.row = Divider::of(static_cast<U32>(units));
+  p.dst_apart = units * row.dst;
+  p.src_apart = units * row.src;
+  row.extent = units;
+}
+
+/// A sum's units lie along the longest axis but the indexed one, if that is long enough for only
+/// the last word of a unit to be past its end.
+void spread_sum(Layout& layout, int along, IndexedParams& p) {
+  int longest = along;
+  for (int k = 0; k < layout.rank; ++k) {
+    if (k != along && (longest == along || layout.axis[k].extent > layout.axis[longest].extent))
+      longest = k;
+  }
+  const U32 words = summed_words_per_unit(layout.dst_size);
+  const bool pays =
+      longest != along && layout.count() >= min_spread_sum_elements &&
+      layout.axis[longest].extent >= std::max<int64_t>(words * words, min_spread_words);
+  spread_units(layout, longest, pays ? words : 1, p);
+}
+
 /// Whether `Family::indexed_sums` can do the copy between these bases.
 bool has_sum_kernel(const Indexed& copy, const GpuModel& gpu, uintptr_t dst, uintptr_t src) {
   const ElementOp& op = copy.row.op;
@@ -67,14 +105,15 @@ void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintp
   const int64_t width = is_move ? alignment_of(strides, move_width(copy.row.layout, dst, src)) : 1;
   copy.row.layout = widened(copy.row.layout, width);
   auto [layout, along] = in_order_of(copy, Side::dst);
-  const int64_t row = along > 0 ? layout.row_length() : 1;
-  const U32 words =
-      is_move && width < vector_bytes && row >= min_spread_words ? narrow_words_per_unit(width) : 1;
-  if (words > 1) layout.axis[0].extent = ceil_div(row, words);
-  int64_t inner = 1;
-  for (const Axis& a : layout.axes().first(along)) inner *= a.extent;
-
+  const bool is_sum = has_sum_kernel(copy, gpu, dst, src);
   IndexedParams& p = kernel.params.indexed;
+  if (is_sum) {
+    spread_sum(layout, along, p);
+  } else {
+    const bool has_narrow_rows =
+        is_move && width < vector_bytes && along > 0 && layout.row_length() >= min_spread_words;
+    spread_units(layout, 0, has_narrow_rows ? narrow_words_per_unit(width) : 1, p);
+  }
   p.pairs = pairs.address;
   p.units_per_pair = Divider::of(static_cast<U32>(layout.count()));
   layout.push({pairs.count, 0, 0});
@@ -83,16 +122,14 @@ void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintp
   p.src_step = copy.along.src;
   p.count = static_cast<U32>(layout.count());
   p.width = static_cast<U32>(width);
-  p.words = words;
-  p.whole_units = static_cast<U32>(row - (words - 1) * ceil_div(row, words));
-  p.inner = Divider::of(static_cast<U32>(inner));
+  p.inner = Divider::of(static_cast<U32>(count_below(layout, along)));
   p.positions = Divider::of(static_cast<U32>(copy.along.extent));
   p.rank = describe_walk(layout.axes(), p.axes);
   p.dst_indices = {0, 0, copy.dst.limit, copy.dst.stride, 0, copy.dst.skips_negative};
   p.src_indices = {0, 0, copy.src.limit, copy.src.stride, 0, copy.src.skips_negative};
   p.op = copy.row.op;
   kernel.id = {is_move ? Family::indexed_moves : Family::indexed_generic, OpId::generic};
-  if (has_sum_kernel(copy, gpu, dst, src)) kernel.id.family = Family::indexed_sums;
+  if (is_sum) kernel.id.family = Family::indexed_sums;
   kernel.blocks = static_cast<U32>(
       ceil_div(p.count, int64_t{block_threads} * (is_move ? loads_per_thread : 1)));
   kernel.shared_bytes = 0;

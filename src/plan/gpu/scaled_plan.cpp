@@ -90,6 +90,21 @@ std::optional<Units> in_packs(Units units, int64_t lanes, const Layout& arrays) 
   return units;
 }
 
+/// Gives each thread several units along one axis, which shrinks to the number of its threads. The
+/// slowest axis that leaves few threads short of units serves best, and failing that the longest.
+void share_axis(std::vector<CountedAxis>& axes, int64_t per_thread, ScaledParams& p) {
+  const auto divides_well = [&](const CountedAxis& a) {
+    return round_up(a.extent, per_thread) * 8 <= a.extent * 9;
+  };
+  const auto found = std::find_if(axes.rbegin(), axes.rend(), divides_well);
+  CountedAxis& axis =
+      found != axes.rend() ? *found : *std::ranges::max_element(axes, {}, &CountedAxis::extent);
+  p.shared_axis = static_cast<int>(&axis - axes.data());
+  p.shared_extent = static_cast<U32>(axis.extent);
+  axis.extent = ceil_div(axis.extent, per_thread);
+  p.per_unit = axis.in_groups_of(axis.extent).strides;
+}
+
 }  // namespace
 
 Choice plan_scaled_kernel(Scaled copy, const GpuModel& gpu, const ScaledOffsets& bases,
@@ -118,17 +133,16 @@ Choice plan_scaled_kernel(Scaled copy, const GpuModel& gpu, const ScaledOffsets&
   p.has_scale = copy.readers[0].has_value();
   p.has_bias = copy.readers[1].has_value();
   p.op = copy.op;
+  std::erase_if(units.axes, [](const CountedAxis& a) { return a.extent == 1; });
+  if (units.axes.empty()) units.axes.push_back({1, {}});
+  share_axis(units.axes, is_generic ? 1 : scaled_units_per_thread(units.packs), p);
   p.count = 1;
   p.rank = 0;
-  p.axes[0] = {Divider::of(1), {}};
   for (const CountedAxis& a : units.axes) {
-    if (a.extent == 1) continue;
     p.axes[p.rank++] = {Divider::of(static_cast<U32>(a.extent)), a.strides};
     p.count *= static_cast<U32>(a.extent);
   }
-  p.rank = std::max(p.rank, 1);
-  const int64_t per_thread = is_generic ? 1 : scaled_units_per_thread(units.packs);
-  launch.blocks = static_cast<U32>(ceil_div(p.count, block_threads * per_thread));
+  launch.blocks = static_cast<U32>(ceil_div(p.count, block_threads));
   launch.shared_bytes = 0;
   if (is_generic) {
     launch.id = {Family::scaled_generic, OpId::generic};

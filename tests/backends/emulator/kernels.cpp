@@ -1,6 +1,7 @@
 #include <cfenv>
 #include <cstring>
 #include <memory>
+#include <span>
 
 #include "emulator/state.hpp"
 #include "kernels/catalog.hpp"
@@ -21,6 +22,15 @@ struct LoopBlock {
   }
   static void barrier() {}
 };
+
+std::vector<U64> addresses_of(const BatchParams& p, const U8* tasks) {
+  std::vector<U64> all;
+  for (const BatchTask& task :
+       std::span{reinterpret_cast<const BatchTask*>(tasks), p.count / p.warps_per_task.divisor}) {
+    all.insert(all.end(), {p.dst + (task.dst - p.dst_origin), p.src + (task.src - p.src_origin)});
+  }
+  return all;
+}
 
 }  // namespace
 
@@ -58,15 +68,14 @@ std::vector<U64> addresses_of(const KernelLaunch& launch) {
       if (p.scaled.has_bias) all.push_back(p.scaled.first.bias);
       return all;
     }
+    case Family::small_batch_moves:
+    case Family::small_batch_generic:
+      return addresses_of(p.small_batch.batch, p.small_batch.table + p.small_batch.batch.tasks);
     case Family::batch_moves:
     case Family::batch_generic: break;
   }
-  std::vector<U64> all{p.batch.tasks};
-  for (U32 i = 0; i < p.batch.count; ++i) {
-    const BatchTask& task = reinterpret_cast<const BatchTask*>(p.batch.tasks)[i];
-    all.push_back(p.batch.dst + (task.dst - p.batch.dst_origin));
-    all.push_back(p.batch.src + (task.src - p.batch.src_origin));
-  }
+  std::vector<U64> all = addresses_of(p.batch, global(p.batch.tasks));
+  all.push_back(p.batch.tasks);
   return all;
 }
 

@@ -230,7 +230,7 @@ void inspect_context(Context& context, ContextInfo* info) {
            .knows_all_memory = false,
            .allocates_in_stream = true,
            .reaches_pageable_memory = reaches_pageable_memory(),
-           .has_fill_kernel = true,
+           .runs_cpp_kernels = true,
            .has_kernels_for_all_types = true,
            .pci_address = "emulated"};
 }

@@ -100,8 +100,12 @@ std::string describe_parameters(const KernelLaunch& launch) {
     case Family::tiles: return describe_tiles(p.tiles);
     case Family::batch_moves:
     case Family::batch_generic:
-      return fmt::format("{} tasks at {}, origins {} {}", p.batch.count, name_of(p.batch.tasks),
-                         p.batch.dst_origin, p.batch.src_origin);
+      return fmt::format("{} warps on tasks at {}, origins {} {}", p.batch.count,
+                         name_of(p.batch.tasks), p.batch.dst_origin, p.batch.src_origin);
+    case Family::small_batch_moves:
+    case Family::small_batch_generic:
+      return fmt::format("{} warps, origins {} {}", p.small_batch.batch.count,
+                         p.small_batch.batch.dst_origin, p.small_batch.batch.src_origin);
     case Family::indexed_moves:
     case Family::indexed_sums:
     case Family::indexed_generic:
@@ -207,7 +211,7 @@ void add_devices_and_memory(BackendTable& table) {
              .knows_all_memory = true,
              .allocates_in_stream = true,
              .reaches_pageable_memory = false,
-             .has_fill_kernel = index_of(context) != isolated_device,
+             .runs_cpp_kernels = index_of(context) != isolated_device,
              .has_kernels_for_all_types = index_of(context) != isolated_device};
     return Result::ok;
   };
