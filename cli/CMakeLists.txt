@@ -14,7 +14,7 @@ add_library(ndcopy_workload STATIC
 target_include_directories(ndcopy_workload PUBLIC .)
 target_link_libraries(ndcopy_workload PUBLIC ndcopy::ndcopy fmt::fmt Threads::Threads PRIVATE Iconv::Iconv)
 
-add_executable(ndcopy_cli bench.cpp inspect.cpp main.cpp timing.cpp verify.cpp)
+add_executable(ndcopy_cli bench.cpp given_copy.cpp inspect.cpp main.cpp timing.cpp verify.cpp)
 target_link_libraries(ndcopy_cli PRIVATE ndcopy_workload CLI11::CLI11)
 # Parsing arguments needs no speed, and CLI11 takes long to optimise.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")

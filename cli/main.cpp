@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "commands.hpp"
+#include "given_copy.hpp"
 #include "workload/random.hpp"
 #include "workload/table.hpp"
 
@@ -18,6 +19,7 @@ struct Arguments {
   std::string device;
   std::vector<std::string> tables;
   std::vector<std::string> rows;
+  GivenCopy given;
   BenchSettings bench;
   std::optional<double> alpha;
   std::optional<double> beta;
@@ -31,6 +33,8 @@ std::vector<Workload> gather_workloads(const Arguments& arguments, nd::Device de
     for (Workload& w : workload::read_table(table, device.is_host()))
       workloads.push_back(std::move(w));
   }
+  if (!arguments.given.shape.empty())
+    workloads.push_back(workload_of(arguments.given, device.is_host()));
   workload::Dice dice{arguments.seed};
   for (int i = 0; i < arguments.random; ++i) {
     workloads.push_back(
@@ -38,7 +42,7 @@ std::vector<Workload> gather_workloads(const Arguments& arguments, nd::Device de
                               device.is_host() ? nd::Memory::pageable : nd::Memory::device));
   }
   if (workloads.empty())
-    throw std::invalid_argument{"nothing to run; name a table, or use --random N"};
+    throw std::invalid_argument{"nothing to run; name a table, or use --shape or --random"};
   if (arguments.alpha || arguments.beta) {
     for (Workload& w : workloads) {
       w.alpha = arguments.alpha.value_or(1);
@@ -64,6 +68,34 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, Argu
   return command;
 }
 
+/// Returns the option on which the others of a given copy depend.
+CLI::Option* add_copy_options(CLI::App& command, GivenCopy& given) {
+  const auto add_list = [&](const std::string& name, std::vector<std::int64_t>& list,
+                            const std::string& help) {
+    return command.add_option(name, list, help)->delimiter(',')->allow_extra_args(false);
+  };
+  CLI::Option* const shape = add_list(
+      "--shape", given.shape, "Describe one copy instead, by its source's extents: 256,256,3");
+  add_list("--permute", given.permutation,
+           "Axis k of the destination is this list's k-th of the source")
+      ->needs(shape);
+  const auto add_side = [&](const std::string& prefix, GivenCopy::Side& side,
+                            const std::string& usual_dtype) {
+    add_list(prefix + "strides", side.strides, "In elements (default: dense and row-major)")
+        ->needs(shape);
+    command
+        .add_option(prefix + "dtype", side.dtype,
+                    "u8, bf16, f64, ... (default: " + usual_dtype + ")")
+        ->needs(shape);
+    command.add_option(prefix + "space", side.space, "Where the array is (default: device)")
+        ->check(CLI::IsMember({"host", "pinned", "device"}))
+        ->needs(shape);
+  };
+  add_side("--src-", given.src, "f32");
+  add_side("--dst-", given.dst, "the source's");
+  return shape;
+}
+
 CLI::App* add_table_command(CLI::App& app, const char* name, const char* purpose,
                             Arguments& arguments) {
   CLI::App* const command = add_command(app, name, purpose, arguments);
@@ -77,6 +109,7 @@ CLI::App* add_table_command(CLI::App& app, const char* name, const char* purpose
           ->check(CLI::Range(1, 1'000'000))
           ->excludes(tables);
   command->add_option("--seed", arguments.seed, "The seed of --random (default: 1)")->needs(random);
+  add_copy_options(*command, arguments.given)->excludes(tables, random);
   command->add_option("--alpha", arguments.alpha,
                       "Make each row dst = alpha * src + beta * dst (default: 1)");
   command->add_option("--beta", arguments.beta, "See --alpha (default: 0)");

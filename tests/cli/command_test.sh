@@ -41,4 +41,13 @@ expect 0 '^\{"name": "a \\u0022b\\u0022", "group": "mine", .*"route": "mapped", 
   bench "$work/good.tsv" --json --async --device emulator
 expect 1 'FAILED lossy' bench "$work/refused.tsv"
 expect 2 'threads' bench "$work/good.tsv" --threads 0
+expect 0 '^layout: +elements of 2 B from 1 B, 35 \(dst \+2, src \+3\), 3 \(dst \+70, src \+1\)$' \
+  explain --shape 5,7,3 --permute 2,0,1 --src-dtype u8 --dst-dtype bf16 --device host
+expect 0 '^route: +packed' explain --shape 2000,1000 --src-space host --permute 1,0 --device emulator
+expect 0 '^1 passed, 0 failed$' verify --shape 30,20 --src-strides=-25,1 --dst-strides 1,31 --dst-space pinned --device emulator
+expect 0 '^copy +tiles' bench --shape 300,200 --permute 1,0 --device host
+expect 2 '1 strides for 2 extents' explain --shape 3,2 --dst-strides 1
+expect 2 'axis|permutation' explain --shape 3,2 --permute 0,0
+expect 2 'requires --shape' explain --permute 1,0
+expect 2 'excludes' explain "$edges" --shape 3
 expect 0 '^layout: ' explain --random 3 --seed 7 --device host
