@@ -3,6 +3,7 @@
 #include <ndcopy/batch.h>
 #include <ndcopy/field.h>
 #include <ndcopy/gather.h>
+#include <ndcopy/indexed_plan.h>
 
 #include <algorithm>
 #include <array>
@@ -110,7 +111,7 @@ class Caller : Arguments {
     constexpr std::array calls{&Caller::make_view, &Caller::change_view, &Caller::spoil_view,
                                &Caller::copy,      &Caller::fill,        &Caller::plan,
                                &Caller::batch,     &Caller::pick,        &Caller::use_buffer,
-                               &Caller::use_field, &Caller::read_names};
+                               &Caller::use_field, &Caller::read_names,  &Caller::pick_pairs};
     for (int count = 0; count < max_calls && !in_.is_spent(); ++count) {
       before_ = snapshot();
       choose_nulls();
@@ -122,7 +123,13 @@ class Caller : Arguments {
   ndcopy_view& take_view() { return views_[in_.below(static_cast<int>(views_.size()))]; }
   const Room& take_room() { return rooms()[in_.one_in(2) ? in_.below(4) : 0]; }
   ndcopy_stream* take_stream() { return in_.one_in(4) ? rooms()[in_.below(4)].stream : nullptr; }
-  ndcopy_dtype take_dtype() { return in_.one_in(8) ? in_.number() : 1 + in_.below(15); }
+  ndcopy_dtype take_dtype() { return in_.one_in(8) ? in_.number() : 1 + in_.below(17); }
+
+  const ndcopy_view* take_coefficient() {
+    if (!in_.one_in(3)) return nullptr;
+    const ndcopy_view& view = take_view();
+    return elements_of(view).is_safe && view.struct_size <= sizeof(view) ? &view : nullptr;
+  }
 
   Sized<ndcopy_options> take_options() {
     ndcopy_options options{};
@@ -138,6 +145,11 @@ class Caller : Arguments {
     factor_ = {static_cast<double>(in_.number()) / 2, static_cast<double>(in_.one_in(4))};
     options.alpha = in_.one_in(2) ? &factor_ : nullptr;
     options.beta = in_.one_in(2) ? &factor_ : nullptr;
+    options.any_order = in_.below(2);
+    options.skip_negative = in_.below(2);
+    options.saturate = in_.below(2);
+    options.scale = take_coefficient();
+    options.bias = take_coefficient();
     return Sized{options};
   }
 
@@ -325,7 +337,41 @@ class Caller : Arguments {
     const ndcopy_status status =
         sort == 2 ? call(ndcopy_copy_indexed, picks.get(), picks.get())
                   : call(sort == 0 ? ndcopy_gather : ndcopy_scatter_async, picks.get());
-    // Indices on a device are found wrong only once the rest is copied.
+    judge_picks(status, stream, dst, indices);
+  }
+
+  /// Runs a slice of a plan of one pair.
+  void pick_pairs() {
+    const ndcopy_view& dst = take_view();
+    const ndcopy_view& src = take_view();
+    const ndcopy_view& indices = take_view();
+    if (!are_safe(dst, src) || !elements_of(indices).is_safe) return;
+    ndcopy_batch* pairs = nullptr;
+    must(ndcopy_batch_create(&pairs));
+    succeeds(ndcopy_batch_add(pairs, Sized{dst}.get(), Sized{src}.get()));
+    const int axis = take_int();
+    ndcopy_indexed_plan* whole = nullptr;
+    succeeds(ndcopy_indexed_plan_create(or_null(0, &whole), or_null(1, pairs), axis,
+                                        take_options().get()));
+    ndcopy_batch_destroy(pairs);
+    const auto start = static_cast<std::size_t>(in_.one_in(4) ? in_.number() : 0);
+    const auto stop = static_cast<std::size_t>(in_.one_in(4) ? in_.number() : 1);
+    ndcopy_indexed_plan* part = nullptr;
+    succeeds(ndcopy_indexed_plan_slice(or_null(2, &part), whole, start, stop));
+    ndcopy_indexed_plan_destroy(whole);
+    const ndcopy_stream* const stream = take_stream();
+    const auto run = in_.one_in(2) ? ndcopy_indexed_plan_run_async : ndcopy_indexed_plan_run;
+    const int sides = in_.below(4);
+    Sized picks{indices};
+    const ndcopy_status status = run(part, (sides & 1) != 0 ? picks.get() : nullptr,
+                                     (sides & 2) != 0 ? picks.get() : nullptr, stream);
+    ndcopy_indexed_plan_destroy(part);
+    judge_picks(status, stream, dst, indices);
+  }
+
+  /// Indices on a device are found wrong only once the rest is copied.
+  void judge_picks(ndcopy_status status, const ndcopy_stream* stream, const ndcopy_view& dst,
+                   const ndcopy_view& indices) {
     const bool has_run = status == NDCOPY_OUT_OF_BOUNDS && elements_of(indices).room >= 2;
     judge(has_run ? NDCOPY_OK : status, stream, dst, nullptr);
   }
@@ -340,9 +386,15 @@ class Caller : Arguments {
     };
     const std::size_t bytes = take_bytes();
     ndcopy_buffer* made = nullptr;
-    succeeds(in_.one_in(2)
-                 ? ndcopy_buffer_borrow(or_null(1, &made), device, or_null(2, room.data), bytes)
-                 : ndcopy_buffer_create(or_null(1, &made), device, bytes, take_int()));
+    const int sort = in_.below(3);
+    const ndcopy_memory memory = take_int();
+    if (sort == 0)
+      succeeds(ndcopy_buffer_borrow(or_null(1, &made), device, or_null(2, room.data), bytes));
+    if (sort == 1) succeeds(ndcopy_buffer_create(or_null(1, &made), device, bytes, memory));
+    if (sort == 2)
+      succeeds(
+          ndcopy_buffer_create_pooled(or_null(1, &made), device, bytes, memory, take_stream()));
+    succeeds(ndcopy_buffer_note_use(made, take_stream()));
     const std::size_t resized = take_bytes();
     const std::size_t old = ndcopy_buffer_size(made);
     const bool grown = succeeds(ndcopy_buffer_resize(made, resized));
@@ -364,7 +416,7 @@ class Caller : Arguments {
     if (!elements_of(view).is_safe) return;
     const std::vector axes = in_.numbers(in_.one_in(4) ? NDCOPY_MAX_RANK : 0);
     const ndcopy_field_options options{take_size(sizeof(ndcopy_field_options)),
-                                       in_.one_in(2) ? 1 + in_.below(15) : 0,
+                                       in_.one_in(2) ? 1 + in_.below(17) : 0,
                                        axes.empty() ? nullptr : axes.data(),
                                        in_.below(2),
                                        take_int(),

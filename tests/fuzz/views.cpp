@@ -61,6 +61,7 @@ Workload take_workload(Input& in) {
     side->byte_swapped = (flags & 4) != 0;
   }
   w.conjugate = in.one_in(4);
+  w.saturate = in.one_in(4);
   if (in.one_in(4)) {
     constexpr std::complex<double> factors[]{1, 0, -3, 0.5, {2, -1}, 1e30};
     w.alpha = factors[in.below(6)];
@@ -78,7 +79,9 @@ nd::Options take_options(Input& in) {
           .threads = static_cast<int>(in.number()),
           .chunk_bytes = in.number(),
           .route = static_cast<nd::Route>(
-              in.one_in(2) ? in.below(static_cast<int>(nd::all_routes().size())) : 0)};
+              in.one_in(2) ? in.below(static_cast<int>(nd::all_routes().size())) : 0),
+          .any_order = in.one_in(2),
+          .skip_negative = in.one_in(2)};
 }
 
 // Making and changing views -----------------------------------------------------------------------
