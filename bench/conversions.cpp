@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <ndcopy/ndcopy.hpp>
 #include <string>
 #include <vector>
@@ -80,13 +81,16 @@ int main(int argc, char** argv) try {
   for (const Variant& variant : {Variant{"dense", false, false}, Variant{"transposed", true, false},
                                  Variant{"alpha and beta", false, true}}) {
     std::vector<std::pair<double, std::string>> fractions;
+    std::map<int64_t, double> dense_seconds;  // Many pairs have the same payload.
     for (const Workload& w : copies_of(variant, memory, bytes)) {
       set_small_numbers(src.data(), w.src.dtype, w.shape[0]);
       if (variant.combines) set_small_numbers(dst.data(), w.dst.dtype, w.shape[0]);
       const double seconds = cli::median_seconds([&] {
         nd::copy(w.view(w.dst, dst.data()), w.view(w.src, src.data()), w.options({.threads = 1}));
       });
-      fractions.emplace_back(ceiling.seconds(memory, memory, payload_bytes(w)) / seconds, w.name);
+      const auto [dense, is_new] = dense_seconds.try_emplace(payload_bytes(w));
+      if (is_new) dense->second = ceiling.seconds(memory, memory, dense->first);
+      fractions.emplace_back(dense->second / seconds, w.name);
     }
     print_summary(variant.name, std::move(fractions));
   }

@@ -19,6 +19,7 @@ add_library(ndcopy_planner OBJECT
   layout/scaled.cpp
   layout/view_data.cpp
   plan/batch_group.cpp
+  plan/estimate.cpp
   plan/explain.cpp
   plan/fill_plan.cpp
   plan/gpu/batch_table.cpp

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "device/handles.hpp"
 #include "exec/jobs/copy.hpp"
 #include "exec/jobs/indexed.hpp"
+#include "exec/trace.hpp"
 #include "order/ordering.hpp"
+#include "plan/estimate.hpp"
+#include "plan/packing.hpp"
 #include "plan/select.hpp"
 #include "support/allocation_errors.hpp"
 
@@ -34,7 +38,7 @@ bool is_small_upload(const IndexedCall& call, const Options& options) {
          call.sources[1].values() != nullptr && !call.copy.src.skips_negative &&
          options.timer == nullptr &&
          call.copy.count() * call.copy.row.layout.src_size <=
-             conditions.machine->link.max_driver_pageable_bytes;
+             conditions.machine->link.max_host_gathered_bytes;
 }
 
 void gather_then_upload(const ViewData& dst, const ViewData& src, const ViewData& indices, int axis,
@@ -52,6 +56,45 @@ void gather_then_upload(const ViewData& dst, const ViewData& src, const ViewData
   copy(dst, between, ordering, options);
 }
 
+/// Whether a gather to a device is faster if all of its source crosses, and the device picks.
+bool uploads_whole_source(const IndexedCall& call, const ViewData& src, const Options& options) {
+  const Conditions& conditions = call.placement.conditions;
+  return conditions.where() == Where::host_device && conditions.host_side() == Side::src &&
+         call.copy.src.steers && !conditions.capturing &&
+         is_whole_upload_faster(call.copy, src.count * src.dtype.size(), conditions, options);
+}
+
+/// Returns a dense array at `data` that will hold the bytes of `src`, and so has its flags.
+ViewData dense_like(const ViewData& src, const void* data, const Device& device) {
+  ViewData dense{data, src.dtype, src.extents, row_major};
+  dense.device = device;
+  dense.conjugated = src.conjugated;
+  dense.negated = src.negated;
+  dense.byte_swapped = src.byte_swapped;
+  return dense;
+}
+
+/// `reduce` makes the call's geometry for another source.
+void upload_then_gather(const std::shared_ptr<IndexedCall>& call, const ViewData& src,
+                        FunctionRef<Indexed(const ViewData&)> reduce) {
+  const Placement across = call->placement;
+  const Trace trace{"indexed", across,
+                    [&] { return fmt::format("{}; the whole source crosses", sides_of(across)); }};
+  order_gpu_work(across, {}, call->options.timer, [&](const Queue& queue) {
+    with_temporary(queue, src.count * src.dtype.size(), [&](uintptr_t address) {
+      const ViewData whole =
+          dense_like(src, reinterpret_cast<void*>(address), Access::device(&queue.gpu));
+      enqueue_auxiliary_copy(whole, src, slot_options(call->options), queue,
+                             across.conditions.blocking);
+      call->copy = reduce(whole);
+      call->placement.conditions.src = Endpoint::on_device(address);
+      call->placement.src_gpu = &queue.gpu;
+      call->choose_route();
+      enqueue_indexed_call(call, queue);
+    });
+  });
+}
+
 }  // namespace
 
 void copy_indexed(const ViewData& dst, const ViewData* dst_indices, const ViewData& src,
@@ -59,8 +102,10 @@ void copy_indexed(const ViewData& dst, const ViewData* dst_indices, const ViewDa
                   const Options& options) try {
   require_listable(options);
   const auto call = std::make_shared<IndexedCall>();
-  const Indexed& copy = call->copy =
-      make_indexed(dst, dst_indices, src, src_indices, axis, options);
+  const auto reduce = [&](const ViewData& source) {
+    return make_indexed(dst, dst_indices, source, src_indices, axis, options);
+  };
+  const Indexed& copy = call->copy = reduce(src);
   const Problem reach{reach_of(copy), copy.row.op,
                       copy.is_empty() || copy.dst.limit == 0 || copy.src.limit == 0};
   Placement& placement = call->placement = place(reach, dst, src, ordering, options);
@@ -89,6 +134,9 @@ void copy_indexed(const ViewData& dst, const ViewData* dst_indices, const ViewDa
   }
   call->options = options;
   call->is_buffered = needs_buffer(overlap_of(copy, conditions), call->sources);
+  if (uploads_whole_source(*call, src, options)) {
+    return upload_then_gather(call, src, reduce);
+  }
   call->choose_route();
   run_indexed_call(call);
 } catch (const std::exception&) {

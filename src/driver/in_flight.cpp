@@ -9,14 +9,20 @@ namespace ndcopy::detail {
 namespace {
 
 /// A stream that is only ever waited for through its driver never retires its entries. Checking
-/// more old entries than are added keeps the list short even so.
-constexpr int checks_per_addition = 2;
+/// twice as many old entries as are added keeps the list short even so. They are checked in
+/// batches, as one query costs a fifth of a small call and often answers for a whole batch.
+constexpr std::size_t additions_per_check = 16;
+constexpr std::size_t entries_per_check = 2 * additions_per_check;
 /// The newest entries are not checked, as asking about an event that has yet to pass is slow.
-constexpr std::size_t unchecked_entries = 16;
+constexpr std::size_t unchecked_entries = 8;
 /// No stream has this id, so none can take over a resource that the whole device may be using.
 constexpr std::uint64_t whole_device_id = UINT64_MAX;
 
 }  // namespace
+
+WholeDeviceEvent::WholeDeviceEvent(const Context& context) : event_(context, false) {
+  context.call(&BackendTable::record_context_event, event_.handle());
+}
 
 bool InFlight::Entry::is_of(const StreamInfo& other) const {
   if (stream.id != other.id || stream.capturing != other.capturing) return false;
@@ -51,7 +57,8 @@ InFlight::Use::Use(InFlight& list, ErrorRecord& record, ErrorSink sink, StreamHa
 }
 
 InFlight::Use::~Use() {
-  const Entry& entry = own_.front();
+  Entry& entry = own_.front();
+  if (entry.record != nullptr) entry.ticket = ++list_.tickets_;
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): outside a capture, `reserve` makes it
   const auto mark_end = [&] { return list_.context_.mark_end(stream_, entry.end->handle()); };
   // If nothing can tell when the stream is done, the resource or record is never used again.
@@ -108,13 +115,7 @@ bool InFlight::will_pass(const Resource& resource) {
                               [](const Entry& entry) { return entry.graph_is_alive.load(); });
 }
 
-std::shared_ptr<const GpuEvent> InFlight::mark_whole_device() const {
-  auto end = std::make_shared<const GpuEvent>(context_, false);
-  context_.call(&BackendTable::record_context_event, end->handle());
-  return end;
-}
-
-void InFlight::add_whole_device_use(Resource& resource, std::shared_ptr<const GpuEvent> end) {
+void InFlight::add_whole_device_use(Resource& resource, std::shared_ptr<WholeDeviceEvent> end) {
   Entries own;
   reserve(own, nullptr, {.id = whole_device_id, .capturing = false, .capture_id = 0});
   own.front().device_end = std::move(end);
@@ -131,10 +132,15 @@ bool InFlight::is_used_only_by(const Resource& resource, const StreamInfo& strea
 void InFlight::expect_report(const ErrorSink& sink) {
   sink.list->add_source(*this);
   const std::scoped_lock lock{mutex_};
-  for (int check = 0; check < checks_per_addition && reporting_.size() > unchecked_entries;
-       ++check) {
-    if (!try_retire(reporting_.begin()))
-      reporting_.splice(reporting_.end(), reporting_, reporting_.begin());
+  if (++additions_ % additions_per_check != 0 || reporting_.size() <= unchecked_entries) return;
+  const std::size_t count = std::min(reporting_.size() - unchecked_entries, entries_per_check);
+  auto after = std::next(reporting_.begin(), static_cast<std::ptrdiff_t>(count));
+  auto busy = reporting_.end();  // Busy entries go to the back in their order, to let others by.
+  for (Passed known; after != reporting_.begin();) {
+    const auto entry = std::prev(after);
+    if (try_retire(entry, known)) continue;
+    reporting_.splice(busy, reporting_, entry);
+    busy = entry;
   }
 }
 
@@ -149,9 +155,13 @@ void InFlight::forward_failure(StreamHandle stream, ErrorSink sink) {
   reporting_.splice(reporting_.end(), own);
 }
 
-bool InFlight::try_retire(Entries::iterator entry) noexcept {
+bool InFlight::try_retire(Entries::iterator entry, Passed& known) noexcept {
   try {
-    if (!has_passed(*entry)) return false;
+    const bool has_ticket = entry->record != nullptr && !entry->stream.capturing;
+    if (!has_ticket || entry->stream.id != known.stream_id || entry->ticket > known.ticket) {
+      if (!has_passed(*entry)) return false;
+      if (has_ticket) known = {entry->stream.id, entry->ticket};
+    }
     // The event has passed, so this only fetches the failure.
     if (entry->record == nullptr && entry->end) entry->end->wait();
   } catch (...) {
@@ -171,12 +181,15 @@ bool InFlight::try_retire(Entries::iterator entry) noexcept {
 void InFlight::retire_reporting_to(const ErrorSink& waited, IndexReport indices) noexcept {
   if (context_.is_inherited()) return;
   const std::scoped_lock lock{mutex_};
-  for (auto next = reporting_.begin(); next != reporting_.end();) {
-    const auto entry = next++;
-    if (entry->sink.list != waited.list || entry->sink.epoch > waited.epoch) continue;
-    if (entry->record != nullptr && indices == IndexReport::leave) continue;
-    if (!try_retire(entry) && entry->stream.capturing && !context_.is_lost())
+  Passed known;
+  for (auto after = reporting_.end(); after != reporting_.begin();) {
+    const auto entry = std::prev(after);
+    const bool is_due = entry->sink.list == waited.list && entry->sink.epoch <= waited.epoch &&
+                        (entry->record == nullptr || indices == IndexReport::take);
+    if (is_due && try_retire(entry, known)) continue;
+    if (is_due && entry->stream.capturing && !context_.is_lost())
       entry->record->post_to(entry->sink);
+    after = entry;
   }
 }
 

@@ -33,6 +33,19 @@ class ErrorRecord {
   ~ErrorRecord() = default;
 };
 
+/// An event behind all the work that a device has been given, in any stream.
+class WholeDeviceEvent {
+ public:
+  explicit WholeDeviceEvent(const Context& context);
+
+  /// Asks the driver only until the answer is yes.
+  [[nodiscard]] bool passed() { return has_passed_ || (has_passed_ = event_.passed()); }
+
+ private:
+  GpuEvent event_;
+  bool has_passed_ = false;  // The lock of the device's `InFlight` guards this.
+};
+
 /// Says whether a question about a resource may query events.
 enum class Polling : bool { off, on };
 
@@ -45,9 +58,12 @@ class InFlight {
     StreamInfo stream{};
     std::optional<GpuEvent> end;  // An entry that has only served graphs has no event.
     /// A use by the whole device ends at this event instead, which several resources may share.
-    std::shared_ptr<const GpuEvent> device_end;
+    std::shared_ptr<WholeDeviceEvent> device_end;
     std::atomic<bool> graph_is_alive{false};
     ErrorSink sink;
+    /// An entry with a record takes a number after its work is queued and before its event is
+    /// recorded. Once that has passed, so has the work of the stream's entries with smaller ones.
+    std::uint64_t ticket = 0;
     ErrorRecord* record = nullptr;  // With a sink but no record, the driver's failure is reported.
   };
   using Entries = std::list<Entry>;
@@ -95,10 +111,8 @@ class InFlight {
   bool is_free_for(Resource& resource, const StreamInfo* stream, Polling polling);
   /// Returns whether waiting will make the resource idle. It will not while a graph has a use.
   bool will_pass(const Resource& resource);
-  /// Records an event behind all the work that the device has now, in any stream.
-  [[nodiscard]] std::shared_ptr<const GpuEvent> mark_whole_device() const;
-  /// Keeps `resource` busy until such an event has passed.
-  void add_whole_device_use(Resource& resource, std::shared_ptr<const GpuEvent> end);
+  /// Keeps `resource` busy until the event has passed.
+  void add_whole_device_use(Resource& resource, std::shared_ptr<WholeDeviceEvent> end);
   /// Returns whether the resource has uses, and all of them are in this stream, so that later work
   /// in the stream may take it over at once. Does not call the driver.
   bool is_used_only_by(const Resource& resource, const StreamInfo& stream);
@@ -119,13 +133,21 @@ class InFlight {
   /// Prepares for one more entry that reports to `sink`.
   void expect_report(const ErrorSink& sink);
   static bool has_passed(const Entry& entry);
-  /// Retires an entry of `reporting_` if it has passed, and returns whether it did.
-  bool try_retire(Entries::iterator entry) noexcept;
+  /// An entry that is known to have passed.
+  struct Passed {
+    std::uint64_t stream_id = 0;
+    std::uint64_t ticket = 0;
+  };
+  /// Retires an entry of `reporting_` if it has passed, and returns whether it did. Try the newest
+  /// first: each that is found to have passed updates `known`, which spares older ones the query.
+  bool try_retire(Entries::iterator entry, Passed& known) noexcept;
 
   Context context_;
   std::mutex mutex_;   // This also guards the members of every `Resource`.
   Entries reporting_;  // The other entries are linked to their resource, which finds them there.
   Entries spare_;
+  std::size_t additions_ = 0;  // To `reporting_`.
+  std::atomic<std::uint64_t> tickets_{0};
 };
 
 /// Ends every wait, once the stream has passed `waited`: retires the entries that report to the

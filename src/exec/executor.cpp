@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "device/temporary.hpp"
 #include "exec/chunk_workers.hpp"
@@ -9,18 +10,20 @@
 #include "exec/ring.hpp"
 #include "exec/staging.hpp"
 #include "order/fence.hpp"
+#include "support/workers.hpp"
 
 namespace ndcopy::detail {
 namespace {
 
 /// Gives the chunks that are due to the worker threads.
 std::function<void(const StepWindow&)> on_worker_threads(HostStage stage, uintptr_t ring,
-                                                         int64_t slot_bytes) {
-  return [stage = std::move(stage), ring, slot_bytes](const StepWindow& window) {
+                                                         int64_t slot_bytes, int64_t chunks) {
+  return [stage = std::move(stage), ring, slot_bytes, chunks](const StepWindow& window) {
     std::array<HostTask, max_open_steps> tasks;
     const auto prepare = [&](int64_t chunk) {
       auto* const slot = reinterpret_cast<std::byte*>(ring + chunk % ring_slots * slot_bytes);
-      return (tasks[chunk % max_open_steps] = stage.prepare(chunk, slot)).threads;
+      const HostTask& task = tasks[chunk % max_open_steps] = stage.prepare(chunk, slot);
+      return threads_that_pay_now(task.threads, chunks * slot_bytes);
     };
     const auto run = [&](int64_t chunk, int part, int parts) {
       tasks[chunk % max_open_steps].run(part, parts);
@@ -86,7 +89,7 @@ class Executor {
         .is_upload = host == Side::src,
         .on_device = on_device,
         .on_host = on_worker_threads(job_.host_stage(host), staging.slot(host, 0).base,
-                                     staging.limits().bytes)};
+                                     staging.limits().bytes, chunks)};
     if (!conditions_.blocking) return run_ring_in_stream_order(ring, queue);
     run_ring_blocking(ring, queue);
     staging.mark_finished();
@@ -106,7 +109,7 @@ class Executor {
   }
 
   [[nodiscard]] ChunkLimits expected_limits() const {
-    return ChunkLimits::expected(schedule_.chunk_bytes, conditions_);
+    return ChunkLimits::expected(schedule_, conditions_);
   }
   int64_t split_as_expected() { return job_.split(expected_limits()); }
 
@@ -115,6 +118,21 @@ class Executor {
     ChunkLimits limits = staging.limits();
     limits.bytes = std::min(limits.bytes, schedule_.chunk_bytes);
     return limits == expected_limits() ? chunks : job_.split(limits);
+  }
+
+  struct GroupPlace {
+    int64_t group = 0;
+    int64_t offset = 0;  // Of the chunk in device scratch.
+    bool is_last = false;
+  };
+
+  /// Must be called for the chunks in order. Without groups, each chunk counts as one.
+  GroupPlace place_in_group(int64_t chunk) {
+    if (schedule_.group_bytes == 0) return {chunk, 0, true};
+    const int64_t end = next_.offset + job_.packed_bytes(chunk);
+    next_.is_last = end == job_.group_bytes(next_.group);
+    return std::exchange(
+        next_, next_.is_last ? GroupPlace{next_.group + 1} : GroupPlace{next_.group, end});
   }
 
   /// Queues a chunk's stages on one side of the ring. Without a ring, all are on the source's.
@@ -129,13 +147,24 @@ class Executor {
       }
       return Endpoint::on_device(temporary_);
     };
+    // A group's kernel comes before its first chunk on the way down, and after its last on the way
+    // up.
+    const GroupPlace place = place_in_group(chunk);
+    const bool runs_kernel = side == Side::src ? place.offset == 0 : place.is_last;
     Side beside = Side::src;
     for (std::size_t index = 0; index < schedule_.stages().size(); ++index) {
       const Stage& stage = schedule_.stages()[index];
       if (stage.from == Storage::ring) beside = Side::dst;
       if (beside != side) continue;
-      const StageCall call{index, stage, chunk, locate(stage.to), locate(stage.from)};
-      stage.is_within_scratch() ? move_packed_chunk(call, side, queue) : job_.enqueue(call, queue);
+      if (stage.is_within_scratch()) {
+        const auto in_group = [&](Storage storage) {
+          return locate(storage).shifted(storage == Storage::device_scratch ? place.offset : 0);
+        };
+        move_packed_chunk({index, stage, chunk, in_group(stage.to), in_group(stage.from)}, side,
+                          queue);
+      } else if (runs_kernel) {
+        job_.enqueue({index, stage, place.group, locate(stage.to), locate(stage.from)}, queue);
+      }
     }
   }
 
@@ -158,6 +187,7 @@ class Executor {
   const Conditions& conditions_;
   const Options& options_;
   uintptr_t temporary_ = 0;
+  GroupPlace next_;
 };
 
 }  // namespace

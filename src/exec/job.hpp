@@ -13,7 +13,7 @@ namespace ndcopy::detail {
 struct StageCall {
   std::size_t index;  // The stage's place in its schedule.
   const Stage& stage;
-  int64_t chunk;
+  int64_t chunk;  // A kernel that takes a group of chunks gets the number of that.
   Endpoint dst;
   Endpoint src;
 
@@ -50,6 +50,8 @@ class Job {
   virtual int64_t split(const ChunkLimits& limits) = 0;
   /// Returns the bytes that a chunk takes in scratch.
   [[nodiscard]] virtual int64_t packed_bytes(int64_t chunk) const = 0;
+  /// Returns the same of a group of chunks. Only a job whose schedule has groups is asked.
+  [[nodiscard]] virtual int64_t group_bytes(int64_t group) const { return packed_bytes(group); }
 
   /// Queues a stage that a device runs and that touches an array.
   virtual void enqueue(const StageCall& call, const Queue& queue) = 0;

@@ -22,7 +22,9 @@ Endpoint ring_as_seen_by(const Gpu& gpu, std::byte* ring) {
 
 Staging::Staging(const Schedule& schedule, int64_t chunks,
                  const std::array<const Queue*, 2>& queues)
-    : slots_(schedule.slots), chunk_bytes_(schedule.chunk_bytes) {
+    : slots_(schedule.slots),
+      chunk_bytes_(schedule.chunk_bytes),
+      group_bytes_(schedule.group_bytes) {
   const bool has_two_devices = queues[dst_side] != queues[src_side];
   if (slots_ > 0) lease_ring(schedule, chunks, *queues[src_side]);
   if (schedule.uses(Storage::device_scratch)) {
@@ -54,15 +56,19 @@ void Staging::lease_device_scratch(const Schedule& schedule, Side side, const Qu
   const int64_t floor = max_shrunk < least ? chunk_bytes_ : std::max(least, min_scratch_bytes);
   const ScratchPool::Lease& scratch = device_scratch_[static_cast<std::size_t>(side)].emplace(
       queue.gpu.scratch,
-      ScratchPool::Request{Memory::device, chunk_bytes_, std::min(chunk_bytes_, floor)},
+      ScratchPool::Request{Memory::device, std::max(chunk_bytes_, group_bytes_),
+                           std::min(chunk_bytes_, floor)},
       queue.stream, queue.gpu.context.inspect(queue.stream));
+  group_bytes_ = std::min(group_bytes_, scratch.bytes());
   if (scratch.bytes() >= chunk_bytes_) return;
   chunk_bytes_ =
       ring_ ? round_down(std::min(scratch.bytes(), max_shrunk), slot_alignment) : scratch.bytes();
 }
 
 ChunkLimits Staging::limits() const {
-  return {chunk_bytes_, {!ring_ || ring_by_side_[dst_side].memory == Memory::pinned, true}};
+  return {chunk_bytes_,
+          {!ring_ || ring_by_side_[dst_side].memory == Memory::pinned, true},
+          group_bytes_};
 }
 
 Endpoint Staging::device_scratch(Side side) const {

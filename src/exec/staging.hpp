@@ -32,6 +32,7 @@ class Staging {
 
   int64_t slots_;
   int64_t chunk_bytes_;
+  int64_t group_bytes_;
   std::optional<ScratchPool::Lease> ring_;
   std::array<Endpoint, 2> ring_by_side_;
   /// A transfer has only the source's.

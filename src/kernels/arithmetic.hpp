@@ -30,11 +30,11 @@ NDCOPY_HOST_DEVICE Real scale_and_add(Real value, Real scale, Real bias) {
   return times(value, scale) + bias;
 }
 
-/// Reads one part of a `Factor`. Here and below, `Real` is `U64`, `float` or `double`.
+/// Reads one part of a `Factor`. Here and below, `Real` is `U32`, `U64`, `float` or `double`.
 template <class Real>
 NDCOPY_HOST_DEVICE Real part_of(U64 bits) {
-  if constexpr (is_same<Real, float>) {
-    return bit_cast<float>(static_cast<U32>(bits));
+  if constexpr (sizeof(Real) == 4) {
+    return bit_cast<Real>(static_cast<U32>(bits));
   } else {
     return bit_cast<Real>(bits);
   }

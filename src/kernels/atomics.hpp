@@ -10,8 +10,11 @@ inline constexpr bool adds_atomically = sizeof(T) >= 4 || is_half<T>;
 
 /// Adds `term` to the aligned number at `address`. The two parts of a complex number are added
 /// separately. A CPU runs the threads of a kernel one after another, and so adds plainly.
+/// `owns_word` says that the rest of the aligned word of 4 bytes around the number is being added
+/// to as well.
 template <class T>
-NDCOPY_HOST_DEVICE void add_atomically(U64 address, T term) {
+NDCOPY_HOST_DEVICE void add_atomically(U64 address, T term,
+                                       [[maybe_unused]] bool owns_word = false) {
   if constexpr (is_complex<T>) {
     add_atomically(address, term.re);
     add_atomically(address + sizeof(term.re), term.im);
@@ -21,6 +24,20 @@ NDCOPY_HOST_DEVICE void add_atomically(U64 address, T term) {
       return convert<T>(convert<Wide>(old) + convert<Wide>(term));
     };
 #if defined(__CUDA_ARCH__)
+    // The hardware adds only pairs of 16-bit floats at full speed. Adding -0 changes no number.
+    if constexpr (is_same<T, Float16> || (is_same<T, BFloat16> && __CUDA_ARCH__ >= 900)) {
+      const U32 pair = address % 4 == 0 ? 0x80000000U | term.bits : U32{term.bits} << 16 | 0x8000U;
+      if (owns_word && is_same<T, Float16>) {
+        asm volatile("red.global.add.noftz.f16x2 [%0], %1;" : : "l"(address & ~U64{3}), "r"(pair));
+      }
+      if constexpr (is_same<T, BFloat16>) {
+        if (owns_word)
+          asm volatile("red.global.add.noftz.bf16x2 [%0], %1;"
+                       :
+                       : "l"(address & ~U64{3}), "r"(pair));
+      }
+      if (owns_word) return;
+    }
     if constexpr (is_same<T, Float16>) {
       asm volatile("red.global.add.noftz.f16 [%0], %1;" : : "l"(address), "h"(term.bits));
     } else if constexpr (is_same<T, BFloat16> && __CUDA_ARCH__ >= 900) {

@@ -46,7 +46,9 @@ struct Combine {
   using Src = From;
   using Real = std::conditional_t<
       is_floating_type<To> || is_floating_type<From>,
-      std::conditional_t<exceeds_float<To> || exceeds_float<From>, double, float>, U64>;
+      std::conditional_t<exceeds_float<To> || exceeds_float<From>, double, float>,
+      std::conditional_t<sizeof(To) <= 4, U32, U64>>;  // Integers wrap, so only the low bits
+                                                       // matter.
   using Wide = std::conditional_t<is_complex<To>, Complex<Real>, Real>;
 
   static NDCOPY_HOST_DEVICE Dst apply(const Combination& how, Src value, Dst old,

@@ -334,6 +334,8 @@ NDCOPY_STRUCT(IndexedParams) {
   Bool in_order;
   /// Whether they may repeat and are instead added atomically, in any order.
   Bool atomically;
+  /// Whether the destination's rows consist of whole aligned words of 4 bytes.
+  Bool has_whole_words;
   IndexArray dst_indices;
   IndexArray src_indices;
   ElementOp op;

@@ -18,11 +18,9 @@ struct SortKernel {
         sort_nearby(block, p, part * block_keys);
         continue;
       }
-      // A launch whose keys lie farther apart has one step.
-      for_each_of(block, sort_pairs_per_block, [&](U32 pair) {
-        order(global(p.keys), p.count, part * sort_pairs_per_block + pair, p.first_size,
-              p.farthest);
-      });
+      if (p.farthest == p.nearest) sort_far<2>(block, p, part);
+      if (p.farthest == 2 * p.nearest) sort_far<4>(block, p, part);
+      if (p.farthest == 4 * p.nearest) sort_far<8>(block, p, part);
     }
   }
 
@@ -41,6 +39,44 @@ struct SortKernel {
       for (U32 i = thread; i < count; i += block_threads) work(i);
     });
     block.barrier();
+  }
+
+  /// Does the one, two or three steps of a launch whose keys lie farther apart than a block's. They
+  /// only exchange keys within groups of `N`, which a thread holds in its registers.
+  template <U32 N, class Block>
+  static NDCOPY_HOST_DEVICE void sort_far(const Block& block, const Params& p, U32 part) {
+    const bool mirrors = 2 * p.farthest == p.first_size;
+    for_each_of(block, block_keys / N, [&](U32 own) {
+      const U32 group = part * (block_keys / N) + own;
+      const U32 lowest = group * N - (group & (p.nearest - 1)) * (N - 1);
+      const auto place = [&](U32 i) {
+        return mirrors && i >= N / 2 ? (lowest + (N - 1 - i) * p.nearest) ^ (p.first_size - 1)
+                                     : lowest + i * p.nearest;
+      };
+      U64 keys[N];
+      NDCOPY_UNROLL
+      for (U32 i = 0; i < N; ++i)
+        keys[i] = place(i) < p.count ? read<U64>(global(p.keys + place(i) * sizeof(U64))) : ~U64{0};
+      NDCOPY_UNROLL
+      for (U32 distance = N / 2; distance > 0; distance /= 2) {
+        NDCOPY_UNROLL
+        for (U32 i = 0; i < N; ++i) {
+          if ((i & distance) != 0) continue;
+          distance == N / 2 && mirrors ? order(keys[i], keys[N - 1 - i])
+                                       : order(keys[i], keys[i + distance]);
+        }
+      }
+      NDCOPY_UNROLL
+      for (U32 i = 0; i < N; ++i) {
+        if (place(i) < p.count) write(global(p.keys + place(i) * sizeof(U64)), keys[i]);
+      }
+    });
+  }
+
+  static NDCOPY_HOST_DEVICE void order(U64& low, U64& high) {
+    const U64 least = low < high ? low : high;
+    high = low < high ? high : low;
+    low = least;
   }
 
   /// Does the steps among the block's own keys, from key `first` on, in shared memory.

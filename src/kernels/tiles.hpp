@@ -10,7 +10,7 @@
 //   store  A thread keeps one position in the destination run and visits many runs. It gathers the
 //          elements of one aligned word, converts them and writes the word.
 //
-// An operation that combines must not visit an element twice. It stores single elements, and skips
+// An operation that combines must not visit an element twice. It skips
 // those that the previous tile has already written, which it finds from their tally (see
 // `max_overlapping_axes`).
 #pragma once
@@ -36,8 +36,9 @@ struct TileKernel {
         src_runs[run] = locate(p.src_axes, 0, p.src_rank, run, 0);
       }
       for (U32 run = block_threads - 1 - thread; run < p.dst_runs; run += block_threads) {
-        dst_runs[run] = locate_dst_run(p, run);
-        if constexpr (is_combining<Op>) tallies[run] = tally_of(p, p.inner_rank, p.run_rank, run);
+        U32 tally = 0;
+        dst_runs[run] = locate_dst_run(p, run, tally);
+        if constexpr (is_combining<Op>) tallies[run] = tally;
       }
     });
     for (U32 tile = block.index; tile < p.tiles; tile += block.count) {
@@ -131,9 +132,11 @@ struct TileKernel {
     return {global_offset[0] * 65536 + shared_offset[0]};
   }
 
-  static NDCOPY_HOST_DEVICE Place locate_dst_run(const Params& p, U32 entry) {
+  /// Also finds the run's tally, if the operation combines.
+  static NDCOPY_HOST_DEVICE Place locate_dst_run(const Params& p, U32 entry, U32& tally) {
     const PhaseAxis& axis = p.phases;
     if (lanes == 1 || axis.count == 1) {
+      if constexpr (is_combining<Op>) tally = tally_of(p, p.inner_rank, p.run_rank, entry);
       return locate(p.dst_axes, p.inner_rank, p.run_rank, entry, p.run_origin);
     }
     const U32 four = axis.count / 4;
@@ -146,6 +149,8 @@ struct TileKernel {
     const U32 step =
         (entry - phase_of(others.global())) * phase_of(axis.in_global) & (axis.count - 1);
     const U32 i = group * axis.count + step;
+    if constexpr (is_combining<Op>)
+      tally = tally_of(p, p.inner_rank, p.run_rank, rest) + i * p.dst_axes[p.run_rank].tally;
     const int shared = others.shared() + static_cast<int>(i) * axis.in_shared;
     return {(others.global() + i * axis.in_global) * 65536 + (i < axis.extent ? shared : no_run)};
   }
@@ -199,7 +204,7 @@ struct TileKernel {
       const U32 slot = p.slots_per_run.peel(first_run);
       if constexpr (lanes > 1) {
         if (p.as_words) {
-          store_words(p, runs, first_run, slot, dst, shared);
+          store_words(p, runs, first_run, locate_word(p, runs[first_run], slot, dst), shared);
           continue;
         }
       }
@@ -215,6 +220,10 @@ struct TileKernel {
     }
   }
 
+  /// Subtracting `repeated` from a tally borrows one of these bits exactly if the previous tile has
+  /// covered that index.
+  static constexpr U32 guards = 0x80008000U;
+
   static NDCOPY_HOST_DEVICE U32 tally_of(const Params& p, int begin, int end, U32 index) {
     U32 tally = 0;
     NDCOPY_NO_UNROLL
@@ -226,14 +235,18 @@ struct TileKernel {
   static NDCOPY_HOST_DEVICE void combine(const Params& p, const Place* runs, const U32* tallies,
                                          U32 repeated, U64 dst, const U8* shared, U32 thread) {
     constexpr U32 n = sizeof(Dst) < 8 ? 8 : 4;  // The number of loads in flight.
-    // Subtracting `repeated` from a tally borrows one of these bits exactly if the previous tile
-    // has covered that index.
-    constexpr U32 guards = 0x80008000U;
     const U32 tasks = p.slots_per_run.divisor * p.runs_per_pass;
     NDCOPY_NO_UNROLL
     for (U32 task = thread; task < tasks; task += block_threads) {
       U32 first = task;
       const U32 slot = p.slots_per_run.peel(first);
+      if constexpr (lanes > 1) {
+        if (p.as_words) {
+          combine_words(p, runs, tallies, repeated, first, locate_word(p, runs[first], slot, dst),
+                        shared);
+          continue;
+        }
+      }
       const Place own = locate(p.dst_axes, 0, p.inner_rank, slot, p.slot_origin);
       const U32 bias = repeated == 0 ? 0 : guards + tally_of(p, 0, p.inner_rank, slot) - repeated;
       const U8* const from = shared + own.shared();
@@ -261,46 +274,112 @@ struct TileKernel {
     }
   }
 
-  static NDCOPY_HOST_DEVICE void store_words(const Params& p, const Place* runs, U32 first_run,
-                                             U32 slot, U64 dst, const U8* shared) {
-    const auto lead = static_cast<U32>((dst + runs[first_run].global()) % sizeof(Word));
-    const U64 to = dst + slot * sizeof(Word) - lead;
-    U32 position[lanes];
-    bool inside[lanes];
-    I64 unused[lanes] = {};
+  /// Says where one aligned word of a run is, in any run of the same phase.
+  struct WordSlot {
+    [[nodiscard]] NDCOPY_HOST_DEVICE Lanes<typename Op::Src, lanes> gather(const U8* run) const {
+      Lanes<typename Op::Src, lanes> values;
+      NDCOPY_UNROLL
+      for (int i = 0; i < lanes; ++i) values.lane[i] = read<typename Op::Src>(run + from[i]);
+      return values;
+    }
+
+    U64 to;
+    U32 first;  // The position of the first lane in the run, which may be before its start.
     int from[lanes];
+    U32 inside;  // Bit i is set if lane i lies within the run.
+  };
+  static constexpr U32 all_lanes = (1U << lanes) - 1;
+
+  static NDCOPY_HOST_DEVICE WordSlot locate_word(const Params& p, Place run, U32 slot, U64 dst) {
+    const auto lead = static_cast<U32>((dst + run.global()) % sizeof(Word));
+    WordSlot word{dst + slot * sizeof(Word) - lead, slot * lanes - lead / U32{sizeof(Dst)}, {}, 0};
+    U32 position[lanes];
+    I64 unused[lanes] = {};
     NDCOPY_UNROLL
     for (int i = 0; i < lanes; ++i) {
-      position[i] = slot * lanes + i - lead / static_cast<U32>(sizeof(Dst));
-      inside[i] = position[i] < p.dst_run_length;
-      if (!inside[i]) position[i] = 0;
-      from[i] = p.slot_origin;
+      const bool is_inside = word.first + i < p.dst_run_length;
+      word.inside |= (is_inside ? 1U : 0U) << i;
+      position[i] = is_inside ? word.first + i : 0;
+      word.from[i] = p.slot_origin;
     }
-    locate(p.dst_axes, 0, p.inner_rank, position, unused, from);
+    locate(p.dst_axes, 0, p.inner_rank, position, unused, word.from);
+    return word;
+  }
 
-    const bool whole = inside[0] && inside[lanes - 1];
-    const U8* lane_base[lanes];
+  static NDCOPY_HOST_DEVICE void write_lanes(U64 target, const Word& word, U32 wanted) {
+    if (wanted == all_lanes) write_global(target, word);
     NDCOPY_UNROLL
-    for (int i = 0; i < lanes; ++i) lane_base[i] = shared + from[i];
+    for (int i = 0; i < lanes; ++i) {
+      if (wanted != all_lanes && (wanted >> i & 1) != 0)
+        write_global(target + i * sizeof(Dst), word.lane[i]);
+    }
+  }
+
+  static NDCOPY_HOST_DEVICE void store_words(const Params& p, const Place* runs, U32 first_run,
+                                             const WordSlot& slot, const U8* shared) {
     with_applier<Op, lanes>(p.op, [&](auto apply) {
       NDCOPY_NO_UNROLL
       for (U32 run = first_run; run < p.dst_runs; run += p.runs_per_pass) {
         const Place place = runs[run];
         if (place.shared() == no_run) continue;
-        Lanes<typename Op::Src, lanes> values;
-        NDCOPY_UNROLL
-        for (int i = 0; i < lanes; ++i) {
-          values.lane[i] = read<typename Op::Src>(lane_base[i] + place.shared());
-        }
-        const Word word = apply(values);
-        const U64 target = to + place.global();
-        if (whole) write_global(target, word);
-        NDCOPY_UNROLL
-        for (int i = 0; i < lanes; ++i) {
-          if (!whole && inside[i]) write_global(target + i * sizeof(Dst), word.lane[i]);
-        }
+        write_lanes(slot.to + place.global(), apply(slot.gather(shared + place.shared())),
+                    slot.inside);
       }
     });
+  }
+
+  /// Reads the wanted lanes of a word, and no byte beside them.
+  static NDCOPY_HOST_DEVICE Word read_lanes(U64 address, U32 wanted) {
+    U32 bits = 0;
+    if (wanted != all_lanes) {
+      NDCOPY_UNROLL
+      for (U32 i = 0; i < lanes; ++i) {
+        if ((wanted >> i & 1) != 0)
+          bits |= U32{read<Bits<sizeof(Dst)>>(global(address + i * sizeof(Dst)))}
+                  << 8 * sizeof(Dst) * i;
+      }
+    } else {
+      bits = read<U32>(global(address));
+    }
+    return bit_cast<Word>(bits);
+  }
+
+  static NDCOPY_HOST_DEVICE void combine_words(const Params& p, const Place* runs,
+                                               const U32* tallies, U32 repeated, U32 first,
+                                               const WordSlot& slot, const U8* shared) {
+    constexpr U32 n = 4;  // The number of loads in flight.
+    U32 bias[lanes] = {};
+    NDCOPY_UNROLL
+    for (int i = 0; i < lanes; ++i) {
+      if (repeated != 0 && (slot.inside >> i & 1) != 0)
+        bias[i] = guards + tally_of(p, 0, p.inner_rank, slot.first + i) - repeated;
+    }
+    NDCOPY_NO_UNROLL
+    for (; first < p.dst_runs; first += n * p.runs_per_pass) {
+      Word old[n] = {};
+      U32 wanted[n];
+      NDCOPY_UNROLL
+      for (U32 u = 0; u < n; ++u) {
+        const U32 run = first + u * p.runs_per_pass;
+        wanted[u] = run < p.dst_runs && runs[run].shared() != no_run ? slot.inside : 0;
+        if (repeated != 0 && wanted[u] != 0) {
+          NDCOPY_UNROLL
+          for (int i = 0; i < lanes; ++i) {
+            if (((bias[i] + tallies[run]) & guards) != guards) wanted[u] &= ~(1U << i);
+          }
+        }
+        if (wanted[u] != 0 && p.op.reads_dst())
+          old[u] = read_lanes(slot.to + runs[run].global(), wanted[u]);
+      }
+      NDCOPY_UNROLL
+      for (U32 u = 0; u < n; ++u) {
+        if (wanted[u] == 0) continue;
+        const Place place = runs[first + u * p.runs_per_pass];
+        write_lanes(slot.to + place.global(),
+                    applied<Op, lanes>(p.op, slot.gather(shared + place.shared()), old[u]),
+                    wanted[u]);
+      }
+    }
   }
 
   /// Prefetches the destination sectors that the tile writes only in part, while its source is

@@ -8,13 +8,14 @@
 namespace ndcopy::detail {
 
 Chunks::Chunks(const Layout& layout, int64_t max_elements, bool broadcast_is_free)
-    : whole_(layout) {
+    : whole_(layout), broadcast_is_free_(broadcast_is_free) {
   int64_t room = std::max<int64_t>(max_elements, 1);
   for (; split_ < whole_.rank; ++split_) {
     const Axis& a = whole_.axis[split_];
     if (broadcast_is_free && a.src == 0) continue;
     if (a.extent > room) break;
     room /= a.extent;
+    elements_per_index_ *= a.extent;
   }
   if (split_ == whole_.rank) return;
 
@@ -22,9 +23,23 @@ Chunks::Chunks(const Layout& layout, int64_t max_elements, bool broadcast_is_fre
   const int64_t extent = whole_.axis[split_].extent;
   const auto granule =
       static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(room / 8, 1, 256)));
-  step_ = round_up(ceil_div(extent, ceil_div(extent, round_down(room, granule))), granule);
-  size_ = pieces_ = ceil_div(extent, step_);
+  set_step(round_up(ceil_div(extent, ceil_div(extent, round_down(room, granule))), granule));
+}
+
+void Chunks::set_step(int64_t step) {
+  step_ = step;
+  size_ = pieces_ = ceil_div(whole_.axis[split_].extent, step_);
   for (const Axis& a : whole_.axes().subspan(split_ + 1)) size_ *= a.extent;
+}
+
+Chunks Chunks::joined(int64_t max_elements) const {
+  if (split_ == whole_.rank) return *this;
+  const int64_t indices = max_elements / elements_per_index_;
+  // Cuts along a slower axis lie between chunks anyway.
+  if (indices >= whole_.axis[split_].extent) return {whole_, max_elements, broadcast_is_free_};
+  Chunks groups = *this;
+  groups.set_step(std::max(round_down(indices, step_), step_));
+  return groups;
 }
 
 Layout Chunks::operator[](int64_t index) const {

@@ -20,6 +20,9 @@ class Chunks {
   /// than the first.
   [[nodiscard]] Layout operator[](int64_t index) const;
 
+  /// Joins consecutive chunks into larger ones of at most `max_elements`, or of one chunk each.
+  [[nodiscard]] Chunks joined(int64_t max_elements) const;
+
   /// Stands for all the chunks that have the same extents, and whose offsets leave the same
   /// remainders.
   struct Class {
@@ -32,8 +35,12 @@ class Chunks {
   [[nodiscard]] std::vector<Class> classes(int64_t dst_period, int64_t src_period) const;
 
  private:
+  void set_step(int64_t step);
+
   Layout whole_;
-  int split_ = 0;  // The axis that is split, or the rank if there is one chunk.
+  bool broadcast_is_free_;
+  int64_t elements_per_index_ = 1;  // Of the axis that is split, as far as they count.
+  int split_ = 0;                   // The axis that is split, or the rank if there is one chunk.
   int64_t step_ = 1;
   int64_t pieces_ = 1;
   int64_t size_ = 1;

@@ -244,13 +244,13 @@ void BlockPool::record_device_events(const BlockUser& user) {
   Blocks blocks;
   blocks.swap(lent_);
   lock.unlock();
-  std::shared_ptr<const GpuEvent> end;
+  std::shared_ptr<WholeDeviceEvent> end;
   for (PoolBlock& block : blocks) {
     if (block.loan != Loan::needs_device_event) continue;
     block.loan = Loan::needs_driver_release;
     try {
       if (!can_record) continue;
-      if (!end) end = gpu_->in_flight.mark_whole_device();
+      if (!end) end = std::make_shared<WholeDeviceEvent>(gpu_->context);
       block.uses.add_whole_device(*gpu_, end);
       block.loan = Loan::none;
     } catch (...) {  // NOLINT(bugprone-empty-catch): the block goes back to the driver instead

@@ -43,7 +43,7 @@ void BlockUses::add(const BlockUser& user) {
   on_host_.push_back(user.host_mark);
 }
 
-void BlockUses::add_whole_device(Gpu& gpu, const std::shared_ptr<const GpuEvent>& end) {
+void BlockUses::add_whole_device(Gpu& gpu, const std::shared_ptr<WholeDeviceEvent>& end) {
   gpu.in_flight.add_whole_device_use(resource_on(gpu), end);
 }
 

@@ -35,7 +35,7 @@ class BlockUses {
   /// Adds the work that was queued on the stream before `user` was made.
   void add(const BlockUser& user);
   /// Adds all the work that `gpu` has now. Its back end must have `record_context_event`.
-  void add_whole_device(Gpu& gpu, const std::shared_ptr<const GpuEvent>& end);
+  void add_whole_device(Gpu& gpu, const std::shared_ptr<WholeDeviceEvent>& end);
 
   /// Returns whether each use has passed or is in the user's own stream. With `Polling::off` it
   /// does not call the driver, and so may answer false for a use that has passed.

@@ -71,11 +71,17 @@ Explanation explain(const Problem& problem, const Schedule& schedule) {
   out.route = schedule.choice.route;
   out.reason = schedule.choice.reason;
   out.layout = problem.empty ? "empty" : describe(problem.layout);
+  if (schedule.estimated_seconds > 0)
+    out.reason += fmt::format("; estimated {:.0f} us", schedule.estimated_seconds * 1e6);
   if (schedule.stages().size() < 2) return out;
   const char* separator = "; stages:";
   for (const Stage& stage : schedule.stages()) {
     out.reason += fmt::format("{} {} to {}", std::exchange(separator, ","), name_of(stage.engine),
                               name_of(stage.to));
+  }
+  if (schedule.direct_chunks > 0) {
+    out.reason += fmt::format("; {} of every {} chunks cross by DMA alone", schedule.direct_chunks,
+                              schedule.slots);
   }
   return out;
 }
@@ -86,7 +92,8 @@ Explanation explain_scratch(const Schedule& schedule, int64_t chunks) {
   Explanation out;
   out.chunks = chunks;
   out.pinned_scratch_bytes = schedule.chunk_bytes * std::min<int64_t>(chunks, schedule.slots);
-  if (schedule.uses(Storage::device_scratch)) out.device_scratch_bytes = schedule.chunk_bytes;
+  if (schedule.uses(Storage::device_scratch))
+    out.device_scratch_bytes = std::max(schedule.chunk_bytes, schedule.group_bytes);
   if (schedule.uses(Storage::temporary)) {
     (schedule.uses(Engine::host_threads) ? out.pageable_scratch_bytes : out.device_scratch_bytes) =
         schedule.chunk_bytes;
@@ -101,7 +108,7 @@ Explanation explain_slot_transfers(int64_t chunks, FunctionRef<int64_t(int64_t)>
                                    Side side, const Conditions& conditions,
                                    const Options& options) {
   const Conditions own = slot_conditions(conditions, side, Endpoint::on_device(planned_scratch),
-                                         ChunkLimits::expected(0, conditions).planned_slot(side));
+                                         ChunkLimits::expected({}, conditions).planned_slot(side));
   Explanation out;
   for (int64_t chunk = 0; chunk < chunks; ++chunk) {
     Schedule transfer;

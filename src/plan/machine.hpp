@@ -25,7 +25,9 @@ struct HostModel {
   /// Waking a thread takes some tens of microseconds, in which one core copies about this much.
   int64_t bytes_per_thread = 256 * kib;
   /// Threads stay awake between the chunks of a larger job, so less is worth sharing then.
-  int64_t bytes_per_busy_thread = 64 * kib;
+  int64_t bytes_per_busy_thread = 32 * kib;
+  /// The chunks of a smaller job are not shared.
+  int64_t min_shared_job_bytes = 128 * kib;
   /// An output of this size would push a core's share of the last cache out anyway.
   int64_t min_streaming_bytes = 8 * mib;
   /// A copy of up to this size is taken to be in the second-level cache, and is not prefetched.
@@ -118,23 +120,50 @@ struct GpuModel {
 
 /// Describes the link between host and device, and the threads that feed it.
 struct LinkModel {
-  /// DMA rows of 128 bytes reach 93% of the link, and rows of 64 bytes 80%.
+  // plan/estimate.cpp uses the figures of this first group. Rates are in bytes a second.
+  double dma_rate = 55e9;
+  /// A kernel on a few SMs reads or writes pinned memory at this rate.
+  double kernel_rate = 48e9;
+  /// DMA reads memory that the cores have just written at this rate.
+  double ring_upload_rate = 43e9;
+  /// The driver copies pageable memory at this rate.
+  double pageable_rate = 10e9;
+  /// A kernel moves a packed chunk within the device at this rate.
+  double device_rate = 1.2e12;
+  /// One core goes through the cache lines of an array at this rate, and all cores at the second.
+  double core_rate = 10e9;
+  double memory_rate = 75e9;
+  /// Each copy by the driver, and each launch, takes this long beside its bytes.
+  double call_seconds = 3e-6;
+  /// Leasing a ring and handing its chunks to threads takes this long.
+  double ring_seconds = 4e-6;
+  /// DMA takes this long for a row however short, and a kernel for a piece that it reads or writes.
+  double dma_row_seconds = 1.4e-9;
+  double read_piece_seconds = 1.1e-9;
+  double written_piece_seconds = 2e-9;
+  /// A core takes this long to fetch a short row by its index.
+  double indexed_row_seconds = 4e-9;
+  /// Runs that start or end within cache lines cross at a fraction of the rate: the first up to
+  /// `max_short_ragged_bytes`, and the second on the way down up to `max_long_ragged_bytes`.
+  double short_ragged_share = 0.62;
+  double long_ragged_share = 0.85;
+  int64_t max_short_ragged_bytes = 383;
+  int64_t max_long_ragged_bytes = 3 * kib;
+  /// A route that keeps cores busy without need must be this much faster: if the call blocks, and
+  /// in stream order, where the caller has other work for them.
+  double blocking_core_price = 1.08;
+  double async_core_price = 1.25;
+
+  /// A ring's DMA goes straight to the device's array if its rows have this length, at which they
+  /// reach 93% of the link, and its calls this size.
   int64_t min_dma_row_bytes = 128;
-  /// A driver copy costs about 3 us, in which the link moves 160 KiB.
   int64_t min_bytes_per_call = 4 * mib;
-  /// Up to this size a second call costs more than a kernel loses by crossing the link itself.
+  /// Up to this size a second call costs a scaled copy more than its kernel loses on the link.
   int64_t max_small_bytes = 1 * mib;
-  /// A kernel that writes or reads less than this in one piece wastes most of each packet.
+  /// A list's kernel wastes most of each packet on pieces shorter than this.
   int64_t min_write_bytes = 64;
-  int64_t min_read_bytes = 8;
-  /// Up to this length, DMA rows that start or end within a cache line reach only half the link.
-  int64_t max_ragged_dma_row_bytes = 383;
-  /// Up to this length they lose a tenth or more on the way down. Packing wins that back in a
-  /// transfer that is long enough to hide its first and last chunk.
-  int64_t max_lossy_dma_row_bytes = 3 * kib;
-  int64_t min_long_transfer_bytes = 64 * mib;
-  /// Up to this size the driver's own pageable copy wins, as it needs no events.
-  int64_t max_driver_pageable_bytes = 256 * kib;
+  /// Up to this size a gather to a device is faster as a gather on the host and a plain upload.
+  int64_t max_host_gathered_bytes = 256 * kib;
   /// Up to this size the host converts and reorders an upload in less time than a kernel adds.
   int64_t max_host_arranged_bytes = 32 * kib;
   /// This many blocks keep half a mebibyte in flight, which fills the link and leaves the rest of
@@ -145,18 +174,22 @@ struct LinkModel {
   /// Up to this size a second call costs an indexed copy more than short pieces waste.
   int64_t max_wasteful_list_bytes = 64 * kib;
 
-  int64_t staged_chunk_bytes = 64 * mib;
+  /// One kernel takes this much of a transfer. Beside the user's kernels, each may have to wait.
+  int64_t staged_chunk_bytes = 32 * mib;
   /// A ring that fits the packing cores' own caches slows DMA to two thirds, as each line must be
   /// taken from them. So the ring has `ring_slots` chunks of this size.
   int64_t packed_chunk_bytes = 4 * mib;
-  int64_t min_packed_chunk_bytes = 256 * kib;
+  /// Up to this size a kernel works on the ring itself, which saves a call.
+  int64_t max_kernel_on_ring_bytes = 256 * kib;
   /// Threads that write parts of cache lines go a tenth faster with these smaller chunks. In stream
   /// order the added gates cost as much.
   int64_t ragged_chunk_bytes = 2 * mib;
   /// A core packs 3 to 10 GB/s, so this many keep up with the link.
   int max_packing_threads = 16;
-  /// With fewer threads, packing takes longer than sending a wider type or ragged pieces unpacked.
-  int min_threads_to_outrun_link = 12;
+  /// A chunk's size is the geometric mean of the transfer's and one of these, which balances its
+  /// driver calls against the time in which only the cores or only the link work.
+  int64_t upload_balance_bytes = 256 * kib;
+  int64_t download_balance_bytes = 128 * kib;
 
   /// These are for pinned memory that kernels reach, other pinned memory, and pageable memory.
   ListLimits mapped_list{.plain_bytes = 4 * mib, .awkward_bytes = 1 * mib};

@@ -1,6 +1,9 @@
 #include "plan/packing.hpp"
+#include "knob.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "plan/select.hpp"
 
@@ -17,12 +20,11 @@ struct StagePlanner {
     const Machine& machine = *conditions.machine;
     switch (stage.engine) {
       case Engine::host_threads:
-        // DMA reads a slot at half speed while it is in the cores' caches, so slots are written
-        // past the cache whenever the whole copy would be.
         step.emplace<HostStep>(problem, machine.host,
                                HostOptions{.dst = side == Side::dst ? array.base : planned_scratch,
                                            .threads = schedule.threads,
-                                           .job_bytes = packing.written_bytes()});
+                                           .job_bytes = packing.written_bytes(),
+                                           .ring = other(side)});
         return;
       case Engine::dma:
         step.emplace<DmaStep>(packing.is_upload() ? Direction::to_device : Direction::to_host,
@@ -100,15 +102,26 @@ std::shared_ptr<const StageSteps> plan_chunks(const Schedule& schedule, const Pa
   auto steps = std::make_shared<StageSteps>();
   steps->packing = packing;
   const Chunks& chunks = steps->chunks.emplace(packing.chunks(limits.bytes));
+  if (limits.group_bytes > 0) steps->groups = packing.groups(chunks, limits.group_bytes);
   const StagePlanner planner{schedule, packing, limits, conditions, options};
   steps->by_stage.reserve(schedule.stages().size());
   for (const Stage& stage : schedule.stages()) {
     std::optional<ChunkSteps>& own = steps->by_stage.emplace_back();
     if (stage.is_within_scratch()) continue;
+    const Chunks& cuts = steps->groups && stage.engine == Engine::kernel ? *steps->groups : chunks;
     own.emplace(
-        chunks,
+        cuts,
         ChunkSteps::Moving{.dst = stage.to == Storage::dst, .src = stage.from == Storage::src},
-        [&](int64_t index, Step& step) { planner.plan(stage, chunks[index], step); });
+        [&](int64_t index, Step& step) { planner.plan(stage, cuts[index], step); });
+  }
+  steps->direct_chunks = schedule.direct_chunks;
+  if (schedule.direct_chunks > 0) {
+    steps->direct.emplace(chunks, ChunkSteps::Moving{}, [&](int64_t index, Step& step) {
+      Layout chunk = chunks[index];
+      simplify(chunk);
+      step.emplace<DmaStep>(packing.is_upload() ? Direction::to_device : Direction::to_host, chunk,
+                            *conditions.machine);
+    });
   }
   return steps;
 }
@@ -116,14 +129,25 @@ std::shared_ptr<const StageSteps> plan_chunks(const Schedule& schedule, const Pa
 void add_chunks(const Packing& packing, int64_t max_chunk_bytes, const Conditions& conditions,
                 const Options& options, Schedule& schedule) {
   schedule.chunk_bytes = packing.bytes_of(packing.chunks(max_chunk_bytes)[0]);
-  schedule.steps = plan_chunks(
-      schedule, packing, ChunkLimits::expected(max_chunk_bytes, conditions), conditions, options);
+  ChunkLimits limits = ChunkLimits::expected(schedule, conditions);
+  limits.bytes = max_chunk_bytes;
+  schedule.steps = plan_chunks(schedule, packing, limits, conditions, options);
 }
 
-int64_t slot_bytes_for(int64_t packed_bytes, const LinkModel& link, const Options& options) {
+int64_t slot_bytes_for(int64_t packed_bytes, const Conditions& conditions, const Options& options) {
   if (options.chunk_bytes > 0) return std::min(options.chunk_bytes, max_scratch_bytes / ring_slots);
-  // A mid-sized transfer still gets several chunks, so that packing and DMA overlap.
-  return std::clamp(packed_bytes / 8, link.min_packed_chunk_bytes, link.packed_chunk_bytes);
+  const LinkModel& link = conditions.machine->link;
+  const int64_t balance =
+      KNOB(4, conditions.host_side() == Side::src ? link.upload_balance_bytes
+                                                  : link.download_balance_bytes);
+  const double mean = std::sqrt(static_cast<double>(packed_bytes) * static_cast<double>(balance));
+  return std::min(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(mean))),
+                  link.packed_chunk_bytes);
+}
+
+int64_t device_chunk_bytes(const LinkModel& link, const Options& options) {
+  return std::min(options.chunk_bytes > 0 ? options.chunk_bytes : link.staged_chunk_bytes,
+                  max_scratch_bytes);
 }
 
 int packing_threads(const Conditions& conditions, const Options& options) {

@@ -45,6 +45,16 @@ class Packing {
   [[nodiscard]] Chunks chunks(int64_t bytes) const {
     return {layout_, bytes / element_bytes(), keeps_broadcast_};
   }
+  /// Joins chunks into groups that take at most `bytes` of scratch, or one chunk.
+  [[nodiscard]] Chunks groups(const Chunks& chunks, int64_t bytes) const {
+    return chunks.joined(bytes / element_bytes());
+  }
+  /// The bytes of all chunks together, in which a broadcast counts once.
+  [[nodiscard]] int64_t packed_bytes() const { return bytes_of(layout_); }
+  /// Returns how many times the size of its first chunk the copy has.
+  [[nodiscard]] double size_over_first(const Chunks& chunks) const {
+    return static_cast<double>(layout_.count()) / static_cast<double>(chunks[0].count());
+  }
   [[nodiscard]] int64_t bytes_of(Layout chunk) const {
     chunk.size(host_side_) = element_bytes();
     return make_dense(chunk, host_side_, keeps_broadcast_);
@@ -76,6 +86,7 @@ struct ChunkLimits {
   int64_t bytes;
   /// Whether each side's device sees the ring as pinned memory, by `Side`.
   std::array<bool, 2> ring_is_pinned;
+  int64_t group_bytes;  // As in `Schedule`.
 
   /// Returns a slot as one side's device sees it, at the address that steps are planned for.
   [[nodiscard]] Endpoint planned_slot(Side side) const {
@@ -84,8 +95,10 @@ struct ChunkLimits {
   }
 
   /// The limits that a route expects the executor to find.
-  static ChunkLimits expected(int64_t bytes, const Conditions& conditions) {
-    return {bytes, {!conditions.no_peer_access || conditions.shares_pinned_memory, true}};
+  static ChunkLimits expected(const Schedule& schedule, const Conditions& conditions) {
+    return {schedule.chunk_bytes,
+            {!conditions.no_peer_access || conditions.shares_pinned_memory, true},
+            schedule.group_bytes};
   }
   friend bool operator==(const ChunkLimits&, const ChunkLimits&) = default;
 };
@@ -93,12 +106,21 @@ struct ChunkLimits {
 struct StageSteps {
   /// The number of chunks.
   [[nodiscard]] int64_t size() const { return chunks ? chunks->size() : 1; }
+  /// Spreads the chunks that skip the ring evenly among the others.
+  [[nodiscard]] bool is_direct(int64_t chunk) const {
+    return chunk * direct_chunks % ring_slots < direct_chunks;
+  }
 
   /// Holds one for each stage. That of a stage within scratch stays empty.
   std::vector<std::optional<ChunkSteps>> by_stage;
   /// A copy through a temporary array has neither of these.
   std::optional<Packing> packing;
   std::optional<Chunks> chunks;
+  /// The steps of a kernel are for these, if the schedule has groups.
+  std::optional<Chunks> groups;
+  /// The DMA of the chunks that skip the ring, if the schedule has any.
+  std::optional<ChunkSteps> direct;
+  int direct_chunks = 0;  // As in `Schedule`.
 };
 
 /// Cuts a plain copy into chunks within `limits`, and plans each stage of `schedule` for them.
@@ -111,7 +133,9 @@ void add_chunks(const Packing& packing, int64_t max_chunk_bytes, const Condition
                 const Options& options, Schedule& schedule);
 
 /// Returns what a transfer that packs this much wants for a slot of the ring.
-int64_t slot_bytes_for(int64_t packed_bytes, const LinkModel& link, const Options& options);
+int64_t slot_bytes_for(int64_t packed_bytes, const Conditions& conditions, const Options& options);
+/// Returns the most that one kernel of a transfer takes through device scratch.
+int64_t device_chunk_bytes(const LinkModel& link, const Options& options);
 int packing_threads(const Conditions& conditions, const Options& options);
 
 /// Returns the most that a transfer with default options leases.

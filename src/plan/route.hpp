@@ -52,12 +52,11 @@ struct ListSize {
   bool is_dense = false;
 };
 
-/// Says how well a route suits a job. The best offer wins, and among equals the first in the list.
+/// Says how well a route suits a job.
 enum class Fit : unsigned char {
   best,  // No other route is asked after this offer.
-  good,
-  fair,
-  last_resort,
+  /// Of such offers, the one with the least time wins.
+  by_time,
   only_if_forced,
   impossible,
 };
@@ -66,6 +65,9 @@ struct Offer {
   Fit fit;
   /// A literal that says why the route suits the job, or why it is impossible.
   const char* reason = "";
+  double seconds = 0;  // The estimate of an offer by time.
+  /// The time counts this many times in the comparison, for a route that takes more than time.
+  double price = 1;
 };
 
 struct RouteRecord {

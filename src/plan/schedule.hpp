@@ -27,7 +27,7 @@ enum class Storage : unsigned char {
   /// Slots of pinned memory that chunks take in turn. The stages before the ring run beside the
   /// source, and those after it beside the destination.
   ring,
-  /// Room for one chunk on the device that runs the stage.
+  /// Room for one chunk, or one group of chunks, on the device that runs the stage.
   device_scratch,
   /// An array for the whole copy, in the memory that both sides share.
   temporary,
@@ -69,6 +69,8 @@ struct Schedule {
   }
 
   Choice choice;
+  /// The time that the route expects a transfer to take, and 0 for other work.
+  double estimated_seconds = 0;
   /// The number of slots in the ring, if there is one.
   int slots = 0;
   /// The most threads that pack or unpack a chunk of the ring.
@@ -77,6 +79,12 @@ struct Schedule {
   /// has less to spare, but not below `least_chunk_bytes`.
   int64_t chunk_bytes = 0;
   int64_t least_chunk_bytes = 0;
+  /// If this is not 0, device scratch holds a group of the ring's chunks of up to this size, and
+  /// one kernel takes each group.
+  int64_t group_bytes = 0;
+  /// Of every `slots` chunks, this many skip the ring and cross by DMA between the arrays
+  /// themselves.
+  int direct_chunks = 0;
 
   /// A plain copy has one of these two: the step of its only stage, or the steps of several. Other
   /// work has neither, as its job holds its lists.

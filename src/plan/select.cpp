@@ -42,13 +42,14 @@ const char* describe_sides(Where where) {
   return "the devices cannot reach each other";
 }
 
-const RouteRecord& forced_route(const CopyRequest& request) {
+const RouteRecord& forced_route(const CopyRequest& request, Schedule& schedule) {
   const Route wanted = request.options.route;
   const Where where = request.conditions.where();
   for (const RouteRecord* const route : routes) {
     if (!route->serves.contains(where) || !route->names.contains(wanted)) continue;
     const Offer offer = route->offer_copy(request);
     if (offer.fit == Fit::impossible) refuse_route(wanted, offer.reason);
+    schedule.estimated_seconds = offer.seconds;
     return *route;
   }
   refuse_route(wanted, describe_sides(where));
@@ -94,7 +95,7 @@ void plan_copy(const CopyRequest& request, Schedule& schedule) {
   }
   if (wanted != Route::automatic) {
     schedule.choice = {wanted, forced_reason};
-    return forced_route(request).schedule_copy(request, schedule);
+    return forced_route(request, schedule).schedule_copy(request, schedule);
   }
 
   const Where where = request.conditions.where();
@@ -103,13 +104,16 @@ void plan_copy(const CopyRequest& request, Schedule& schedule) {
   for (const RouteRecord* const route : routes) {
     if (!route->serves.contains(where)) continue;
     const Offer offer = route->offer_copy(request);
-    if (offer.fit >= best.fit) continue;
+    const bool is_faster =
+        offer.fit == best.fit && offer.seconds * offer.price < best.seconds * best.price;
+    if (offer.fit >= best.fit && !is_faster) continue;
     best = offer;
     chosen = route;
     if (offer.fit == Fit::best) break;
   }
   if (chosen == nullptr) refuse_route(wanted, describe_sides(where));
   schedule.choice.reason = best.reason;
+  schedule.estimated_seconds = best.seconds;
   chosen->schedule_copy(request, schedule);
 }
 

@@ -197,6 +197,44 @@ TEST_P(Transfers, DeviceMemoryStatedAsHostIsRefused) {
   EXPECT_REFUSED(wrong_device, nd::Stream{device()}.submit([] {}));
 }
 
+// The ring's chunks have 4 MiB, and a kernel takes up to 9. Groups then end within the one matrix,
+// or hold several of the smaller ones.
+TEST_P(Transfers, OneKernelTakesAGroupOfTheRingsChunks) {
+  for (const auto& [matrices, rows] : {std::pair<int64_t, int64_t>{1, 5003}, {5, 1117}}) {
+    constexpr int64_t columns = 1001;
+    const std::vector<int> values = counting<int>(matrices * rows * columns);
+    std::vector<int> turned(values.size());
+    for (const int i : values)
+      turned[(i / columns / rows * columns + i % columns) * rows + i / columns % rows] = i;
+    nd::Buffer<int> on_device{device(), values.size()};
+    const nd::View there = on_device.view({matrices, columns, rows}).permute({0, 2, 1});
+    const nd::Options options{.chunk_bytes = 9 << 20};
+    const nd::Plan upload{there, nd::view(values).reshape(there.extents()), options};
+    EXPECT_LT(upload.explain().kernel_launches, upload.explain().chunks);
+    upload.run(there, nd::view(values).reshape(there.extents()));
+    EXPECT_TRUE(contents(on_device) == turned);
+
+    std::vector<int> back(values.size());
+    const nd::Stream stream{device()};
+    nd::copy_async(nd::view(back).reshape(there.extents()), there, stream, options);
+    stream.synchronize();
+    EXPECT_TRUE(back == values);
+  }
+}
+
+TEST_P(Transfers, OneThreadSharesShortRowsWithDma) {
+  constexpr size_t rows = 3'000'001;
+  const nd::Buffer<int> on_device = buffer_with(device(), counting<int>(3 * rows));
+  nd::Buffer<int> pinned = buffer_with(device(), std::vector(4 * rows, -1), Memory::pinned);
+  std::vector<int> expected(4 * rows, -1);
+  for (size_t i = 0; i < 3 * rows; ++i) expected[i / 3 * 4 + i % 3] = static_cast<int>(i);
+  const nd::View three_of_four = pinned.view({rows, 3}, {4, 1});
+  const nd::Plan plan{three_of_four, on_device.view({rows, 3}), {.threads = 1}};
+  plan.run(three_of_four, on_device.view({rows, 3}));
+  EXPECT_THAT(plan.explain().reason, testing::HasSubstr("by DMA alone"));
+  EXPECT_TRUE(contents(pinned) == expected);
+}
+
 RUN_ON(Transfers, ALL_BUT_THE_HOST);
 
 // The emulator runs the kernels' own bodies, and its pages can be made to fault.

@@ -166,6 +166,15 @@ TEST_P(Pools, LentBlockWaitsForAllTheDevicesWork) {
   EXPECT_EQ(pool().statistics().driver_allocations, 2);
 }
 
+TEST_P(Pools, LentBlocksAreReusedAfterAFewHaveGathered) {
+  if (GetParam() != "emulator" && GetParam() != "cuda") GTEST_SKIP() << "the driver cannot tell";
+  for (int i = 0; i < 200; ++i) {
+    nd::mark_lent(pool().allocate<int>(block_ints));
+    std::this_thread::sleep_for(std::chrono::microseconds{200});
+  }
+  EXPECT_LE(pool().statistics().driver_allocations, 100);
+}
+
 TEST_P(Pools, LentBlockThatIsNotReusedGoesBackToTheDriver) {
   if (device().is_host()) GTEST_SKIP() << "the host has no unknown streams";
   const bool can_reuse = GetParam() == "emulator" || GetParam() == "cuda";

@@ -26,6 +26,7 @@ def copy(dst: Any, src: Any, *, stream: Any = None, **options: Unpack[Options]) 
     - `dma_only=False`: let no kernel touch host memory.
     - `max_sms=0`: the most SMs that each kernel may occupy; 0 lets the planner choose.
     - `threads=0`: the most host threads to use; 0 means `get_threads()`.
+    - `chunk_bytes=0`: the most bytes in one chunk of a transfer; 0 lets the planner choose.
     """
     if not ((tracer := _dispatch.tracer) and tracer.copy(dst, src, stream, options)):
         _core.copy(dst, src, stream, options, True)

@@ -23,6 +23,7 @@ OPTIONS: dict[str, tuple[str, Any]] = {
     "skip_negative": ("bool", False),
     "dma_only": ("bool", False),
     "max_sms": ("int", 0),
+    "chunk_bytes": ("int", 0),
     "threads": ("int", 0),
 }
 _OPTIONS_SCHEMA = ", ".join(f"{kind} {name}" for name, (kind, _) in OPTIONS.items())

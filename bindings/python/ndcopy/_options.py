@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     dma_only: bool
     max_sms: SupportsIndex
     threads: SupportsIndex
+    chunk_bytes: SupportsIndex
 
 
 def as_factor(name: str, value: object) -> complex:

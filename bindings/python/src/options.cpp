@@ -49,6 +49,8 @@ nd::Options read_options(nb::handle keywords) {
       options.dma_only = is_true(value);
     } else if (name == "max_sms") {
       options.max_sms = read_count(key, value);
+    } else if (name == "chunk_bytes") {
+      options.chunk_bytes = read_count(key, value);
     } else if (name == "threads") {
       if (const int threads = read_count(key, value); threads > 0) options.threads = threads;
     } else if (name != "scale" && name != "bias") {

@@ -27,7 +27,7 @@ class CopyJob : public Job {
 
   int64_t split(const ChunkLimits& limits) override {
     const Conditions& conditions = placement_.conditions;
-    if (steps_->packing && limits != ChunkLimits::expected(schedule_.chunk_bytes, conditions)) {
+    if (steps_->packing && limits != ChunkLimits::expected(schedule_, conditions)) {
       steps_ = plan_chunks(schedule_, *steps_->packing, limits, conditions, options_);
     }
     return steps_->size();
@@ -38,7 +38,17 @@ class CopyJob : public Job {
     return steps_->packing.value().bytes_of(steps_->chunks.value()[chunk]);
   }
 
+  [[nodiscard]] int64_t group_bytes(int64_t group) const override {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a copy with groups is asked
+    return steps_->packing.value().bytes_of(steps_->groups.value()[group]);
+  }
+
   void enqueue(const StageCall& call, const Queue& queue) override {
+    if (steps_->direct && steps_->is_direct(call.chunk)) {
+      const ChunkSteps::Found found = (*steps_->direct)[call.chunk];
+      return enqueue_step(found.step, placement_.conditions.dst.shifted(found.dst_shift),
+                          placement_.conditions.src.shifted(found.src_shift), queue);
+    }
     const ChunkSteps::Found found = steps_of(*steps_, call.index)[call.chunk];
     const StageCall own{call.index, call.stage, call.chunk, call.dst.shifted(found.dst_shift),
                         call.src.shifted(found.src_shift)};
@@ -54,6 +64,8 @@ class CopyJob : public Job {
     return {[steps = steps_, stage, side, array](int64_t chunk, std::byte* slot) {
       const ChunkSteps::Found found = steps_of(*steps, stage)[chunk];
       const auto& step = std::get<HostStep>(found.step);
+      if (steps->is_direct(chunk))
+        return HostTask{step.plan.threads, [](int /*part*/, int /*parts*/) {}};
       const auto copy =
           std::make_shared<const HostCopy>(step.problem.layout, step.problem.op, step.plan,
                                            side == Side::dst ? array + found.dst_shift : slot,

@@ -131,7 +131,7 @@ class IndexedJob : public Job {
       steps_[moving.dst ? 0 : 1].emplace(
           chunks_->layouts(), moving, [&](int64_t chunk, Step& step) {
             plan_indexed_kernel(part_of(stage, chunk), machine.gpu, dst, src,
-                                step.emplace<KernelStep>(dst, src).launch);
+                                step.emplace<KernelStep>(dst, src).launch, call_->adds_atomically);
           });
     }
     return chunks_->size();
@@ -153,11 +153,10 @@ class IndexedJob : public Job {
                     .src_indices = from,
                     .first_position = chunks_->first_position(call.chunk),
                     .error_record = records_.for_kernels_of(queue),
-                    .keys = keys,
-                    .adds_atomically = call_->adds_atomically},
+                    .keys = keys},
                    kernel.params.indexed);
       if (keys != 0) {
-        for_each_sort_launch(kernel.params.indexed,
+        for_each_sort_launch(kernel.params.indexed, queue.gpu.machine(),
                              [&](const KernelLaunch& sort) { queue.launch(sort); });
       }
       queue.with_default_sms(call.stage.max_sms).launch(kernel);
@@ -212,15 +211,14 @@ void enqueue_one_launch(const IndexedCall& call, ErrorRecords& records, const Qu
   const Conditions& conditions = call.placement.conditions;
   KernelLaunch kernel;
   plan_indexed_kernel(call.copy, conditions.machine->gpu, conditions.dst.base_on_device,
-                      conditions.src.base_on_device, kernel, call.pairs);
+                      conditions.src.base_on_device, kernel, call.adds_atomically, call.pairs);
   IndexRound round{call.sources, 0, call.copy.along.extent, conditions.blocking,
                    slot_options(call.options)};
   const auto [to, from] = round.on_device(queue);
   set_operands({.dst_indices = to,
                 .src_indices = from,
                 .first_position = 0,
-                .error_record = records.for_kernels_of(queue),
-                .adds_atomically = call.adds_atomically},
+                .error_record = records.for_kernels_of(queue)},
                kernel.params.indexed);
   queue.with_default_sms(call.schedule().stages()[0].max_sms).launch(kernel);
 }

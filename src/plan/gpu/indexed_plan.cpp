@@ -74,11 +74,13 @@ bool can_add_atomically(const Indexed& copy, const Options& options, const GpuMo
 }
 
 // Steps between near keys stay within a block, and so share a launch.
-void for_each_sort_launch(const IndexedParams& params,
+void for_each_sort_launch(const IndexedParams& params, const Machine& machine,
                           FunctionRef<void(const KernelLaunch&)> launch) {
   const U32 count = params.positions.divisor;
   constexpr U32 block_keys = 2 * sort_pairs_per_block;
   const U32 padded = std::bit_ceil(count);
+  // A launch takes three steps between far keys, but OpenCL's only one.
+  const U32 reach = machine.runs_cpp_kernels ? 4 : 1;
   KernelLaunch kernel;
   kernel.id = {Family::sort, OpId::generic};
   kernel.blocks = std::max(padded / block_keys, 1U);
@@ -91,14 +93,14 @@ void for_each_sort_launch(const IndexedParams& params,
   };
   steps(2, std::min(padded, block_keys), sort_pairs_per_block, 1, params.dst_indices);
   for (U32 size = 2 * block_keys; size <= padded; size *= 2) {
-    for (U32 distance = size / 2; distance >= block_keys; distance /= 2)
-      steps(size, size, distance, distance, {});
+    for (U32 distance = size / 2; distance >= block_keys; distance /= 2 * reach)
+      steps(size, size, distance, std::max(distance / reach, block_keys), {});
     steps(size, size, sort_pairs_per_block, 1, {});
   }
 }
 
 void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintptr_t src,
-                         KernelLaunch& kernel, PairTable pairs) {
+                         KernelLaunch& kernel, bool adds_atomically, PairTable pairs) {
   const bool is_move = copy.row.op.is_move();
   const auto strides =
       static_cast<uint64_t>(copy.along.dst | copy.along.src | copy.dst.stride | copy.src.stride);
@@ -107,7 +109,15 @@ void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintp
   auto [layout, along] = in_order_of(copy, Side::dst);
   const bool is_sum = has_sum_kernel(copy, gpu, dst, src);
   IndexedParams& p = kernel.params.indexed;
-  if (is_sum) {
+  p.atomically = adds_atomically;
+  p.has_whole_words =
+      along > 0 && layout.axis[0].dst == layout.dst_size &&
+      (address_bits(layout.axes().subspan(1), Side::dst, dst + layout.dst_offset) |
+       static_cast<uint64_t>(copy.dst.stride | layout.axis[0].extent * layout.dst_size)) %
+              sizeof(U32) ==
+          0;
+  // Atomic additions to a crowded place are faster if each thread has one.
+  if (is_sum && !adds_atomically) {
     spread_sum(layout, along, p);
   } else {
     const bool has_narrow_rows =
@@ -145,7 +155,6 @@ void set_operands(const IndexOperands& operands, IndexedParams& params) {
   set(operands.src_indices, params.src_indices);
   params.keys = operands.keys;
   params.in_order = operands.keys != 0;
-  params.atomically = operands.adds_atomically;
   // A back end may look the address up even if the kernel will not write there.
   params.fault = operands.error_record != 0
                      ? operands.error_record

@@ -33,7 +33,6 @@ struct IndexOperands {
   uintptr_t error_record;
   /// Room for 8 bytes a position if updates of one element must keep their order, and otherwise 0.
   uintptr_t keys = 0;
-  bool adds_atomically = false;
 };
 
 /// Whether the kernel of a copy within the device can add its updates with atomic operations.
@@ -43,13 +42,13 @@ bool can_add_atomically(const Indexed& copy, const Options& options, const GpuMo
 /// Plans the kernel of a copy between these bases, which has 1 to `max_launch_elements` elements in
 /// all of its pairs.
 void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintptr_t src,
-                         KernelLaunch& kernel, PairTable pairs = {});
+                         KernelLaunch& kernel, bool adds_atomically = false, PairTable pairs = {});
 
 /// Gives that kernel its operands.
 void set_operands(const IndexOperands& operands, IndexedParams& params);
 
 /// Calls `launch` with each kernel that sorts the keys of one with operands, in order.
-void for_each_sort_launch(const IndexedParams& params,
+void for_each_sort_launch(const IndexedParams& params, const Machine& machine,
                           FunctionRef<void(const KernelLaunch&)> launch);
 
 }  // namespace ndcopy::detail

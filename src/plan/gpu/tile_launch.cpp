@@ -73,7 +73,9 @@ class TileDescriber {
 
   void place_destination(uintptr_t dst, bool combining) {
     p_.dst = dst + layout_.dst_offset;
-    p_.as_words = !combining && lanes_ > 1 && shape_.dst.bytes >= min_word_run * layout_.dst_size;
+    // OpenCL's kernel combines only single elements.
+    p_.as_words = (!combining || gpu_.has_kernels_for_all_types) && lanes_ > 1 &&
+                  shape_.dst.bytes >= min_word_run * layout_.dst_size;
     const int64_t room = block_threads * (p_.as_words ? lanes_ : 1);
 
     int64_t length = 1;

@@ -4,28 +4,26 @@
 namespace ndcopy::detail::dma_route {
 namespace {
 
-Offer offer_for_pageable(const CopyRequest& request, const Transfer& transfer) {
+Offer offer_copy(const CopyRequest& request) {
+  const Transfer transfer{request};
+  const Layout& layout = request.problem.layout;
+  if (!request.problem.op.is_move()) return {Fit::impossible, "DMA cannot convert"};
+  if (!request.conditions.allows_dma()) return {Fit::impossible, "only kernels reach the memory"};
+  const double seconds = dma_seconds(layout, request.conditions);
+  if (transfer.is_pinned()) {
+    return {transfer.fit_of_dma(layout),
+            "the host memory is pinned and shares rows with the device", seconds};
+  }
   // The driver reads pageable memory during the call, and refuses memory that is partly pinned.
   if (!request.conditions.blocking || transfer.host().partly_pinned) {
     return {Fit::impossible, pageable_reason};
   }
-  const bool is_small = transfer.host_bytes() <= transfer.link().max_driver_pageable_bytes;
-  if (!is_small && request.conditions.threads > 1) return {Fit::only_if_forced};
-  // A second call could start within a pinned part, and the driver would not let it leave that.
-  const DmaPlan dma = plan_dma(request.problem.layout, request.machine().max_pitch);
-  if (dma.calls() > 1 || !transfer.is_efficient(dma)) return {Fit::only_if_forced};
-  return {Fit::best, is_small ? "the copy is small and one driver call does it"
-                              : "one thread cannot beat the driver's own copy"};
-}
-
-Offer offer_copy(const CopyRequest& request) {
-  const Transfer transfer{request};
-  if (!request.problem.op.is_move()) return {Fit::impossible, "DMA cannot convert"};
-  if (!request.conditions.allows_dma()) return {Fit::impossible, "only kernels reach the memory"};
-  if (!transfer.is_pinned()) return offer_for_pageable(request, transfer);
-  if (!transfer.suits_dma(request.problem)) return {Fit::only_if_forced};
-  return {transfer.loses_to_ragged_runs() ? Fit::good : Fit::best,
-          "the host memory is pinned and shares long rows with the device"};
+  // A second call could start within a pinned part, and the driver would not let it leave that. The
+  // driver is also far slower on short rows of pageable memory than the estimate says.
+  const bool suits = transfer.suits_dma(request.problem) &&
+                     plan_dma(layout, request.machine().max_pitch).calls() == 1;
+  return {suits ? Fit::by_time : Fit::only_if_forced,
+          "the copy is too small, or its threads too few, to beat one driver call", seconds};
 }
 
 void schedule_copy(const CopyRequest& request, Schedule& schedule) {

@@ -6,24 +6,11 @@ namespace {
 
 Offer offer_copy(const CopyRequest& request) {
   const Transfer transfer{request};
-  const LinkModel& link = transfer.link();
   if (!transfer.may_map()) return {Fit::impossible, "kernels may not touch host memory here"};
   if (!transfer.is_pinned()) return {Fit::impossible, pageable_reason};
-  const bool is_small = transfer.host_bytes() <= link.max_small_bytes;
-  const bool capturing = request.conditions.capturing;
-  if (transfer.reads_host_destination()) {
-    if (!is_small && !capturing) return {Fit::only_if_forced};
-    return {Fit::best, "the copy is small or captured, and one kernel does it"};
-  }
-  if (is_small) return {Fit::best, "the copy is small and one kernel does it"};
-  if (transfer.is_upload() && request.problem.op.is_move() && transfer.loses_to_ragged_runs()) {
-    return {Fit::best, ragged_reason};
-  }
-  const int64_t min_run = transfer.is_upload() ? link.min_read_bytes : link.min_write_bytes;
-  if (run_bytes(request.problem.layout, transfer.host_side()) < min_run && !capturing) {
-    return {Fit::only_if_forced};
-  }
-  return {Fit::fair, "the pinned memory is in pieces that are too short or too many for DMA"};
+  return {Fit::by_time,
+          "the copy is small, or the pinned memory is in short pieces, so one kernel does it",
+          mapped_seconds(request.problem, request.conditions)};
 }
 
 void schedule_copy(const CopyRequest& request, Schedule& schedule) {

@@ -5,14 +5,9 @@
 namespace ndcopy::detail::staged_route {
 namespace {
 
-int64_t wanted_chunk_bytes(const Conditions& conditions, const Options& options) {
-  const int64_t asked = options.chunk_bytes;
-  return std::min(asked > 0 ? asked : conditions.machine->link.staged_chunk_bytes,
-                  max_scratch_bytes);
-}
-
 int64_t max_chunk_bytes(const CopyRequest& request, const Packing& packing) {
-  return std::max(wanted_chunk_bytes(request.conditions, request.options), packing.element_bytes());
+  return std::max(device_chunk_bytes(request.machine().link, request.options),
+                  packing.element_bytes());
 }
 
 void add_stages(const Conditions& conditions, Schedule& schedule) {
@@ -27,12 +22,13 @@ Offer offer_copy(const CopyRequest& request) {
   if (transfer.reads_host_destination()) return {Fit::impossible, "DMA cannot add to host memory"};
   if (!transfer.is_pinned()) return {Fit::impossible, pageable_reason};
   const Packing packing{request.problem, transfer.host_side(), false};
-  if (transfer.suits_dma(packing.pack(packing.chunks(max_chunk_bytes(request, packing))[0]).host)) {
-    return {Fit::good,
-            "the pinned memory has long runs, but the device wants another order or type"};
-  }
-  if (!request.conditions.capturing) return {Fit::only_if_forced};
-  return {Fit::last_resort, "a captured copy can use only DMA here"};
+  const Chunks chunks = packing.chunks(max_chunk_bytes(request, packing));
+  const PackedChunk first = packing.pack(chunks[0]);
+  const double seconds = dma_seconds(first.host.layout, request.conditions) +
+                         device_seconds(first.bytes, 1, transfer.link());
+  return {transfer.fit_of_dma(first.host.layout),
+          "DMA takes the pinned memory, but the device wants another order or type",
+          seconds * packing.size_over_first(chunks)};
 }
 
 void schedule_copy(const CopyRequest& request, Schedule& schedule) {
@@ -46,18 +42,25 @@ void schedule_copy(const CopyRequest& request, Schedule& schedule) {
 bool takes_list(const ListRequest& request) {
   const Problem& problem = request.problem;
   const Conditions& conditions = request.conditions;
-  return request.kind == ListKind::scaled &&
-         (conditions.capturing || !converts_on(conditions.host_side(), problem)) &&
-         std::ranges::none_of(problem.layout.axes(), [](const Axis& a) { return a.src == 0; }) &&
-         offer_copy({problem, conditions, request.options}).fit < Fit::only_if_forced;
+  if (request.kind != ListKind::scaled) return false;
+  const CopyRequest copy{problem, conditions, request.options};
+  if (offer_copy(copy).fit == Fit::impossible ||
+      std::ranges::any_of(problem.layout.axes(), [](const Axis& a) { return a.src == 0; })) {
+    return false;
+  }
+  const Packing packing{problem, conditions.host_side(), false};
+  return conditions.capturing ||
+         (!converts_on(conditions.host_side(), problem) &&
+          Transfer{copy}.suits_dma(
+              packing.pack(packing.chunks(max_chunk_bytes(copy, packing))[0]).host));
 }
 
 void schedule_list(const ListSize& size, const Conditions& conditions, const Options& options,
                    Schedule& schedule) {
   add_stages(conditions, schedule);
   schedule.least_chunk_bytes = size.least_chunk_bytes;
-  schedule.chunk_bytes = std::clamp(wanted_chunk_bytes(conditions, options), size.least_chunk_bytes,
-                                    size.packed_bytes);
+  schedule.chunk_bytes = std::clamp(device_chunk_bytes(conditions.machine->link, options),
+                                    size.least_chunk_bytes, size.packed_bytes);
 }
 
 }  // namespace

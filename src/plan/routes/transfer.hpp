@@ -1,14 +1,13 @@
 // The questions that the routes between host and device ask of a copy.
 #pragma once
 
+#include "plan/estimate.hpp"
 #include "plan/packing.hpp"
 #include "plan/route.hpp"
 
 namespace ndcopy::detail {
 
 inline constexpr const char* pageable_reason = "the host memory is pageable";
-inline constexpr const char* ragged_reason =
-    "the pinned memory is in short pieces that split cache lines";
 
 class Transfer {
  public:
@@ -20,7 +19,6 @@ class Transfer {
   [[nodiscard]] const Endpoint& host() const { return request_.conditions.endpoint(host_side_); }
   [[nodiscard]] bool is_pinned() const { return host().memory == Memory::pinned; }
   [[nodiscard]] const LinkModel& link() const { return request_.machine().link; }
-  [[nodiscard]] int64_t host_bytes() const { return layout().count() * layout().size(host_side_); }
 
   [[nodiscard]] bool may_map() const { return request_.machine().may_map(request_.options); }
   [[nodiscard]] bool is_blocking_download() const {
@@ -30,30 +28,31 @@ class Transfer {
     return request_.problem.op.reads_dst() && !is_upload();
   }
 
-  /// Whether DMA of this shape has rows long enough, and calls few enough, to fill the link.
-  [[nodiscard]] bool is_efficient(const DmaPlan& dma) const {
+  /// Whether `part` is a move with rows long enough, and calls few enough, for DMA to fill the
+  /// link.
+  [[nodiscard]] bool suits_dma(const Problem& part) const {
+    if (!part.op.is_move()) return false;
+    const DmaPlan dma = plan_dma(part.layout, request_.machine().max_pitch);
     const int64_t rows = dma.box.rows * dma.box.planes;
     const bool has_long_rows = dma.box.row_bytes >= link().min_dma_row_bytes;
     if (dma.calls() == 1) return rows <= 16 || has_long_rows;
     return has_long_rows && dma.box.row_bytes * rows >= link().min_bytes_per_call;
   }
-  [[nodiscard]] bool suits_dma(const Problem& part) const {
-    return part.op.is_move() && is_efficient(plan_dma(part.layout, request_.machine().max_pitch));
+
+  /// Returns how DMA of this move competes. Many small calls would fill the driver's queue, and are
+  /// left for a graph that nothing else can serve.
+  [[nodiscard]] Fit fit_of_dma(const Layout& part) const {
+    const int64_t calls = plan_dma(part, request_.machine().max_pitch).calls();
+    const bool are_few = calls == 1 || part.count() / calls >= link().min_bytes_per_call;
+    return are_few || request_.conditions.capturing ? Fit::by_time : Fit::only_if_forced;
   }
 
-  /// Whether the host's runs have a length in this range, and start or end within cache lines.
-  [[nodiscard]] bool has_ragged_runs(int64_t min_bytes, int64_t max_bytes) const {
+  /// Whether the host's runs are short, and start or end within cache lines.
+  [[nodiscard]] bool has_short_ragged_runs() const {
     const int64_t line = request_.machine().host.line_bytes;
     const int64_t run = run_bytes(layout(), host_side_);
-    return run >= min_bytes && run <= max_bytes &&
+    return run <= link().max_short_ragged_bytes &&
            !(run % line == 0 && run_starts_align(layout(), host_side_, host().base, line));
-  }
-  /// Whether the copy is large, and such runs would cost DMA much of the link.
-  [[nodiscard]] bool loses_to_ragged_runs() const {
-    if (host_bytes() < link().min_bytes_per_call) return false;
-    const bool is_long = is_blocking_download() && host_bytes() >= link().min_long_transfer_bytes;
-    return has_ragged_runs(link().min_dma_row_bytes, is_long ? link().max_lossy_dma_row_bytes
-                                                             : link().max_ragged_dma_row_bytes);
   }
 
  private:
@@ -73,7 +72,7 @@ inline bool may_map_list(const ListRequest& request) {
 /// Gives a list's schedule that has a ring its threads and its chunks.
 inline void size_list_chunks(const ListSize& size, const Conditions& conditions,
                              const Options& options, Schedule& schedule) {
-  const int64_t usual = slot_bytes_for(size.packed_bytes, conditions.machine->link, options);
+  const int64_t usual = slot_bytes_for(size.packed_bytes, conditions, options);
   schedule.threads = packing_threads(conditions, options);
   schedule.least_chunk_bytes = size.least_chunk_bytes;
   schedule.chunk_bytes =

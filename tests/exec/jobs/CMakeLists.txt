@@ -1,5 +1,5 @@
 add_test_program(batch_tests LABEL batch batch_test.cpp combine_test.cpp fill_test.cpp gather_test.cpp
-                 indexed_plan_test.cpp model.cpp scaled_test.cpp)
+                 indexed_plan_test.cpp model.cpp scaled_test.cpp sums_test.cpp)
 # The reference visits millions of elements.
 set_source_files_properties(model.cpp PROPERTIES COMPILE_OPTIONS -O1)
 if(NDCOPY_HAS_CUDA)

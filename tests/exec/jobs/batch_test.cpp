@@ -304,11 +304,14 @@ TEST_P(Batches, EntriesOfNarrowAlignmentNeedNoLongerTableThanAlignedOnes) {
 
 TEST_P(Batches, APlansTableIsNotFreedWhileARunIsQueued) {
   if (device().is_host()) GTEST_SKIP() << "the host has no table";
-  nd::Buffer<int> a{device(), 4};
-  nd::copy(a, counting<int>(4));
+  constexpr int entries = 100;  // The table of a few would travel in the launch's arguments.
+  nd::Buffer<int> a{device(), 2 * entries};
+  nd::copy(a, counting<int>(2 * entries));
   const nd::Stream stream{device()};
   ASSERT_TRUE(release_all_scratch(device()));
-  std::optional<nd::BatchPlan> plan{nd::Batch{{a.subview(0, 2), a.subview(2, 2)}}};
+  nd::Batch batch;
+  for (int i = 0; i < entries; ++i) batch.add(a.subview(i, 1), a.subview(entries + i, 1));
+  std::optional<nd::BatchPlan> plan{batch};
   plan->run(stream);
   nd::release_scratch(device());
   const size_t with_table = nd::scratch_usage(device()).device_bytes;
@@ -322,7 +325,8 @@ TEST_P(Batches, APlansTableIsNotFreedWhileARunIsQueued) {
   shutter.open();
   stream.synchronize();
   EXPECT_TRUE(release_all_scratch(device()));
-  EXPECT_EQ(contents(a), (std::vector{2, 3, 2, 3}));
+  const std::vector<int> values = contents(a);
+  EXPECT_EQ(std::vector(values.begin(), values.begin() + entries), counting<int>(entries, entries));
 }
 
 TEST_P(Batches, WithoutAStreamTheyFollowTheDefaultOneOfEachDevice) {

@@ -6,6 +6,7 @@
 #include "devices.hpp"
 #include "model.hpp"
 #include "picks.hpp"
+#include "random_rounds.hpp"
 #include "shutter.hpp"
 
 namespace {
@@ -15,10 +16,10 @@ using nd::Memory;
 using workload::Dice;
 using workload::Workload;
 
-class Gathers : public OnDevice {
+class Gathers : public RandomRounds {
  protected:
   /// A random copy, with indices on one or both sides of a random axis.
-  void check(Dice& dice, const std::vector<Place>& places, int64_t max_elements) const {
+  void check(Dice& dice, const std::vector<Place>& places, int64_t max_elements) const override {
     Workload w;
     while (w.shape.empty())
       w = (dice.one_in(2) ? random_combination : random_workload)(dice, max_elements);
@@ -82,22 +83,6 @@ class Gathers : public OnDevice {
                                  << count << " indices, " << nd::device_of(origin).name() << " to "
                                  << nd::device_of(target).name();
   }
-
-  void check_rounds(int64_t rounds, const std::vector<Place>& places, int64_t max_elements) const {
-    const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
-    Dice dice{static_cast<std::uint64_t>(seed)};
-    for (int64_t round = 0; round < rounds && !HasFailure(); ++round) {
-      SCOPED_TRACE(testing::Message{} << "seed " << seed << ", round " << round);
-      check(dice, places, max_elements);
-    }
-  }
-
-  [[nodiscard]] std::vector<Place> places() const {
-    return {{device(), Memory::device},
-            {device(), Memory::device},
-            {device(), Memory::pinned},
-            {device(), Memory::pageable}};
-  }
 };
 
 TEST_P(Gathers, SmallRandomOnesMatchTheReference) {
@@ -134,70 +119,28 @@ TEST_P(Gathers, RowsOfEveryLengthAndWidthArriveWhole) {
   }
 }
 
-// Sums of floats of many sizes come out differently in any other order.
-TEST_P(Gathers, RepeatedIndicesAccumulateInTheirOrder) {
-  constexpr size_t count = (1 << 20) + 5000;
-  Dice dice{2};
-  std::vector<int> indices(count);
-  std::vector<float> values(count);
-  std::vector<float> expected(777, 1);
-  for (size_t i = 0; i < count; ++i) {
-    indices[i] = static_cast<int>(dice.between(0, 776));
-    values[i] = static_cast<float>(dice.between(-999'999, 999'999)) /
-                static_cast<float>(dice.between(1, 9999));
-    expected[indices[i]] += values[i];
+// Most places are picked, so the whole source crosses the link and the device picks.
+TEST_P(Gathers, ScalarsFromAStridedHostArrayArriveConverted) {
+  constexpr int count = 60'000;
+  std::vector<int> picks(count);
+  std::vector<double> expected(count);
+  for (int i = 0; i < count; ++i) {
+    picks[i] = i * 7919 % count;
+    expected[i] = -2.0 * picks[i];
   }
-  nd::Buffer<float> sums = buffer_with(device(), std::vector<float>(777, 1));
-  nd::scatter(sums, buffer_with(device(), values), buffer_with(device(), indices), 0, {.beta = 1});
-  EXPECT_EQ(contents(sums), expected);
-
-  std::vector<float> on_host(777, 1);
-  nd::scatter(on_host, buffer_with(device(), values), indices, 0,
-              {.beta = 1, .chunk_bytes = 1 << 20});
-  EXPECT_EQ(on_host, expected);
-}
-
-// Sums of small whole numbers are exact in all types but the 8-bit floats, so each order gives the
-// same result.
-TEST_P(Gathers, InAnyOrderEveryUpdateIsAppliedOnce) {
-  constexpr int64_t count = 3000;
-  constexpr int64_t places = 100;
-  constexpr int64_t length = 3;
-  Dice dice{5};
-  std::vector<int> indices(count);
-  std::vector<double> values(count * length);
-  for (int& index : indices) index = static_cast<int>(dice.between(0, places - 1));
-  for (double& value : values) value = static_cast<double>(dice.between(0, 1));
-  const nd::Buffer<int> on_device = buffer_with(device(), indices);
-  for (const nd::DType dtype : nd::all_number_kinds()) {
-    if (dtype == Kind::boolean || dtype == Kind::f8e4m3fn || dtype == Kind::f8e5m2) continue;
-    for (const double alpha : {1, 2}) {
-      std::vector<std::complex<double>> expected(places * length, 1);
-      for (int64_t i = 0; i < count * length; ++i)
-        expected[indices[i / length] * length + i % length] += alpha * values[i];
-      nd::Buffer<std::byte> memory{device(),
-                                   static_cast<size_t>((count + places) * length * dtype.size())};
-      const nd::View all{memory.data(), dtype, {count + places, length}};
-      const nd::View sums = all.slice(nd::range(0, places));
-      const nd::View terms = all.slice(nd::range(places, places + count));
-      nd::fill(sums, 1);
-      nd::copy(terms, nd::view(values.data(), {count, length}));
-      nd::scatter(sums, terms, on_device, 0, {.alpha = alpha, .beta = 1, .any_order = true});
-      std::vector<std::complex<double>> actual(expected.size());
-      nd::copy(nd::view(actual.data(), {places, length}), sums);
-      ASSERT_EQ(actual, expected) << dtype.name() << ", alpha " << alpha;
-    }
+  const nd::Stream stream{device()};
+  for (const Memory memory : {Memory::pinned, Memory::pageable}) {
+    const nd::Buffer<int> numbers = buffer_with(device(), counting<int>(size_t{2} * count), memory);
+    const nd::ConstView evens = numbers.view({count}, {2}).negated();
+    nd::Buffer<double> first{device(), count};
+    nd::Buffer<double> second{device(), count};
+    const nd::Buffer<int> on_device = buffer_with(device(), picks);
+    nd::gather(first, evens, on_device, 0, {.threads = 1});
+    nd::gather_async(second, evens, picks, 0, stream, {.threads = 1});
+    stream.synchronize();
+    EXPECT_EQ(contents(first), expected);
+    EXPECT_EQ(contents(second), expected);
   }
-}
-
-TEST_P(Gathers, InAnyOrderASumOfEightBitFloatsLosesNoUpdate) {
-  nd::Buffer<nd::Float8E4M3FN> numbers{device(), 16};
-  nd::fill(numbers, 1);
-  nd::scatter(numbers.subview(0, 2), numbers.subview(2, 14),
-              buffer_with(device(), std::vector<int>(14, 1)), 0, {.beta = 1, .any_order = true});
-  std::vector<int> sums(2);
-  nd::copy(sums, numbers.subview(0, 2));
-  EXPECT_EQ(sums, (std::vector{1, 15}));
 }
 
 TEST_P(Gathers, PaddingIsOnlyWhatIsNegativeInItsOwnType) {

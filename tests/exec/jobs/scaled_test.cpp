@@ -6,6 +6,7 @@
 
 #include "devices.hpp"
 #include "model.hpp"
+#include "random_rounds.hpp"
 #include "shutter.hpp"
 #include "workload/reference.hpp"
 
@@ -131,9 +132,9 @@ Workload tensor_workload(Dice& dice, int64_t max_elements) {
   return w;
 }
 
-class ScaledCopies : public OnDevice {
+class ScaledCopies : public RandomRounds {
  protected:
-  void check(Dice& dice, const std::vector<Place>& places, int64_t max_elements) const {
+  void check(Dice& dice, const std::vector<Place>& places, int64_t max_elements) const override {
     Workload w = (dice.one_in(2) ? tensor_workload : any_real_workload)(dice, max_elements);
     Model model;
     const Place to = dice.pick(places);
@@ -179,22 +180,6 @@ class ScaledCopies : public OnDevice {
     stream.synchronize();
     ASSERT_EQ(model.fault(), "") << w.describe() << "\n"
                                  << nd::Plan{target, origin, options}.explain();
-  }
-
-  void check_rounds(int64_t rounds, const std::vector<Place>& places, int64_t max_elements) const {
-    const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
-    Dice dice{static_cast<std::uint64_t>(seed)};
-    for (int64_t round = 0; round < rounds && !HasFailure(); ++round) {
-      SCOPED_TRACE(testing::Message{} << "seed " << seed << ", round " << round);
-      check(dice, places, max_elements);
-    }
-  }
-
-  [[nodiscard]] std::vector<Place> places() const {
-    return {{device(), Memory::device},
-            {device(), Memory::device},
-            {device(), Memory::pinned},
-            {device(), Memory::pageable}};
   }
 };
 
