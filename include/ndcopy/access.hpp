@@ -1,4 +1,4 @@
-// The right to use the memory of a `Tracked` buffer or a `Field` for a while.
+// Accesses, through which a program uses the memory of a `Tracked` buffer or of a `Field`.
 #pragma once
 
 #include <cstddef>
@@ -50,37 +50,42 @@ class NDCOPY_API Grant {
 
 }  // namespace detail
 
-/// Lets the caller use an array until `release` or the end of the scope. Use `ReadAccess` or
-/// `WriteAccess`; either can be a side of a copy.
+/// Lets the caller use an array until `release` or the end of the scope, and keeps its memory alive
+/// that long unless the caller owns it. Use `ReadAccess` or `WriteAccess`. Either can be the source
+/// of a copy, and a `WriteAccess` can be the destination.
 ///
-/// An access on a stream covers the work that is queued there while it lives, and a borrowed
-/// stream must live as long. One without a stream covers what the caller finishes meanwhile and,
-/// for device memory, the work of the device's default stream.
+/// An access that was taken with a stream covers the work that is queued on that stream while the
+/// access lives. A borrowed stream must outlive it. An access without a stream covers the work that
+/// the caller completes meanwhile and, for device memory, the work on the device's default stream.
 ///
-/// Reads may live together. An access that meets a live one, where either writes, is refused with
-/// `access_conflict`; one on a stream that is capturing a graph with `not_capturable`.
+/// Several read accesses may be live at once. A new access throws `access_conflict` if it overlaps
+/// a live one and either of them writes. It throws `not_capturable` if its stream is capturing a
+/// graph.
 template <class Void>
 class [[nodiscard]] BasicAccess {
  public:
+  /// Not part of the stable interface.
   explicit BasicAccess(detail::Grant grant) noexcept : grant_(std::move(grant)) {}
 
-  /// Throws `invalid_argument` once the access has ended.
+  /// Returns a view of the array. Throws `invalid_argument` once the access has ended.
   [[nodiscard]] BasicView<Void> view() const { return grant_.view(); }
 
-  /// The element whose indices are all 0. Throws `invalid_argument` unless it is a `T`.
+  /// Returns the address of the element whose indices are all 0. Throws `invalid_argument` if the
+  /// elements are not of type `T`, or the access has ended.
   template <class T>
   [[nodiscard]] auto* data() const {
     using Element = std::conditional_t<std::is_const_v<Void>, const T, T>;
     return static_cast<Element*>(grant_.data(dtype_of<T>));
   }
 
-  /// For kernels on OpenCL, whose buffers have no address: the buffer's `Buffer::native`, and the
-  /// bytes from its start to `data()`.
+  /// Returns the `Buffer::native` of the memory. An OpenCL kernel needs it, because a `cl_mem` has
+  /// no address.
   [[nodiscard]] void* native() const noexcept { return grant_.native(); }
+  /// Returns the distance in bytes from the start of `native()` to `data()`.
   [[nodiscard]] std::size_t native_offset() const noexcept { return grant_.native_offset(); }
 
-  /// Ends the access, if it has not ended, without waiting for its work. Throws if the stream has
-  /// failed, which the destructor cannot report.
+  /// Ends the access without waiting for its work. A second call does nothing. Throws if the stream
+  /// has failed, which the destructor cannot report.
   void release() { grant_.release(); }
 
  private:

@@ -1,4 +1,4 @@
-// Many copies in one call.
+// Batches, which do many copies in one call.
 #pragma once
 
 #include <cstddef>
@@ -21,19 +21,21 @@ class BatchSorter;
 NDCOPY_API void copy_batch(const Batch& batch, Ordering ordering, const Options& options);
 }  // namespace detail
 
-/// A list of copies, of any shapes, layouts, types and devices. Making one touches neither memory
-/// nor a driver, and checks nothing.
+/// A list of copies, of any shapes, layouts, types and devices. It does not own their memory.
+/// Building a batch touches neither that memory nor a driver; the entries are checked when the
+/// batch is run or planned.
 ///
-/// Entries run in no particular order. They may share what they read, but no entry may write a byte
+/// Entries run in no particular order. They may read the same bytes, but no entry may write a byte
 /// that another reads or writes.
 class NDCOPY_API Batch {
  public:
   Batch() = default;
-  /// Each pair is a destination and its source.
+  /// Makes a batch from pairs of a destination and its source.
   Batch(std::initializer_list<std::pair<View, ConstView>> entries) {
     for (const auto& [dst, src] : entries) add(dst, src);
   }
 
+  /// Appends a copy from `src` to `dst`.
   template <Writable Dst, Viewable Src>
   void add(Dst&& dst, Src&& src) {
     append(detail::as_view(dst).raw(), detail::as_view(src).raw());
@@ -41,14 +43,15 @@ class NDCOPY_API Batch {
 
   [[nodiscard]] std::size_t size() const noexcept { return entries_.size(); }
   [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
-  /// The views of an entry. Both throw `out_of_bounds`.
+  /// Returns the destination of an entry. Throws `out_of_bounds` if there is no such entry.
   [[nodiscard]] View dst(std::size_t entry) const;
+  /// Returns the source of an entry. Throws `out_of_bounds` if there is no such entry.
   [[nodiscard]] ConstView src(std::size_t entry) const;
 
  private:
   friend class detail::BatchSorter;
 
-  /// A view without its room for 32 axes.
+  /// Stores a view without the room for 32 axes that a `View` has.
   struct Packed {
     std::byte* data;
     std::optional<Device> device;
@@ -67,49 +70,54 @@ class NDCOPY_API Batch {
   std::vector<std::int64_t> numbers_;
 };
 
-/// Does every copy of the batch, as `copy` would and with the same options, in a few launches.
-/// Follows the earlier work of the default streams of its devices.
+/// Does every copy of the batch in a few launches, as `copy` would with these options, and returns
+/// when all are complete. The copies run after the work already queued on the default streams of
+/// their devices.
 ///
-/// Throws `entries_conflict`, or what `copy` would refuse of an entry, before anything is written.
-/// Like any wait, it throws at its end for a bad index of the stream's earlier work.
+/// Before it writes anything, the call throws `entries_conflict` if entries conflict, or the error
+/// with which `copy` would refuse an entry. Because it waits for the stream, it also throws at its
+/// end if an earlier gather or scatter on that stream met an index that is out of range.
 inline void copy_batch(const Batch& batch, const Options& options = {}) {
   detail::copy_batch(batch, {nullptr, true}, options);
 }
 
-/// As above, but follows the earlier work of `stream`, which may belong to any entry's device.
+/// Does the batch after the work already queued on `stream`, which may belong to any entry's
+/// device, and returns when it is complete.
 inline void copy_batch(const Batch& batch, const Stream& stream, const Options& options = {}) {
   detail::copy_batch(batch, {&stream, true}, options);
 }
 
-/// Queues the batch, as `copy_async` does a copy. `batch` itself is read during the call.
+/// Queues the batch on `stream`, as `copy_async` queues a copy. Keep the arrays alive until the
+/// copies are complete. `batch` itself is read only during the call.
 inline void copy_batch_async(const Batch& batch, const Stream& stream,
                              const Options& options = {}) {
   detail::copy_batch(batch, {&stream, false}, options);
 }
 
-/// A batch that is checked once and whose tables stay on the device, to run many times on the same
-/// memory. That memory must stay allocated, and pinned if it was.
+/// A batch that is checked once, to run many times on the same memory. Its tables stay on the
+/// device. The caller keeps the arrays allocated, and pinned if they were.
 ///
-/// Threads may share a plan. It may be destroyed with work in flight, and before a graph that has
-/// captured it.
+/// Threads may share a plan. It may be destroyed while its work is still running, and before a
+/// graph that has captured it.
 class NDCOPY_API BatchPlan {
  public:
-  /// Touches no element, but waits for its tables to reach the device. Throws what `copy_batch`
-  /// would refuse. `Options::timer` must outlive the runs, and so must the memory of a scale and a
-  /// bias, which each run reads.
+  /// Plans the batch, and waits for its tables to reach the device. It touches no element, and
+  /// throws for what `copy_batch` would refuse. `Options::timer` must outlive the runs, and so must
+  /// the memory of a scale and a bias, which each run reads.
   explicit BatchPlan(const Batch& batch, const Options& options = {});
 
-  // Copying only, so that no plan is ever left empty.
+  // There is no move constructor, so that no plan is ever left empty.
   BatchPlan(const BatchPlan&) = default;
   BatchPlan& operator=(const BatchPlan&) = default;
   ~BatchPlan() = default;
 
-  /// As `copy_batch` and `copy_batch_async`.
+  /// Runs the plan. It waits and throws as `copy_batch` does.
   void run() const { submit({nullptr, true}); }
   void run(const Stream& stream) const { submit({&stream, true}); }
+  /// Queues a run on `stream`, as `copy_batch_async` does.
   void run_async(const Stream& stream) const { submit({&stream, false}); }
 
-  /// The work of one blocking run.
+  /// Describes the work of one blocking run.
   [[nodiscard]] Explanation explain() const;
 
  private:

@@ -1,3 +1,4 @@
+// Buffers, which own device, pinned or pageable memory.
 #pragma once
 
 #include <cstddef>
@@ -68,45 +69,50 @@ class NDCOPY_API Allocation {
 
 }  // namespace detail
 
-/// Owns uninitialised memory for `size()` elements. Keep it alive until the copies that use it
-/// have landed; freeing pinned or device memory may synchronise the device. Neither holds for
-/// a buffer from a `MemoryPool`.
+/// Owns uninitialised memory for `size()` elements. Keep a buffer alive until the copies that use
+/// it are complete. Freeing pinned or device memory may wait for the whole device. A buffer from a
+/// `MemoryPool` differs in both: it is freed in stream order, without a wait.
 template <class T>
 class Buffer {
  public:
   Buffer() noexcept = default;
 
-  /// Memory of `device`, or host memory that is pageable or pinned for it. If `device` is the host,
-  /// all three are pageable. Throws `out_of_memory` or `overflow`.
+  /// Allocates memory on `device`, or host memory that is pageable or pinned for it. If `device` is
+  /// the host, the memory is always pageable. Throws `out_of_memory` or `overflow`.
   Buffer(Device device, std::size_t count, Memory memory = Memory::device)
       : allocation_(device, memory, count, sizeof(T), alignof(T)) {}
 
-  /// The first `count` elements of memory of `device` that the caller owns: a `cl_mem` on OpenCL,
-  /// whose memory is retained and checked against `count`, and a pointer elsewhere.
+  /// Wraps the first `count` elements of existing memory on `device`. `native` is a pointer, which
+  /// the caller keeps valid. On OpenCL it is a `cl_mem`, which the buffer retains and checks
+  /// against `count`.
   static Buffer borrow(Device device, void* native, std::size_t count) {
     Buffer result;
     result.allocation_ = detail::Allocation::borrow(device, native, count, sizeof(T));
     return result;
   }
 
-  /// On OpenCL this address means something only to ndcopy, which accepts it with any offset.
+  /// Returns the address of the first element. On OpenCL that is a placeholder, which must not be
+  /// dereferenced; ndcopy accepts it with any offset.
   [[nodiscard]] T* data() noexcept { return static_cast<T*>(allocation_.data()); }
   [[nodiscard]] const T* data() const noexcept { return static_cast<T*>(allocation_.data()); }
   [[nodiscard]] std::size_t size() const noexcept { return allocation_.bytes() / sizeof(T); }
   [[nodiscard]] std::size_t capacity() const noexcept { return allocation_.capacity() / sizeof(T); }
-  /// What `borrow` takes. For host memory it is `data()`.
+  /// Returns the back end's handle of the memory, which `borrow` takes. For host memory it is
+  /// `data()`.
   [[nodiscard]] void* native() const noexcept { return allocation_.native(); }
   [[nodiscard]] Memory memory() const noexcept { return allocation_.memory(); }
-  /// Where the elements are: the host, for pinned memory too.
+  /// Returns the device that holds the elements. For pinned memory that is the host.
   [[nodiscard]] Device device() const noexcept { return allocation_.device(); }
 
-  /// Makes room for `count` elements; the capacity never shrinks. Growing moves the elements by a
-  /// blocking copy, so no other may be in flight. A borrowed buffer cannot grow.
+  /// Makes room for `count` elements; the capacity never shrinks. Growing moves the elements with a
+  /// blocking copy, so no other copy may be using the buffer. A borrowed buffer cannot grow.
   void reserve(std::size_t count) { allocation_.reserve(count, sizeof(T), alignof(T)); }
-  /// Sets the size, reserving a quarter more where it must grow. New elements are uninitialised.
+  /// Sets the size, and keeps the elements; new ones are uninitialised. If the buffer must grow, it
+  /// calls `reserve` for a quarter more than `count`.
   void resize(std::size_t count) { allocation_.resize(count, sizeof(T), alignof(T)); }
 
-  /// `count` elements from `first` on. Throws `out_of_bounds`, unless `count` is 0.
+  /// Returns a view of `count` elements, starting at `first`. Throws `out_of_bounds` if they do not
+  /// all exist, unless `count` is 0.
   [[nodiscard]] View subview(std::size_t first, std::size_t count) {
     return View{std::as_const(*this).subview(first, count).raw()};
   }
@@ -115,11 +121,12 @@ class Buffer {
     return ndcopy::view(count == 0 ? data() : data() + first, {count}).on(device());
   }
 
-  /// All the elements, along one axis.
+  /// Returns a view of all the elements, with one axis.
   [[nodiscard]] View view() { return view({size()}); }
   [[nodiscard]] ConstView view() const { return view({size()}); }
 
-  /// The first elements as a dense array. Throws `out_of_bounds` if the buffer is too short.
+  /// Views the start of the buffer as a dense array. Throws `out_of_bounds` if the buffer is too
+  /// short.
   [[nodiscard]] View view(const Indices& extents, Order order = row_major) {
     return checked(ndcopy::view(data(), extents, order));
   }
@@ -127,7 +134,8 @@ class Buffer {
     return checked(ndcopy::view(data(), extents, order));
   }
 
-  /// Strides are in elements. Throws `out_of_bounds` if an element would lie outside the buffer.
+  /// Views the buffer with strides in elements. Throws `out_of_bounds` if an element would lie
+  /// outside the buffer.
   [[nodiscard]] View view(const Indices& extents, const Indices& strides) {
     return checked(ndcopy::view(data(), extents, strides));
   }

@@ -1,4 +1,5 @@
-// Fields that pass through a device in chunks, and so may be larger than it.
+// Loops that pass fields through a device in chunks, so that the fields may be larger than the
+// device's memory.
 #pragma once
 
 #include <cstdint>
@@ -15,31 +16,36 @@ namespace detail {
 class ChunkLoopState;
 }
 
-/// A field of a loop. It goes up unless it is only written, and comes back unless it is only read.
+/// Names a field and how a loop's kernel uses it. The loop uploads the field unless the intent is
+/// `write`, and downloads it unless the intent is `read`.
 struct FieldUse {
   std::reference_wrapper<Field> field;
   Intent intent;
 };
 
+/// The options of a `ChunkLoop`.
 struct ChunkOptions {
-  /// The blocks in a chunk; 0 chooses by their size.
+  /// The number of blocks in a chunk. With 0, the loop chooses it from the size of a block.
   std::int64_t blocks = 0;
-  /// The chunks on the device at one time. Upload, kernel and download overlap from 3 on.
+  /// The number of chunks on the device at one time. It takes at least 3 for upload, kernel and
+  /// download to overlap.
   int slots = 4;
   detail::Spare<> spare = {};
 };
 
-/// What a loop gives its kernel. Valid during that call.
+/// The range of blocks that a loop passes to its kernel. It is valid only during that call.
 class NDCOPY_API Chunk {
  public:
-  /// The blocks, from `start` up to but without `stop`.
+  /// Returns the chunk's first block.
   [[nodiscard]] std::int64_t start() const noexcept { return start_; }
+  /// Returns the block after the chunk's last.
   [[nodiscard]] std::int64_t stop() const noexcept { return stop_; }
-  /// Where to queue the work. The chunk arrives in the order of this stream.
+  /// Returns the stream on which to queue the kernel. Work on it runs after the chunk's upload.
   [[nodiscard]] const Stream& stream() const noexcept { return *stream_; }
 
-  /// These blocks of one field, counted from 0: a dense array on the device, in the type and order
-  /// of its mirror. Throws `invalid_argument` for a field that is not in the loop.
+  /// Returns the chunk's part of `field`: a dense array on the device, with the type and axis order
+  /// of the field's mirror, whose blocks count from 0. Throws `invalid_argument` for a field that
+  /// is not in the loop.
   WriteAccess operator[](const Field& field) const;
 
  private:
@@ -54,34 +60,36 @@ class NDCOPY_API Chunk {
   std::int64_t stop_;
 };
 
-/// Passes fields through a few slots of device memory, so that one chunk goes up while the kernel
-/// works on another and a third comes back. It works on the fields' host arrays, as an access
-/// there does, and neither allocates their mirrors nor keeps the fields alive.
+/// Passes fields through a few slots of device memory, so that one chunk is uploaded while the
+/// kernel works on another and a third is downloaded. The loop reads and writes the fields' host
+/// arrays, as an access on the host does. It neither allocates their mirrors nor keeps the fields
+/// alive.
 ///
-/// It runs once at a time. Copies of a loop share it, and the last waits for its work.
+/// Only one run of a loop can be in progress at a time. Copies of a `ChunkLoop` refer to the same
+/// loop, and destroying the last of them waits for its work.
 class NDCOPY_API ChunkLoop {
  public:
   using Kernel = std::function<void(const Chunk&)>;
 
-  /// Allocates the slots. The fields must have one device and equally many blocks: throws
-  /// `wrong_device`, `shape_mismatch` or `invalid_argument`.
+  /// Allocates the slots. The fields must have the same device and the same number of blocks.
+  /// Throws `wrong_device`, `shape_mismatch` or `invalid_argument`.
   explicit ChunkLoop(const std::vector<FieldUse>& fields, const ChunkOptions& options = {});
 
-  // Copying only, so that no loop is ever left empty.
+  // There is no move constructor, so that no loop is ever left empty.
   ChunkLoop(const ChunkLoop&) = default;
   ChunkLoop& operator=(const ChunkLoop&) = default;
   ~ChunkLoop() = default;
 
-  /// Calls `kernel` on this thread for each chunk in turn, to queue its work on `stream`, which
-  /// passes the loop when the last chunk is back. If `kernel` throws, the earlier chunks come back,
-  /// and the other blocks keep their values.
+  /// Calls `kernel` on this thread for each chunk in turn, so that it can queue its work on
+  /// `stream`. Later work on `stream` waits until the last chunk is downloaded. If `kernel` throws,
+  /// the earlier chunks are still downloaded, and the other blocks keep their values.
   void run_async(const Kernel& kernel, const Stream& stream) const;
-  /// As above, but returns when the last chunk is back.
+  /// Does what `run_async` does, and returns when the last chunk is downloaded.
   void run(const Kernel& kernel, const Stream& stream) const;
-  /// As above, on a stream of the loop's own.
+  /// Runs on a stream that the loop owns, and returns when the last chunk is downloaded.
   void run(const Kernel& kernel) const;
 
-  /// The blocks in each chunk but the last.
+  /// Returns the number of blocks in a chunk. The last chunk may have fewer.
   [[nodiscard]] std::int64_t blocks_per_chunk() const noexcept;
 
  private:

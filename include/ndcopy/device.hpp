@@ -1,3 +1,4 @@
+// Finds and describes devices: the host and the GPUs.
 #pragma once
 
 #include <cstddef>
@@ -14,38 +15,39 @@ class Gpu;
 struct Access;
 }  // namespace detail
 
-/// Where memory lives. Pinned memory is host memory that a GPU can reach directly.
+/// The kinds of memory. Pinned memory is page-locked host memory, which a GPU can reach directly.
 enum class Memory : unsigned char { pageable, pinned, device };
 
-/// The host, or one GPU together with its context. A cheap handle that is valid for the life of
-/// the process.
+/// Names the host, or one GPU together with its context. It is a handle that is cheap to copy, and
+/// valid for the life of the process.
 class NDCOPY_API Device {
  public:
-  /// The host.
+  /// Names the host.
   constexpr Device() noexcept = default;
 
   /// Opens "host", "cuda:0" or "cuda" (the same), "opencl:1" or "sycl:0", in the device's primary
   /// context. Throws `no_device` with the reason, or `invalid_argument` for a malformed name.
   explicit Device(std::string_view name);
 
-  /// The device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda", a
-  /// `cl_context` for "opencl" or a `sycl::context*` for "sycl". Of several devices, the first.
+  /// Opens the device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda",
+  /// a `cl_context` for "opencl" or a `sycl::context*` for "sycl". If the context has several
+  /// devices, the result is the first.
   static Device from_context(std::string_view backend, void* context);
 
   [[nodiscard]] bool is_host() const noexcept { return gpu_ == nullptr; }
-  /// Such as "cuda:0".
+  /// Returns the device's name, such as "cuda:0".
   [[nodiscard]] std::string name() const;
-  /// The part of the name before the colon, such as "cuda", or "host". The text ends in a null
-  /// character and lasts as long as the process.
+  /// Returns the part of the name before the colon, such as "cuda", or "host". The text ends in a
+  /// null character and lasts as long as the process.
   [[nodiscard]] std::string_view backend() const noexcept;
-  /// The device's number within its back end, which is the part of the name after the colon. The
-  /// host's is 0.
+  /// Returns the device's number within its back end, which is the part of the name after the
+  /// colon. The host's is 0.
   [[nodiscard]] int index() const noexcept;
-  /// The hardware, in words.
+  /// Describes the hardware, for people to read.
   [[nodiscard]] std::string description() const;
-  /// The most bytes that one buffer can have, if that much is free.
+  /// Returns the size of the largest buffer that the device allows. Less may be free.
   [[nodiscard]] std::size_t max_buffer_bytes() const noexcept;
-  /// What `from_context` takes; null for the host.
+  /// Returns the back end's context, which `from_context` takes, or null for the host.
   [[nodiscard]] void* native_context() const noexcept;
 
   friend bool operator==(Device, Device) = default;
@@ -59,26 +61,29 @@ class NDCOPY_API Device {
 /// the host.
 NDCOPY_API Device best_device();
 
+/// Describes a device that has not been opened.
 struct DeviceListing {
-  std::string name;  ///< What the `Device` constructor takes.
+  std::string name;  ///< The name that the `Device` constructor takes.
   std::string description;
 };
 
+/// Lists the devices of one back end, or says why it has none.
 struct BackendStatus {
   std::string name;
   std::vector<DeviceListing> devices;
-  std::string why_unavailable;  ///< Empty if there are devices.
+  std::string why_unavailable;  ///< The reason, or empty if there are devices.
 };
 
 /// Loads every back end and lists its devices, the host first. Creates no context.
 NDCOPY_API std::vector<BackendStatus> backends();
 
-/// How many threads a large host copy uses by default: `NDCOPY_THREADS`, or else the CPUs in the
-/// process's affinity mask, as it was before OpenMP bound any thread, up to its cgroup's quota.
+/// Returns how many threads a large host copy uses by default. That is `NDCOPY_THREADS` if it is
+/// set. Otherwise it is the number of CPUs in the process's affinity mask, as the mask was before
+/// OpenMP bound any thread, but no more than the CPU quota of the process's cgroup.
 NDCOPY_API int host_threads();
 
-/// Loads the device's kernels and fills its scratch pool for one stream, so that later copies do
-/// not pause for either. May synchronise the device.
+/// Loads the device's kernels and allocates scratch for one stream, so that later copies pause for
+/// neither. May wait for the whole device.
 NDCOPY_API void warm_up(Device device);
 
 }  // namespace ndcopy

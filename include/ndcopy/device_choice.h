@@ -9,11 +9,12 @@
 extern "C" {
 #endif
 
-/// Of the n GPUs of `backend`, the one at `rank_in_node % n`. If `backend` is NULL or "", they are
-/// those of the back end that `ndcopy_best_device` takes, and a node without a GPU gives the host.
+/// Opens GPU number `rank_in_node % n` of the n GPUs of `backend`. If `backend` is NULL or "", the
+/// back end is that of `ndcopy_best_device`, and a node without a GPU gives the host.
 NDCOPY_API ndcopy_status ndcopy_device_for_rank(const ndcopy_device** device, int rank_in_node,
                                                 const char* backend);
-/// The device of the CUDA context that is current on the calling thread, or else the host.
+/// Gives the device of the CUDA context that is current on the calling thread, or the host if there
+/// is none.
 NDCOPY_API ndcopy_status ndcopy_current_device(const ndcopy_device** device);
 
 #ifdef __cplusplus

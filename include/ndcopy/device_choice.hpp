@@ -7,16 +7,16 @@
 
 namespace ndcopy {
 
-/// Shares a node's GPUs out among its ranks: of n GPUs, the rank `r` within the node gets the one
-/// at `r % n`. They are those of `backend`. Without one, they are those of the back end that
-/// `best_device` takes, and a node without a GPU gives the host. No other GPU gets a context.
+/// Assigns a node's GPUs to its ranks in turn: of the n GPUs of `backend`, it opens number
+/// `rank_in_node % n`, and creates no context on any other. If `backend` is empty, the back end is
+/// that of `best_device`, and a node without a GPU gives the host.
 ///
 /// Throws `invalid_argument` for a negative rank, and `no_device` if `backend` has no device.
 NDCOPY_API Device device_for_rank(int rank_in_node, std::string_view backend = {});
 
-/// The device of the CUDA context that is current on the calling thread, such as the one that
-/// `cudaSetDevice` or an OpenACC or OpenMP runtime has chosen. It is the host if there is none. The
-/// call starts no driver.
+/// Returns the device of the CUDA context that is current on the calling thread, such as the one
+/// that `cudaSetDevice` or an OpenACC or OpenMP runtime has chosen. Returns the host if there is
+/// none. The call initialises no driver.
 NDCOPY_API Device current_device();
 
 }  // namespace ndcopy

@@ -1,3 +1,4 @@
+// Element types, and how C++ types map to them.
 #pragma once
 
 #include <complex>
@@ -17,30 +18,31 @@ struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier,readability-identi
 
 namespace ndcopy {
 
-/// An element type: a number, or a record of some size that moves bit for bit.
+/// An element type. It is either a number, which converts to other numbers, or a *record* of some
+/// size, which is copied bit for bit.
 class DType {
  public:
-  /// `Kind::record` gives a record of one byte.
+  /// Makes the type of a kind. `Kind::record` gives a record of one byte.
   constexpr DType(Kind kind) noexcept : size_(size_of(kind)), kind_(kind) {}
 
-  /// Views refuse a record of no bytes.
+  /// Returns the record type of this size. A view refuses a record of 0 bytes.
   static constexpr DType record(std::uint32_t bytes) noexcept {
     DType result{Kind::record};
     result.size_ = bytes;
     return result;
   }
 
-  /// A record that is known to hold a complex number, such as a pair of halves. It moves like any
-  /// record of its size and compares equal to one, but a copy that would have to conjugate it is
-  /// refused with `unsupported_conversion`.
+  /// Returns a record type that is known to hold a complex number, such as a pair of halves. It is
+  /// copied like any record of its size and compares equal to one, but a copy that would have to
+  /// conjugate it is refused with `unsupported_conversion`.
   static constexpr DType complex_record(std::uint32_t bytes) noexcept {
     DType result = record(bytes);
     result.kind_ = complex_record_kind;
     return result;
   }
 
-  /// Reads "bool", "i8" to "u64", "f8e4m3fn", "f8e5m2", "f16", "bf16", "f32", "f64", "c64", "c128",
-  /// or "b12" for a record of 12 bytes. Throws `invalid_argument` for anything else.
+  /// Parses "bool", "i8" to "u64", "f8e4m3fn", "f8e5m2", "f16", "bf16", "f32", "f64", "c64",
+  /// "c128", or "b12" for a record of 12 bytes. Throws `invalid_argument` for anything else.
   NDCOPY_API static DType parse(std::string_view name);
 
   [[nodiscard]] constexpr Kind kind() const noexcept {
@@ -54,7 +56,7 @@ class DType {
     return kind_ == complex_record_kind;
   }
 
-  /// The name that `parse` reads.
+  /// Returns the name that `parse` accepts.
   [[nodiscard]] NDCOPY_API std::string name() const;
 
   friend constexpr bool operator==(DType a, DType b) noexcept {
@@ -62,7 +64,8 @@ class DType {
   }
 
  private:
-  /// The mark lives in `kind_` because programs leave the padding of a `DType` uninitialised.
+  /// A complex record is marked in `kind_`, because programs leave the padding of a `DType`
+  /// uninitialised.
   static constexpr Kind complex_record_kind{0xff};
 
   static constexpr std::uint32_t size_of(Kind kind) noexcept {
@@ -87,7 +90,8 @@ class DType {
   Kind kind_;
 };
 
-/// Every kind that the library knows, other than `record`. `DType{kind}` gives its name and size.
+/// Lists every kind that the library knows, other than `record`. `DType{kind}` gives the name and
+/// size of each.
 NDCOPY_API std::span<const Kind> all_number_kinds() noexcept;
 
 namespace detail {
@@ -128,7 +132,7 @@ struct dtype_traits {
   }();
 };
 
-/// A base for specialisations of `dtype_traits`.
+/// Derive a specialisation of `dtype_traits` from this to make a type the number of kind `K`.
 template <Kind K>
 struct NumberOfKind {
   static constexpr DType value{K};
@@ -162,6 +166,7 @@ struct dtype_traits<T> : NumberOfKind<Kind::c64> {};
 template <detail::ComplexOf<double> T>
 struct dtype_traits<T> : NumberOfKind<Kind::c128> {};
 
+/// The element type of `T`.
 template <class T>
 inline constexpr DType dtype_of = dtype_traits<std::remove_cv_t<T>>::value;
 

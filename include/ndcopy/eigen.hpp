@@ -1,6 +1,6 @@
-// Makes Eigen's dense arrays views as they stand: a `Matrix`, `Array`, `Map` or `Ref`, and the
-// blocks, rows, columns, diagonals and transposes of these. Like mdspan, they are recognised by
-// their interface, so this header includes nothing of Eigen's.
+// Lets ndcopy's calls take Eigen's dense arrays directly: a `Matrix`, `Array`, `Map` or `Ref`, and
+// the blocks, rows, columns, diagonals and transposes of these. The types are recognised by their
+// interface, so this header includes nothing from Eigen.
 //
 // A type that is a vector at compile time has one axis, and any other has two: rows and columns. An
 // expression that has no memory, such as `a + b` or `a.reverse()`, needs `eval()` first.

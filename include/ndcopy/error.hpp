@@ -1,3 +1,4 @@
+// The errors that the library reports.
 #pragma once
 
 #include <span>
@@ -10,7 +11,7 @@
 
 namespace ndcopy {
 
-/// Why a call was refused or failed. The numbers are stable, and later versions may add codes.
+/// Says why a call was refused or failed. The numbers are stable, and later versions may add codes.
 enum class ErrorCode : int {
   ok = 0,
   shape_mismatch = 1,
@@ -29,15 +30,16 @@ enum class ErrorCode : int {
   route_unavailable = 14,  ///< `Options::route` names a route that cannot do this copy.
   plan_mismatch = 15,      ///< The views differ from those that the `Plan` was made for.
   entries_conflict = 16,   ///< One entry of a batch writes bytes that another reads or writes.
-  access_conflict = 17,    ///< An access to a field or a tracked buffer meets a live one.
+  access_conflict = 17,    ///< An access to a field or tracked buffer overlaps a live one.
 };
 
-/// The enumerator's name, such as "shape_mismatch".
+/// Returns the enumerator's name, such as "shape_mismatch".
 NDCOPY_API std::string_view to_string(ErrorCode code) noexcept;
-/// Every code that the library knows, including `ok`.
+/// Lists every code that the library knows, including `ok`.
 NDCOPY_API std::span<const ErrorCode> all_error_codes() noexcept;
 
-/// What the library throws. `what()` gives the offending values and the cure.
+/// The exception that the library throws. `what()` gives the offending values, and says how to
+/// correct the call.
 class NDCOPY_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
@@ -48,7 +50,7 @@ class NDCOPY_API Error : public std::runtime_error {
   ErrorCode code_;
 };
 
-/// The verdict of `check`: what `Error` would carry, as a value.
+/// The result of `check`. It holds the code and the message that an `Error` would carry.
 class Status {
  public:
   Status() = default;

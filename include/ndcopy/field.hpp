@@ -1,4 +1,5 @@
-// Arrays that are kept on the host and on a device, and know where they are fresh.
+// Fields: arrays that are kept on the host and on a device, and transferred only when needed.
+// `docs/fields.md` is the guide.
 #pragma once
 
 #include <cstddef>
@@ -21,195 +22,222 @@ struct FieldGroupState;
 struct FieldInsides;
 }  // namespace detail
 
-/// One of a field's two arrays: that of the host, or its mirror.
+/// Names one *side* of a field: its host array, or its mirror on the device.
 enum class Location : unsigned char { host, device };
 
 inline constexpr Location on_host = Location::host;
 inline constexpr Location on_device = Location::device;
 
-/// What is done with the elements. `write` promises to set every one, and reads no old value.
+/// Says what an access does with the elements. With `write`, the caller must set every element,
+/// because the old values are not transferred.
 enum class Intent : unsigned char { read, write, read_write };
 
-/// The runtime, if any, in which a mirror stands for its host array.
+/// Names the runtime, if any, in which a mirror is registered as the device copy of its host array.
 enum class Mapping : unsigned char { none, openacc, openmp };
 
-/// Name the fields that you set, in this order: `{.mirror_dtype = Kind::f32, .pinned = true}`.
+/// The options of a `Field`. Set them with designated initialisers, in this order:
+/// `{.mirror_dtype = Kind::f32, .pinned = true}`.
 struct FieldOptions {
-  /// The mirror's type, which must convert to and from the host's. By default, the host's.
+  /// The mirror's element type, which must convert to and from the host's. The default is the
+  /// host's.
   std::optional<DType> mirror_dtype = {};
-  /// The mirror's axes from the slowest to the fastest. By default, in the order of the host's.
+  /// The mirror's axes from the slowest to the fastest. The default is the order of the host array.
   Indices mirror_axes = {};
-  /// The axis along which parts of the field move alone. By default, the host's slowest.
+  /// The axis that divides the field into blocks, which are tracked and transferred separately. The
+  /// default is the host array's slowest axis.
   std::optional<int> block_axis = {};
-  /// Allocate pinned host memory, or hold a `Pin` of the array that is wrapped.
+  /// Allocates the host array in pinned memory, or holds a `Pin` of a wrapped array.
   bool pinned = false;
-  /// Take the host memory from the process's pool, and return it there. Not for a wrapped array.
+  /// Takes the host array from a pool of the process, and returns it there; see
+  /// `release_field_pool`. A wrapped array cannot be pooled.
   bool pooled = false;
-  /// Take the mirror from this pool of the field's device, of which the field keeps a copy.
+  /// Takes the mirror from this pool, which must belong to the field's device. The field keeps the
+  /// pool alive.
   const MemoryPool* mirror_pool = nullptr;
-  /// Map the mirror to the host array in this runtime, which the program must have linked, so that
-  /// its kernels find the host array present. The host array must be dense, and the mirror of the
-  /// same type and order. If the field's device is the host, the two are one array.
+  /// Maps the mirror to the host array in this runtime, so that its kernels find the host array
+  /// present. The program must have linked the runtime. The host array must be dense, and the
+  /// mirror must have its type and axis order. If the field's device is the host, the two sides are
+  /// one array.
   Mapping mapping = Mapping::none;
   detail::Spare<6> spare = {};
 };
 
-/// What has moved in one direction. A transfer is one unbroken range of blocks.
+/// Counts a field's transfers in one direction. A transfer moves one contiguous range of blocks.
 struct Transfers {
   std::int64_t count = 0;
-  std::int64_t bytes = 0;  ///< In the mirror's type.
-  double seconds = 0;      ///< Of those that have landed. A group's time is shared out by bytes.
+  std::int64_t bytes = 0;  ///< The bytes are counted in the mirror's type.
+  /// The duration of the transfers that are complete. The time of a group's transfer is divided
+  /// among its fields by their bytes.
+  double seconds = 0;
 };
 
+/// Counts the transfers and the memory of one field.
 struct FieldStatistics {
   Transfers to_device;
   Transfers to_host;
-  std::int64_t host_bytes = 0;    ///< Allocated now; 0 for a wrapped array.
-  std::int64_t device_bytes = 0;  ///< Allocated now for the mirror.
+  std::int64_t host_bytes = 0;    ///< The bytes now allocated on the host; 0 for a wrapped array.
+  std::int64_t device_bytes = 0;  ///< The bytes now allocated for the mirror.
 };
 
-/// Sums over all fields of the process, of which members are part of their parents.
+/// Holds totals over all fields of the process. A member counts only as a part of its parent.
 struct FieldTotals {
-  std::int64_t fields = 0;  ///< Open now.
+  std::int64_t fields = 0;  ///< The number of fields that are open now.
   std::int64_t peak_fields = 0;
-  std::int64_t host_bytes = 0;  ///< Allocated now, which leaves out wrapped arrays.
+  std::int64_t host_bytes = 0;  ///< The bytes now allocated on the host, without wrapped arrays.
   std::int64_t peak_host_bytes = 0;
-  std::int64_t device_bytes = 0;  ///< Allocated now for mirrors.
+  std::int64_t device_bytes = 0;  ///< The bytes now allocated for mirrors.
   std::int64_t peak_device_bytes = 0;
-  std::int64_t transfers_to_device = 0;  ///< These four include the fields that are closed.
+  std::int64_t transfers_to_device = 0;  ///< This and the next three include closed fields.
   std::int64_t transfers_to_host = 0;
   std::int64_t bytes_to_device = 0;
   std::int64_t bytes_to_host = 0;
   detail::Spare<> spare = {};
 };
 
-/// A host array with a dense mirror on a device. Both have the same extents and indices. A block
-/// is one index of the block axis, and the field knows of each on which side it is fresh.
+/// A host array with a dense *mirror* on a device. Both sides have the same extents and indices. A
+/// *block* is the part of the array at one index of the block axis. For each block, the field knows
+/// which sides are *fresh*, meaning that they hold the current values, and which are *stale*.
 ///
-/// `blocks` is `all`, a `range` of step 1, or one index, which drops the axis from the view. A
-/// stream is of the field's device, on either side. A refusal changes no element, and loses none.
+/// In every call, `blocks` is `all`, a `range` of step 1, or one index, which drops the block axis
+/// from the view. `stream` must belong to the field's device, even for an access to the host side.
+/// A call that is refused changes no element and loses no value.
 class NDCOPY_API Field {
  public:
-  /// Owns a dense host array, whose elements are unspecified. Each side is allocated when it is
-  /// first needed.
+  /// Makes a field that owns a dense host array, whose elements are unspecified. Each side is
+  /// allocated when it is first needed.
   Field(Device device, DType dtype, const Indices& extents, Order order = row_major,
         const FieldOptions& options = {});
 
-  /// Uses a host array of any strides, whose elements are the field's first values. The caller
-  /// keeps it alive, and uses it only through accesses, until the field is closed. Two fields that
-  /// wrap the same elements know nothing of each other: wrap them once, and take members.
+  /// Makes a field from an existing host array of any strides, which gives the field its initial
+  /// values. Until the field is closed, the caller keeps the array alive and uses it only through
+  /// accesses. Never wrap the same elements twice, as each field would miss the other's writes;
+  /// wrap them once, and take members.
   template <Writable Array>
   static Field wrap(Device device, Array&& array, const FieldOptions& options = {}) {
     return Field{device, detail::as_view(array), options};
   }
 
-  /// A field that is one index, which drops the axis, or a range of step 1, of an axis other than
-  /// the block axis. It shares this field's host array, mirror, freshness and statistics: an access
-  /// to it moves whole blocks of this field, even to write. Accesses to members that share no
-  /// element may live together on one side.
+  /// Returns a *member*: a field for one index, or a range of step 1, of an axis other than the
+  /// block axis. One index drops that axis. The member shares this field's host array, mirror,
+  /// freshness and statistics, so an access to it transfers whole blocks of this field, even if it
+  /// only writes. Accesses to members that share no element may be live at once on one side.
   ///
-  /// Closing a member frees nothing. Once this field is closed or destroyed, its members refuse all
-  /// use. A member refuses `member`, `discard`, `drop_mirror`, `resize` and `close_discarding`.
+  /// Closing a member frees nothing. Once this field is closed or destroyed, every use of its
+  /// members throws `invalid_argument`. A member refuses `member`, `discard`, `drop_mirror`,
+  /// `resize` and `close_discarding`.
   [[nodiscard]] Field member(int axis, Slice indices);
 
-  /// A new field that owns its memory, and has this one's extents, types and options. Its values
-  /// are those that a read of `location` gives, copied on that side. Returns when they are there.
+  /// Returns a new field that owns its memory, and has this field's extents, types and options. The
+  /// call reads this field at `location`, copies the values on that side, and waits for the copy.
   [[nodiscard]] Field clone(Location location) const;
 
   Field(Field&&) noexcept = default;
   Field& operator=(Field&&) noexcept = default;
-  /// Closes the field, once its accesses have ended too, but cannot report a failure.
+  /// Closes the field as soon as its accesses have ended too. Unlike `close`, it cannot report a
+  /// failure.
   ~Field() = default;
 
-  /// An access for work on `stream`, which waits for the conflicting earlier accesses and moves
-  /// the blocks that are stale and will be read. The caller waits only as for `copy_async`, and to
-  /// allocate. `write` and `read_write` make the other side stale.
+  /// Begins a read for work on `stream`. The stream waits for earlier writes, and transfers the
+  /// blocks that are stale at `location`. The caller waits only where `copy_async` would, and while
+  /// a side is allocated. `BasicAccess` says which accesses throw.
   [[nodiscard]] ReadAccess read(Location location, const Stream& stream, Slice blocks = all) const {
     return ReadAccess{acquire(location, Intent::read, &stream, blocks)};
   }
+  /// Begins an access on `stream` that must set every element of the blocks. It transfers none of
+  /// them, and makes them stale on the other side.
   WriteAccess write(Location location, const Stream& stream, Slice blocks = all) {
     return WriteAccess{acquire(location, Intent::write, &stream, blocks)};
   }
+  /// Begins an access on `stream` that transfers as `read` does, and makes the blocks stale on the
+  /// other side.
   WriteAccess read_write(Location location, const Stream& stream, Slice blocks = all) {
     return WriteAccess{acquire(location, Intent::read_write, &stream, blocks)};
   }
 
-  /// As above, but it is the caller that waits, and the data is there on return.
+  /// Begins a read, and blocks until earlier writes and the transfer of stale blocks are complete.
   [[nodiscard]] ReadAccess read(Location location, Slice blocks = all) const {
     return ReadAccess{acquire(location, Intent::read, nullptr, blocks)};
   }
+  /// Begins a `write`, and blocks until earlier accesses are complete.
   WriteAccess write(Location location, Slice blocks = all) {
     return WriteAccess{acquire(location, Intent::write, nullptr, blocks)};
   }
+  /// Begins a `read_write`, and blocks until earlier accesses and the transfer are complete.
   WriteAccess read_write(Location location, Slice blocks = all) {
     return WriteAccess{acquire(location, Intent::read_write, nullptr, blocks)};
   }
 
-  /// An access without a stream that begins and ends within the call, for callers that can hold no
-  /// object. It is never live, so it makes no other call fail, and nothing protects the view: use
-  /// that only until the next access that conflicts with it.
+  /// Does an access without a stream that begins and ends within the call, and returns its view. It
+  /// is for callers, such as bindings, that cannot hold an access object. The access is never live,
+  /// so it makes no other call fail, and nothing protects the view: use it only until the next
+  /// access that conflicts with it.
   [[nodiscard]] View access_unheld(Location location, Intent intent, Slice blocks = all);
 
-  /// One block of the host array without its axis, for the threads of a loop over blocks. It serves
-  /// as a view of `access_unheld` does, but takes no lock once the block is fresh and idle. To read
-  /// a stale block, it reads the whole unbroken range of stale blocks around it, in one transfer.
+  /// Returns one block of the host array, without the block axis, for a thread of a parallel loop
+  /// over blocks. The view is valid as long as one from `access_unheld`. The call takes no lock if
+  /// the block is fresh and no queued work uses it. To read a stale block, it fetches the whole
+  /// contiguous range of stale blocks around it in one transfer, and waits.
   [[nodiscard]] View block_view(Intent intent, std::int64_t block);
 
-  /// The host addresses by which kernels name these blocks of a mirror that has a `mapping`. It
-  /// allocates both sides but is no access, so take one of the device too.
+  /// Returns the host addresses by which OpenACC or OpenMP kernels refer to these blocks of the
+  /// mirror. The field must have a `mapping`. The call allocates both sides but transfers nothing,
+  /// so also take an access to the device.
   [[nodiscard]] View mapped_view(Slice blocks = all);
 
-  /// Queues a transfer to `location` even of blocks that are fresh there, for a caller that has
-  /// changed the other side through an old view. Blocks that the other side has not held since the
-  /// last `fill` are only prefetched. Through a member, no other member's values are lost.
+  /// Queues a transfer to `location` even for blocks that are fresh there. Use it after changing
+  /// the other side through an old view. Blocks that the other side has not held since the last
+  /// `fill` are only prefetched. Forcing a member loses no values of the other members.
   void force(Location location, const Stream& stream, Slice blocks = all);
-  /// As above, but follows the default stream's work, and returns when the data has landed.
+  /// Forces the transfer after the work on the default stream, and returns when it is complete.
   void force(Location location, Slice blocks = all);
 
-  /// Gives up the values on `location`, and moves nothing: those that the other side has, however
-  /// old, count from now on. Blocks that the other side has not held since the last `fill` get that
-  /// fill's value, and are unspecified if there was none.
+  /// Discards the values at `location` without a transfer. The other side's values, however old,
+  /// become the current ones. Blocks that the other side has not held since the last `fill` get
+  /// that fill's value, and are unspecified if there was no fill.
   void discard(Location location, Slice blocks = all);
 
-  /// Queues what a read would move. Later accesses of those blocks wait for it.
+  /// Queues the transfers that a read would need. Later accesses to those blocks wait for them.
   void prefetch(Location location, const Stream& stream, Slice blocks = all) const;
 
-  /// Gives every element `value`, converted to the host's type. Nothing is allocated or written
-  /// until a side is read, and then that side is filled without a transfer. A member is filled
-  /// during the call instead: on the device if only that side is fresh, and else on the host.
+  /// Sets every element to `value`, converted to the host's type. The fill is deferred: when a side
+  /// is next read, it is filled in place, without a transfer. A member is filled during the call
+  /// instead, on the device if only that side is fresh, and otherwise on the host.
   template <class T>
   void fill(const T& value) {
     fill(&value, dtype_of<T>);
   }
-  /// As above, for one element of a run-time type.
+  /// Fills with `*value`, which is one element of a type that is known only at run time.
   void fill(const void* value, DType dtype);
 
-  /// Fetches the blocks that only the mirror has, waits for its work, and frees it.
+  /// Downloads the blocks that are fresh only in the mirror, waits for the mirror's work, and frees
+  /// the mirror.
   void drop_mirror();
 
-  /// Brings a wrapped array up to date, waits for all work, and frees both sides. If it throws,
-  /// the field stays open and keeps its data. Closing again does nothing; accesses are refused.
+  /// Writes the current values back to a wrapped array, waits for all work, and frees both sides.
+  /// If it throws, the field stays open and keeps its data. A closed field refuses accesses, and
+  /// closing it again does nothing.
   void close();
 
-  /// As `close`, but leaves a wrapped array as it is.
+  /// Closes the field without writing anything back to a wrapped array.
   void close_discarding();
 
-  /// Gives a field that owns its memory other extents of the same rank, and frees both sides. The
-  /// elements get the value of the last `fill`, or else are unspecified. Equal extents change
-  /// nothing. It is refused while an access lives or a member is open. As after an assignment,
-  /// groups and loops must be made anew, and no other thread may use the field meanwhile.
+  /// Frees both sides of a field that owns its memory, and gives it new extents of the same rank.
+  /// The elements get the value of the last `fill`, or else are unspecified. With equal extents the
+  /// call does nothing. It throws `access_conflict` while an access is live or a member is open. No
+  /// other thread may use the field during the call, and its groups and loops must be created
+  /// again.
   void resize(const Indices& extents);
 
-  /// Whether a read would find all these blocks in place, or on their way.
+  /// Returns whether all these blocks are fresh at `location`, or already being transferred there.
   [[nodiscard]] bool is_fresh(Location location, Slice blocks = all) const;
-  /// Does not wait, and works on a closed field too.
+  /// Returns the field's counters. Does not wait, and works on a closed field too.
   [[nodiscard]] FieldStatistics statistics() const;
 
   [[nodiscard]] Device device() const;
-  /// The type of the elements on one side.
+  /// Returns the element type of one side.
   [[nodiscard]] DType dtype(Location location = on_host) const;
   [[nodiscard]] const Indices& extents() const;
-  /// -1 for rank 0, which is one block.
+  /// Returns the block axis. A field of rank 0 is a single block, and gives -1.
   [[nodiscard]] int block_axis() const;
 
  private:
@@ -222,33 +250,38 @@ class NDCOPY_API Field {
   std::shared_ptr<detail::FieldState> state_;
 };
 
-/// Fields of one device, of any shapes and types, whose stale blocks move as one batch. It does not
-/// keep them alive. Copies of a group share it.
+/// Transfers the stale blocks of several fields as one batch. The fields have one device, and any
+/// shapes and types. The group does not keep them alive. Copies of a `FieldGroup` refer to the same
+/// group.
 class NDCOPY_API FieldGroup {
  public:
-  /// Throws `wrong_device`, or `invalid_argument` if there is no field or one is named twice.
+  /// Throws `wrong_device` if the fields' devices differ, and `invalid_argument` if the list is
+  /// empty or names a field twice.
   explicit FieldGroup(const std::vector<std::reference_wrapper<const Field>>& fields);
 
-  // Copying only, so that no group is ever left empty.
+  // There is no move constructor, so that no group is ever left empty.
   FieldGroup(const FieldGroup&) = default;
   FieldGroup& operator=(const FieldGroup&) = default;
   ~FieldGroup() = default;
 
-  /// As `Field::prefetch` for each. The first move of all the fields, whole, makes a `BatchPlan`,
-  /// which is used while no field lies in pinned memory without the option `pinned`.
+  /// Prefetches each field, as `Field::prefetch` does. The first time that all the fields move
+  /// whole, the group makes a `BatchPlan` and keeps it. It cannot reuse the plan while a field
+  /// without the option `pinned` lies in pinned memory, which could be unpinned at any time.
   void prefetch(Location location, const Stream& stream, Slice blocks = all) const;
-  /// As above, but returns when the data has landed.
+  /// Does the same transfers, and returns when they are complete.
   void fetch(Location location, Slice blocks = all) const;
 
  private:
   std::shared_ptr<detail::FieldGroupState> state_;
 };
 
-/// Does not wait. While other threads use fields, its numbers may be of different moments.
+/// Returns the totals over all fields, without waiting. While other threads use fields, the numbers
+/// may not be from one instant.
 NDCOPY_API FieldTotals field_totals() noexcept;
 
-/// Frees the host memory that closed fields have left in the pool, and returns its bytes. The pool
-/// keeps no more than pooled fields have used at one time. May synchronise devices.
+/// Frees the host memory that closed fields with the option `pooled` have left in their pool, and
+/// returns its size in bytes. That pool never keeps more than pooled fields have used at one time.
+/// May wait for devices.
 NDCOPY_API std::size_t release_field_pool();
 
 }  // namespace ndcopy

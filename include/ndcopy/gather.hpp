@@ -1,17 +1,19 @@
-// Copies that pick their places along one axis by arrays of indices.
+// Gather and scatter: copies that select positions along one axis by arrays of indices.
 //
-// An index array has one axis, any integer type and any stride, and lies on the host or on either
-// side's device. Indices count from 0. A negative one is out of range, unless
+// An index array has one axis, any integer type and any stride. It may be on the host, or on the
+// device of either array. Indices count from 0. A negative index is out of range, unless
 // `Options::skip_negative` makes it padding.
 //
-// - Indices on the host are read during the call, by an async one at once. One that is out of range
-//   throws `out_of_bounds` there, and nothing is written.
-// - Indices on a device are read in stream order. One that is out of range is skipped, the rest is
-//   copied, and the next wait for the stream throws `out_of_bounds`.
-// - Where a destination index repeats and `Options::beta` is not 0, its updates are applied one
-//   after another, in the order of the indices. Otherwise each byte comes from one of them.
+// - Indices on the host are read during the call, even by an async one. If one is out of range, the
+//   call throws `out_of_bounds` and writes nothing.
+// - Indices on a device are read in stream order, so keep them alive as long as the arrays. An
+//   index that is out of range is skipped, the rest are copied, and the next wait for the stream
+//   throws `out_of_bounds`.
+// - If a destination index repeats and `Options::beta` is not 0, its updates are applied in the
+//   order of the indices, unless `Options::any_order` is set. With a `beta` of 0, each byte comes
+//   from one of the repeats.
 //
-// In all else these order, convert and throw as `copy` and `copy_async` do.
+// In all else these calls wait, convert and throw as `copy` and `copy_async` do.
 #pragma once
 
 #include <cstddef>
@@ -40,13 +42,14 @@ inline void copy_with_any_indices(const ViewData& dst, const ViewData& src,
 
 }  // namespace detail
 
-/// Along `axis`, `dst[i] = src[indices[i]]`. The other extents of the two must agree.
+/// Copies `dst[i] = src[indices[i]]` along `axis`. The other extents of the arrays must be equal.
 template <Writable Dst, Viewable Src, Viewable Picks>
 void gather(Dst&& dst, Src&& src, Picks&& indices, int axis = 0, const Options& options = {}) {
   detail::copy_indexed(detail::as_view(dst).raw(), nullptr, detail::as_view(src).raw(),
                        &detail::as_view(indices).raw(), axis, {nullptr, true}, options);
 }
 
+/// Gathers after the work already queued on `stream`, and returns when that is complete.
 template <Writable Dst, Viewable Src, Viewable Picks>
 void gather(Dst&& dst, Src&& src, Picks&& indices, int axis, const Stream& stream,
             const Options& options = {}) {
@@ -54,6 +57,7 @@ void gather(Dst&& dst, Src&& src, Picks&& indices, int axis, const Stream& strea
                        &detail::as_view(indices).raw(), axis, {&stream, true}, options);
 }
 
+/// Queues a `gather` on `stream`.
 template <Writable Dst, Viewable Src, Viewable Picks>
 void gather_async(Dst&& dst, Src&& src, Picks&& indices, int axis, const Stream& stream,
                   const Options& options = {}) {
@@ -61,13 +65,14 @@ void gather_async(Dst&& dst, Src&& src, Picks&& indices, int axis, const Stream&
                        &detail::as_view(indices).raw(), axis, {&stream, false}, options);
 }
 
-/// Along `axis`, `dst[indices[i]] = src[i]`.
+/// Copies `dst[indices[i]] = src[i]` along `axis`.
 template <Writable Dst, Viewable Src, Viewable Picks>
 void scatter(Dst&& dst, Src&& src, Picks&& indices, int axis = 0, const Options& options = {}) {
   detail::copy_indexed(detail::as_view(dst).raw(), &detail::as_view(indices).raw(),
                        detail::as_view(src).raw(), nullptr, axis, {nullptr, true}, options);
 }
 
+/// Scatters after the work already queued on `stream`, and returns when that is complete.
 template <Writable Dst, Viewable Src, Viewable Picks>
 void scatter(Dst&& dst, Src&& src, Picks&& indices, int axis, const Stream& stream,
              const Options& options = {}) {
@@ -75,6 +80,7 @@ void scatter(Dst&& dst, Src&& src, Picks&& indices, int axis, const Stream& stre
                        detail::as_view(src).raw(), nullptr, axis, {&stream, true}, options);
 }
 
+/// Queues a `scatter` on `stream`.
 template <Writable Dst, Viewable Src, Viewable Picks>
 void scatter_async(Dst&& dst, Src&& src, Picks&& indices, int axis, const Stream& stream,
                    const Options& options = {}) {
@@ -82,7 +88,7 @@ void scatter_async(Dst&& dst, Src&& src, Picks&& indices, int axis, const Stream
                        detail::as_view(src).raw(), nullptr, axis, {&stream, false}, options);
 }
 
-/// Along `axis`, `dst[dst_indices[i]] = src[src_indices[i]]`.
+/// Copies `dst[dst_indices[i]] = src[src_indices[i]]` along `axis`.
 template <Writable Dst, Viewable Src, Viewable DstPicks, Viewable SrcPicks>
 void copy_indexed(Dst&& dst, Src&& src, DstPicks&& dst_indices, SrcPicks&& src_indices,
                   int axis = 0, const Options& options = {}) {
@@ -91,6 +97,7 @@ void copy_indexed(Dst&& dst, Src&& src, DstPicks&& dst_indices, SrcPicks&& src_i
                        {nullptr, true}, options);
 }
 
+/// Copies by indices after the work already queued on `stream`, and returns when that is complete.
 template <Writable Dst, Viewable Src, Viewable DstPicks, Viewable SrcPicks>
 void copy_indexed(Dst&& dst, Src&& src, DstPicks&& dst_indices, SrcPicks&& src_indices, int axis,
                   const Stream& stream, const Options& options = {}) {
@@ -99,6 +106,7 @@ void copy_indexed(Dst&& dst, Src&& src, DstPicks&& dst_indices, SrcPicks&& src_i
                        {&stream, true}, options);
 }
 
+/// Queues a `copy_indexed` on `stream`.
 template <Writable Dst, Viewable Src, Viewable DstPicks, Viewable SrcPicks>
 void copy_indexed_async(Dst&& dst, Src&& src, DstPicks&& dst_indices, SrcPicks&& src_indices,
                         int axis, const Stream& stream, const Options& options = {}) {
@@ -107,8 +115,8 @@ void copy_indexed_async(Dst&& dst, Src&& src, DstPicks&& dst_indices, SrcPicks&&
                        {&stream, false}, options);
 }
 
-/// As `copy_indexed`, but either side may go without indices, so that this is also a `gather` or a
-/// `scatter`. With none on either side it is a `copy`, and ignores `axis`.
+/// Copies by indices, where either array of indices may be null. With one null this is a `gather`
+/// or a `scatter`. With both null it is a `copy`, and ignores `axis`.
 template <Writable Dst, Viewable Src>
 void copy_indexed(Dst&& dst, Src&& src, OptionalView dst_indices, OptionalView src_indices,
                   int axis = 0, const Options& options = {}) {
@@ -130,14 +138,15 @@ void copy_indexed_async(Dst&& dst, Src&& src, OptionalView dst_indices, Optional
                                 src_indices, axis, {&stream, false}, options);
 }
 
-/// The places at which a mask of one axis is true, or not zero, in rising order and on the mask's
-/// device. Follows the earlier work of the default stream, and returns when they are there.
+/// Returns the positions at which a mask of one axis is true or not zero, in ascending order and on
+/// the mask's device. The call runs after the work already queued on the default stream, and
+/// returns when the buffer is filled.
 template <Viewable Mask>
 [[nodiscard]] Buffer<std::int64_t> indices_of(Mask&& mask) {
   return detail::indices_of(detail::as_view(mask).raw(), nullptr);
 }
 
-/// As above, but follows the earlier work of `stream`.
+/// Returns those positions, and reads the mask after the work already queued on `stream`.
 template <Viewable Mask>
 [[nodiscard]] Buffer<std::int64_t> indices_of(Mask&& mask, const Stream& stream) {
   return detail::indices_of(detail::as_view(mask).raw(), &stream);

@@ -14,38 +14,40 @@ namespace detail {
 class IndexedPairs;
 }
 
-/// Pairs of arrays that are checked once, and then copied by other indices in each run. For each
-/// pair, along one axis, a run makes `dst[dst_indices[i]] = src[src_indices[i]]` as `copy_indexed`
+/// Holds pairs of arrays that are checked once, and copied by new indices in each run. For each
+/// pair, a run copies `dst[dst_indices[i]] = src[src_indices[i]]` along one axis, as `copy_indexed`
 /// would. Pairs that differ only in their addresses share a launch.
 ///
-/// The pairs' memory must stay allocated, and pinned if it was. Threads may share a plan. It may be
-/// destroyed with work in flight, and before a graph that has captured it.
+/// The caller keeps the arrays allocated, and pinned if they were. Threads may share a plan. It may
+/// be destroyed while its work is still running, and before a graph that has captured it.
 class NDCOPY_API IndexedPlan {
  public:
-  /// A side without indices takes its places in order, and must have one for each position.
+  /// The indices of one side. With `std::nullopt`, that side uses the indices 0, 1, 2, ..., and its
+  /// extent along the axis must equal the number of indices of the other side.
   using IndicesOrNone = std::optional<ConstView>;
 
-  /// The two views of a pair may differ in their extent along `axis` alone. Touches no element, but
-  /// waits for a table to reach the device. `Options::timer` must outlive the runs.
+  /// Plans the pairs, and waits for a table to reach the device. It touches no element. The two
+  /// views of a pair may differ in extent only along `axis`. `Options::timer` must outlive the
+  /// runs.
   ///
-  /// Throws what `copy_indexed` would refuse of a pair, and `entries_conflict` if a destination
-  /// shares bytes with either side of another pair.
+  /// Throws for any pair that `copy_indexed` would refuse, and throws `entries_conflict` if a
+  /// destination shares bytes with either array of another pair.
   explicit IndexedPlan(const Batch& pairs, int axis = 0, const Options& options = {});
 
-  // Copying only, so that no plan is ever left empty.
+  // There is no move constructor, so that no plan is ever left empty.
   IndexedPlan(const IndexedPlan&) = default;
   IndexedPlan& operator=(const IndexedPlan&) = default;
   ~IndexedPlan() = default;
 
-  /// The number of pairs.
+  /// Returns the number of pairs.
   [[nodiscard]] std::size_t size() const noexcept { return last_ - first_; }
-  /// The plan of the pairs from `start` up to but without `stop`. It shares this plan's tables, and
-  /// costs no planning. Throws `out_of_bounds`.
+  /// Returns a plan for the pairs `start` to `stop - 1`. It shares this plan's tables, so nothing
+  /// is planned again. Throws `out_of_bounds`.
   [[nodiscard]] IndexedPlan slice(std::size_t start, std::size_t stop) const;
 
-  /// These order, read their indices and throw as `copy_indexed` and `copy_indexed_async` do. An
-  /// index on the host that is out of range for any pair leaves all pairs unwritten. One side at
-  /// least must have indices.
+  /// Copies every pair. It reads its indices, waits and throws as `copy_indexed` does. At least one
+  /// side must have indices. If an index on the host is out of range for any pair, no pair is
+  /// written.
   void run(const IndicesOrNone& dst_indices, const IndicesOrNone& src_indices) const {
     submit(dst_indices, src_indices, {nullptr, true});
   }
@@ -53,6 +55,7 @@ class NDCOPY_API IndexedPlan {
            const Stream& stream) const {
     submit(dst_indices, src_indices, {&stream, true});
   }
+  /// Queues a run on `stream`, as `copy_indexed_async` does.
   void run_async(const IndicesOrNone& dst_indices, const IndicesOrNone& src_indices,
                  const Stream& stream) const {
     submit(dst_indices, src_indices, {&stream, false});

@@ -1,3 +1,4 @@
+// Extents, strides and slices, from which views are made.
 #pragma once
 
 #include <algorithm>
@@ -11,9 +12,10 @@
 
 namespace ndcopy {
 
+/// The most axes that a view can have.
 inline constexpr int max_rank = 32;
 
-/// Which axis of a dense array is the fastest: the last, as in C, or the first, as in Fortran.
+/// Says which axis of a dense array is contiguous: the last, as in C, or the first, as in Fortran.
 enum class Order : unsigned char { row_major, column_major };
 
 inline constexpr Order row_major = Order::row_major;
@@ -37,8 +39,8 @@ struct Integer {
 
 }  // namespace detail
 
-/// Up to `max_rank` extents, strides or axis numbers, from a braced list or any range of integers.
-/// More throw `rank_too_high`.
+/// Holds up to `max_rank` extents, strides or axis numbers, from a braced list or any range of
+/// integers. A longer list throws `rank_too_high`.
 class Indices {
  public:
   // Entries past size() stay uninitialised and uncopied: views are made on the hot path.
@@ -85,7 +87,7 @@ class Indices {
   std::int64_t values_[max_rank];
 };
 
-/// What `slice` keeps of one axis: `all`, a `range`, or one index.
+/// Selects indices of one axis: `all`, a `range`, or a single index.
 struct Slice {
   enum class Form : unsigned char { whole, interval, index };
 
@@ -99,10 +101,12 @@ struct Slice {
   std::int64_t step = 1;
 };
 
+/// Selects every index of an axis.
 inline constexpr Slice all{};
 
-/// The indices `start`, `start + step`, ... up to but without `stop`. A negative step counts down,
-/// so `range(n - 1, -1, -1)` reverses. Nothing wraps around and nothing is clamped.
+/// Selects the indices `start`, `start + step`, ..., and stops before `stop`. A negative step
+/// counts down, so `range(n - 1, -1, -1)` reverses an axis. Unlike in Python, negative indices do
+/// not wrap around, and bounds are not clamped.
 constexpr Slice range(detail::Integer start, detail::Integer stop, detail::Integer step = 1) {
   Slice result;
   result.form = Slice::Form::interval;

@@ -1,6 +1,6 @@
-// Makes a `Kokkos::View` a view as it stands, in any memory space, with a left, right or strided
-// layout. That includes subviews and padded arrays. Like mdspan, it is recognised by its interface,
-// so this header includes nothing of Kokkos's.
+// Lets ndcopy's calls take a `Kokkos::View` directly, in any memory space, with a left, right or
+// strided layout. That includes subviews and padded arrays. The type is recognised by its
+// interface, so this header includes nothing from Kokkos.
 //
 // A copy does not wait for Kokkos's kernels. Fence them first, or borrow the execution space's
 // stream.

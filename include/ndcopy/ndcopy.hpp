@@ -1,4 +1,8 @@
-// ndcopy copies any N-dimensional strided array to any other, across host and GPU memory.
+// ndcopy copies any N-dimensional strided array to any other, across host and GPU memory. This
+// header includes the C++ interface, except for MPI, in-kernel copies, Eigen and Kokkos.
+//
+// The manual is in the folder `docs`, which is installed under share/doc/ndcopy. It starts with
+// `docs/library.md`.
 #pragma once
 
 #include "ndcopy/access.hpp"

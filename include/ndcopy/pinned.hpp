@@ -1,4 +1,4 @@
-// Host memory that a GPU can reach directly, for arrays that are not a `Buffer`.
+// Pinned memory for arrays that are not a `Buffer`. A GPU can reach pinned host memory directly.
 #pragma once
 
 #include <cstddef>
@@ -34,7 +34,7 @@ class PinnedAllocator {
   template <class Other>
   PinnedAllocator(const PinnedAllocator<Other>& other) noexcept : device_(other.device()) {}
 
-  /// Throws `Error`, with `out_of_memory` or `overflow`.
+  /// Allocates room for `count` elements. Throws `Error`, with `out_of_memory` or `overflow`.
   [[nodiscard]] T* allocate(std::size_t count) {
     return static_cast<T*>(detail::allocate_pinned(device_, count, sizeof(T)));
   }
@@ -49,14 +49,16 @@ class PinnedAllocator {
   Device device_;
 };
 
-/// Keeps existing host memory pinned while it lives. That takes about three times as long as one
-/// transfer, so it pays for arrays that cross often. Let their copies land before it ends.
+/// Keeps existing host memory pinned while the `Pin` lives. Pinning takes about three times as long
+/// as one transfer, so it pays off for arrays that are transferred often. The caller keeps the
+/// memory alive, and waits for the copies that use it before destroying the `Pin`.
 class NDCOPY_API Pin {
  public:
   Pin() noexcept = default;
-  /// Pins from the array's lowest byte to its highest. If another `Pin` covers all of that, the
-  /// memory stays pinned until both have ended. Does nothing if the device is the host, or the
-  /// memory is pinned by other means. Throws `invalid_argument` if only part of it is pinned.
+  /// Pins the range from the array's lowest byte to its highest. If another `Pin` covers that
+  /// range, the memory stays pinned until both are destroyed. Does nothing if the device is the
+  /// host, or if the memory is pinned by other means. Throws `invalid_argument` if only part of it
+  /// is pinned.
   template <Writable Array>
   Pin(Device device, Array&& array) : Pin(device, detail::as_view(array).raw(), 0) {}
   Pin(Pin&& other) noexcept : device_(other.device_), data_(std::exchange(other.data_, nullptr)) {}
@@ -75,8 +77,8 @@ class NDCOPY_API Pin {
   void* data_ = nullptr;
 };
 
-/// Whether one allocation or `Pin` of the device's back end covers the whole array. False for an
-/// empty array, and for the host.
+/// Returns whether a single pinned allocation or `Pin` of the device's back end covers the whole
+/// array. The result is false for an empty array, and if `device` is the host.
 template <Viewable Array>
 [[nodiscard]] bool is_pinned(Device device, Array&& array) {
   return detail::is_pinned(device, detail::as_view(array).raw());

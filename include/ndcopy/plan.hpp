@@ -1,3 +1,4 @@
+// Plans, which check and plan a copy once and run it many times.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +14,11 @@ namespace detail {
 struct PlanState;
 }
 
-/// How a blocking copy goes. Prints as a few lines of text.
+/// Describes how a blocking copy is done: its route, its driver calls and its scratch.
 struct Explanation {
   Route route = Route::nothing;
-  std::string reason;  ///< Why this route. The wording is not stable.
-  std::string layout;  ///< The copy after simplification. The wording is not stable.
+  std::string reason;  ///< Why this route was chosen. The wording is not stable.
+  std::string layout;  ///< The axes and strides after simplification. The wording is not stable.
   std::int64_t chunks = 0;
   std::int64_t driver_copies = 0;
   std::int64_t kernel_launches = 0;
@@ -27,45 +28,49 @@ struct Explanation {
   std::int64_t pageable_scratch_bytes = 0;
 };
 
+/// Prints the explanation as a few lines of text.
 NDCOPY_API std::ostream& operator<<(std::ostream& out, const Explanation& explanation);
 
-/// A copy that is checked and simplified once, to run on any memory of the same extents, strides,
-/// types, flags and devices. Each run looks again at alignment, pinning and overlap, and changes
-/// route if it must.
+/// A copy that is checked and simplified once, to run on any arrays with the same extents, strides,
+/// types, flags and devices. Each run checks alignment, pinning and overlap again, and takes
+/// another route if it must.
 ///
-/// A plan is immutable and owns no scratch: threads may share it, and it may be destroyed with
-/// work in flight.
+/// A plan is immutable and owns no scratch. Threads may share it, and it may be destroyed while its
+/// work is still running.
 class NDCOPY_API Plan {
  public:
-  /// Touches no element. Throws what `copy` would refuse. `Options::timer` must outlive the runs,
-  /// and so must the memory of a scale and a bias, which each run reads.
+  /// Plans the copy without touching an element. Throws for what `copy` would refuse.
+  /// `Options::timer` must outlive the runs, and so must the memory of a scale and a bias, which
+  /// each run reads.
   template <Writable Dst, Viewable Src>
   Plan(Dst&& dst, Src&& src, const Options& options = {})
       : state_(make(detail::as_view(dst).raw(), detail::as_view(src).raw(), options)) {}
 
-  // Copying only, so that no plan is ever left empty.
+  // There is no move constructor, so that no plan is ever left empty.
   Plan(const Plan&) = default;
   Plan& operator=(const Plan&) = default;
   ~Plan() = default;
 
-  /// As `copy`. Views that differ from the planned ones throw `plan_mismatch`.
+  /// Copies, waits and throws as `copy` does. Throws `plan_mismatch` if the layout, type or device
+  /// of a view differs from the planned one.
   template <Writable Dst, Viewable Src>
   void run(Dst&& dst, Src&& src) const {
     submit(detail::as_view(dst).raw(), detail::as_view(src).raw(), {nullptr, true});
   }
 
+  /// Copies after the work already queued on `stream`, and returns when the copy is complete.
   template <Writable Dst, Viewable Src>
   void run(Dst&& dst, Src&& src, const Stream& stream) const {
     submit(detail::as_view(dst).raw(), detail::as_view(src).raw(), {&stream, true});
   }
 
-  /// As `copy_async`.
+  /// Queues the copy, as `copy_async` does. Keep both arrays alive until it is complete.
   template <Writable Dst, Viewable Src>
   void run_async(Dst&& dst, Src&& src, const Stream& stream) const {
     submit(detail::as_view(dst).raw(), detail::as_view(src).raw(), {&stream, false});
   }
 
-  /// The route for the memory that the plan was made with.
+  /// Describes the copy between the arrays that the plan was made with.
   [[nodiscard]] Explanation explain() const;
 
  private:

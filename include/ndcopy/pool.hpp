@@ -21,23 +21,25 @@ NDCOPY_API void detach_block_stream(const void* data);
 NDCOPY_API void mark_block_lent(const void* data);
 }  // namespace detail
 
+/// The settings of a `MemoryPool`. A *block* is one allocation from the driver.
 struct PoolSettings {
-  /// The most that the pool may hold, whether in buffers or cached.
+  /// The most bytes that the pool may hold, whether in buffers or cached.
   std::size_t max_bytes = SIZE_MAX;
-  /// Before the pool grows, it frees idle blocks until it caches no more than this.
+  /// Before the pool grows, it frees idle blocks until it caches no more than this many bytes.
   std::size_t max_cached_bytes = std::size_t{1} << 30;
-  /// Whether an allocation may wait for work on freed blocks. It does so only in place of failing,
-  /// or when the cache is over its limit and has four busy blocks of the size that is wanted.
+  /// Lets an allocation wait for the work that still uses a freed block. It waits only if it would
+  /// otherwise fail, or if the cache is over its limit and holds four busy blocks of the wanted
+  /// size.
   bool may_wait = true;
-  /// Whether lent blocks (see `mark_lent`) are used again. If not, they go back to the driver.
+  /// Lets the pool reuse blocks that `mark_lent` has marked. Otherwise they go back to the driver.
   bool reuses_lent_blocks = true;
   detail::Spare<> spare = {};
 };
 
-/// Bytes are those of whole blocks. The peaks are since the last `release`.
+/// The counters of a `MemoryPool`. Sizes count whole blocks. Peaks are since the last `release`.
 struct PoolStatistics {
-  std::size_t held_bytes = 0;  ///< In buffers or cached.
-  std::size_t used_bytes = 0;  ///< In buffers.
+  std::size_t held_bytes = 0;  ///< The bytes that are in buffers or cached.
+  std::size_t used_bytes = 0;  ///< The bytes that are in buffers.
   std::size_t peak_held_bytes = 0;
   std::size_t peak_used_bytes = 0;
   std::uint64_t allocations = 0;
@@ -45,35 +47,38 @@ struct PoolStatistics {
   detail::Spare<> spare = {};
 };
 
-/// Caches one kind of memory of one device. Copies of a pool share it, and any thread may use it.
+/// Caches one kind of memory of one device. Copies of a `MemoryPool` refer to the same pool, and
+/// any thread may use it.
 ///
-/// Destroying a pool's buffer waits for nothing. Its block can go at once to later work on the same
-/// stream, and elsewhere only when every stream that used it has passed that use. A graph that
-/// captured a use keeps the block until the graph is destroyed. Buffers may outlive their pool,
-/// whose last copy calls `release`.
+/// Destroying a buffer from a pool waits for nothing. The pool can give its block at once to later
+/// work on the same stream. Other streams and the host get the block only when all the work that
+/// used it is complete. If a graph has captured a use, the block is reserved until the graph is
+/// destroyed.
+///
+/// Buffers may outlive their pool. Destroying the last copy of a pool calls `release`.
 class NDCOPY_API MemoryPool {
  public:
-  /// Makes a pool of the memory that `Buffer{device, count, memory}` would have.
+  /// Makes a pool of the kind of memory that `Buffer{device, count, memory}` would allocate.
   explicit MemoryPool(Device device, Memory memory = Memory::device,
                       const PoolSettings& settings = {});
   /// Returns the pool that the whole process shares for this memory.
   static MemoryPool default_of(Device device, Memory memory = Memory::device);
 
-  // Copying only, so that no pool is ever left empty.
+  // There is no move constructor, so that no pool is ever left empty.
   MemoryPool(const MemoryPool&) = default;
   MemoryPool& operator=(const MemoryPool&) = default;
   ~MemoryPool() = default;
 
-  /// Returns a buffer for work that is queued on `stream` from now on. Earlier work there may still
-  /// use the memory, so the host and other streams must follow `stream` before they touch it. The
-  /// buffer is freed in the order of `stream`; a borrowed stream must therefore outlive it, or be
-  /// detached. Throws `out_of_memory` or `overflow`.
+  /// Returns a buffer for work that is queued on `stream` from now on. Earlier work on that stream
+  /// may still use the memory, so the host and other streams must wait for `stream` before they
+  /// touch it. The buffer is freed in the order of `stream`. A borrowed stream must therefore
+  /// outlive the buffer, unless you call `detach_stream`. Throws `out_of_memory` or `overflow`.
   template <class T>
   [[nodiscard]] Buffer<T> allocate(std::size_t count, const Stream& stream) const {
     return make_buffer<T>(count, &stream);
   }
-  /// Returns a buffer that no work uses, which the host or any stream may use at once. Work that
-  /// may be unfinished when the buffer is destroyed must be named with `note_use`.
+  /// Returns a buffer that no queued work uses, so the host or any stream may use it at once. Call
+  /// `note_use` for any work that may still be running when the buffer is destroyed.
   template <class T>
   [[nodiscard]] Buffer<T> allocate(std::size_t count) const {
     return make_buffer<T>(count, nullptr);
@@ -82,8 +87,8 @@ class NDCOPY_API MemoryPool {
   /// Applies `settings` to later allocations.
   void configure(const PoolSettings& settings) const;
   [[nodiscard]] PoolSettings settings() const;
-  /// Frees the cached blocks that no work uses, and returns their bytes. The driver may synchronise
-  /// the device for that. `release_scratch` does this for all the pools of a device.
+  /// Frees the cached blocks that no work uses, and returns their size in bytes. The driver may
+  /// wait for the whole device. `release_scratch` does this for all the pools of a device.
   std::size_t release() const;  // NOLINT(modernize-use-nodiscard)
   [[nodiscard]] PoolStatistics statistics() const;
 
@@ -107,27 +112,31 @@ class NDCOPY_API MemoryPool {
   Memory memory_;
 };
 
-// The next three do nothing for an empty buffer, and throw `invalid_argument` for one that is not
-// from a pool. A buffer that grows leaves its pool.
+// The next three functions do nothing for an empty buffer, and throw `invalid_argument` for one
+// that is not from a pool. A buffer that has grown is no longer from a pool.
 
-/// Says that the work queued so far on `stream`, of any device, may use the buffer.
+/// Tells the pool that the work queued so far on `stream`, of any device, may use the buffer. The
+/// pool then does not give the block to other streams until that work is complete. Does not wait.
 template <class T>
 void note_use(const Buffer<T>& buffer, const Stream& stream) {
   detail::note_block_use(buffer.data(), stream);
 }
 
-/// Notes a use by the stream that the buffer was allocated for, and then forgets that stream.
+/// Calls `note_use` for the stream that the buffer was allocated on, and then forgets that stream,
+/// so that the caller may destroy it before the buffer.
 template <class T>
 void detach_stream(const Buffer<T>& buffer) {
   detail::detach_block_stream(buffer.data());
 }
 
-/// Says that code with unknown streams may use the buffer. Once freed, its block is used again only
-/// after all the work that the pool's device then had. Where the driver cannot tell when that is,
-/// the block goes back to the driver instead. Freeing still waits for nothing.
+/// Tells the pool that other code may use the buffer on streams that the caller does not know.
+/// After the buffer is freed, its block is reused only when all the work then queued on the pool's
+/// device is complete. If the driver cannot report that, the block goes back to the driver. Freeing
+/// the buffer still waits for nothing.
 ///
-/// On CUDA, a later allocation asks the driver for this, which ends any graph capture in the
-/// context with an error. An allocation for a capturing stream never asks.
+/// On CUDA, a later allocation records an event for the whole context to find this out, which ends
+/// any graph capture in the context with an error. An allocation for a capturing stream never
+/// records that event.
 template <class T>
 void mark_lent(const Buffer<T>& buffer) {
   detail::mark_block_lent(buffer.data());

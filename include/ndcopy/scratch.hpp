@@ -1,3 +1,4 @@
+// Controls scratch: the pinned and device memory that the library keeps for staging transfers.
 #pragma once
 
 #include <cstddef>
@@ -8,12 +9,12 @@
 
 namespace ndcopy {
 
-/// A source of scratch memory other than the driver. Both functions may be called from any thread
-/// that copies; `memory` is `pinned` or `device`.
+/// Supplies scratch memory in place of the driver. Any thread that copies may call either function.
+/// `memory` is `pinned` or `device`.
 struct ScratchAllocator {
   /// Returns memory aligned to 256 bytes that every stream may use, or null if there is none.
   std::function<void*(std::size_t bytes, Memory memory)> allocate;
-  /// Called once no work uses the memory. Must not throw.
+  /// Frees the memory, which no work uses any longer. It must not throw.
   std::function<void(void* data, std::size_t bytes, Memory memory)> deallocate;
 };
 
@@ -25,7 +26,7 @@ struct ScratchSettings {
   detail::Spare<> spare = {};
 };
 
-/// What a pool holds, idle or leased, and the most it has held since the last release.
+/// The bytes that a scratch pool holds, idle or in use, and their peaks since the last release.
 struct ScratchUsage {
   std::size_t pinned_bytes = 0;
   std::size_t device_bytes = 0;
@@ -37,10 +38,11 @@ struct ScratchUsage {
 /// if the allocator has only one of its functions.
 NDCOPY_API void configure_scratch(Device device, ScratchSettings settings);
 
-/// Frees the scratch that no copy in flight uses, and the idle blocks of the device's memory pools.
-/// The driver may synchronise the device for that.
+/// Frees the scratch that no running copy uses, and the idle blocks of the device's memory pools.
+/// The driver may wait for the whole device.
 NDCOPY_API void release_scratch(Device device);
 
+/// Returns how much scratch the library holds for the device.
 NDCOPY_API ScratchUsage scratch_usage(Device device);
 
 }  // namespace ndcopy

@@ -1,3 +1,4 @@
+// Streams, events and timers, which order and time work on any device, including the host.
 #pragma once
 
 #include <functional>
@@ -12,15 +13,16 @@ struct StreamState;
 struct EventState;
 }  // namespace detail
 
-/// A point in a stream. Copies of an event share it.
+/// Marks a point in a stream. The event is complete when the work queued before it is. Copies of an
+/// `Event` refer to the same event.
 class NDCOPY_API Event {
  public:
-  /// An event that has already happened.
+  /// Makes an event that is already complete.
   Event() noexcept = default;
 
-  /// Whether the stream has passed the event. Does not wait.
+  /// Returns whether the event is complete. Does not wait.
   [[nodiscard]] bool ready() const;
-  /// Blocks until the stream has passed the event.
+  /// Blocks until the event is complete. Throws the first unreported failure of the work before it.
   void wait() const;
   /// Waits for both events and returns the device's time between them. Throws `invalid_argument`
   /// unless both were recorded on one device with `Timing::on`.
@@ -31,16 +33,19 @@ class NDCOPY_API Event {
   std::shared_ptr<detail::EventState> state_;
 };
 
+/// Says whether an event records the time, as `Event::seconds_since` requires.
 enum class Timing : bool { off, on };
 
-/// Which stream's work a device starts first. Only a hint; the host and some drivers ignore it.
+/// Tells a device which stream's work to start first. It is a hint, which the host and some drivers
+/// ignore.
 enum class Priority : signed char { low = -1, normal = 0, high = 1 };
 
-/// A queue of work that runs in order. Copies of a stream share it.
+/// A queue of work that runs in order. Copies of a `Stream` refer to the same stream.
 class NDCOPY_API Stream {
  public:
-  /// Creates a stream that does not synchronise with the default one. A host stream has a thread
-  /// of its own, and its last owner waits for its work; a GPU stream's work outlives its owners.
+  /// Creates a stream that does not synchronise with the default one. A host stream has a thread of
+  /// its own, and destroying its last copy waits for its work. Destroying a GPU stream does not
+  /// wait, and its work still completes.
   explicit Stream(Device device, Priority priority = Priority::normal);
 
   /// Wraps a `cudaStream_t`, `cl_command_queue` or `sycl::queue*` of `device`. The library uses it
@@ -55,23 +60,25 @@ class NDCOPY_API Stream {
   static Stream per_thread(Device device);
 
   [[nodiscard]] Device device() const noexcept { return device_; }
-  /// What `borrow` takes; null for a default stream and on the host.
+  /// Returns the back end's handle, which `borrow` takes. It is null for a default stream and on
+  /// the host.
   [[nodiscard]] void* native() const noexcept { return native_; }
-  /// Whether the stream is capturing a CUDA graph. Does not wait. It is false if the driver cannot
-  /// be asked, as when the device is lost.
+  /// Returns whether the stream is capturing a CUDA graph. Does not wait. The result is false if
+  /// the driver cannot be asked, as when the device is lost.
   [[nodiscard]] bool is_capturing() const noexcept;
 
   /// Blocks until the work queued so far is done, and throws if any of it failed.
   void synchronize() const;
-  /// Marks the end of the work queued so far.
+  /// Returns an event that completes with the work queued so far. Does not wait.
   [[nodiscard]] Event record(Timing timing = Timing::off) const;
-  /// As `event = record()`, but takes over what `event` holds if no copy of it shares that.
+  /// Does `event = record()`, but reuses the resources of `event` if no copy of it shares them.
   void record(Event& event) const;
   /// Makes later work wait for `event`, which may be of any device or of the host. Does not block
   /// the caller.
   void wait(const Event& event) const;
-  /// Queues work of your own on a host stream; `synchronize` throws what it throws. It must not
-  /// call CUDA while CUDA work waits for it. A GPU stream throws `wrong_device`.
+  /// Queues a function on a host stream. If it throws, `synchronize` rethrows the exception. The
+  /// function must not call CUDA while CUDA work waits for it. On a GPU stream, `submit` throws
+  /// `wrong_device`.
   void submit(std::function<void()> work) const;
 
  private:
@@ -86,9 +93,9 @@ class NDCOPY_API Stream {
 /// Receives the duration of a copy through `Options::timer`.
 class NDCOPY_API Timer {
  public:
-  /// Waits for the copy and returns the time from when its stream reached it until it landed, by
-  /// the device's clock. Throws `invalid_argument` if no copy was timed.
-  /// Of copies that several threads make with one timer, it gives the time of the latest.
+  /// Waits for the copy, and returns the time from its start in the stream to its completion, by
+  /// the device's clock. If several threads use one timer, the time is that of the latest copy.
+  /// Throws `invalid_argument` if no copy was timed.
   [[nodiscard]] double seconds() const;
 
  private:

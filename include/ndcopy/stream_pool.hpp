@@ -1,3 +1,4 @@
+// A pool of streams, for work that should not queue behind unrelated work.
 #pragma once
 
 #include <cstddef>
@@ -12,11 +13,12 @@ namespace detail {
 struct StreamPoolState;
 }
 
-/// Hands out streams of one device that are idle: nobody holds them, and their work is done. So
-/// new work never queues behind unrelated work. Copies of a pool share it.
+/// Hands out idle streams of one device. A stream is idle if nobody holds it and its work is
+/// complete. Copies of a `StreamPool` refer to the same pool.
 class NDCOPY_API StreamPool {
  public:
-  /// Holds one stream until it is destroyed, which does not wait. It may outlive the pool.
+  /// Holds one stream of the pool. Destroying the lease returns the stream, and does not wait for
+  /// its work. A lease may outlive the pool.
   class Lease {
    public:
     Lease(Lease&&) noexcept = default;
@@ -39,14 +41,15 @@ class NDCOPY_API StreamPool {
   /// below 1.
   explicit StreamPool(Device device, int max_streams = 16, Priority priority = Priority::normal);
 
-  // Copying only, so that no pool is ever left empty.
+  // There is no move constructor, so that no pool is ever left empty.
   StreamPool(const StreamPool&) = default;
   StreamPool& operator=(const StreamPool&) = default;
   ~StreamPool() = default;
 
-  /// An idle stream, or a new one, or nothing if `max_streams` are busy. Does not wait.
+  /// Leases an idle stream or a new one. Returns nothing if `max_streams` are busy. Does not wait.
   [[nodiscard]] std::optional<Lease> try_acquire() const;
-  /// Waits until a stream is idle, so the caller must not itself hold them all.
+  /// Leases a stream, and waits for one to become idle if all are busy. It never returns if the
+  /// caller itself holds them all.
   [[nodiscard]] Lease acquire() const;
 
  private:

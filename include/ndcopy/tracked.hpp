@@ -1,4 +1,4 @@
-// Buffers that order the streams which use them.
+// Buffers that track their readers and writers, and make streams wait for each other as needed.
 #pragma once
 
 #include <cstddef>
@@ -37,39 +37,44 @@ class NDCOPY_API TrackedMemory {
 
 }  // namespace detail
 
-/// A buffer whose memory is reached only through accesses. A read follows the earlier writes, and
-/// a write all earlier accesses; nothing waits for anything else.
+/// A buffer whose memory is reached only through accesses. A read waits for the earlier writes, and
+/// a write waits for all earlier accesses. Nothing else waits.
 ///
-/// The memory is freed when the buffer and its accesses are gone, and that waits for their work.
+/// The memory is freed when the buffer and all its accesses are destroyed. Freeing waits for their
+/// work, unless the memory is from a pool.
 template <class T>
 class Tracked {
  public:
-  /// Takes over a buffer, owned or borrowed, that no work in flight uses.
+  /// Takes over a buffer, owned or borrowed. No queued work may be using it.
   explicit Tracked(Buffer<T> buffer) : memory_(adopt(std::move(buffer))) {}
   /// Allocates as `Buffer` does.
   Tracked(Device device, std::size_t count, Memory memory = Memory::device)
       : Tracked(Buffer<T>{device, count, memory}) {}
-  /// Allocates from a pool in the order of `stream`, which is not used after the call. The first
-  /// access follows that point. Freeing such a buffer waits for nothing.
+  /// Allocates from a pool in the order of `stream`, so the first access waits for the work already
+  /// queued there. The stream is not used after the call. Freeing such a buffer waits for nothing.
   Tracked(const MemoryPool& pool, std::size_t count, const Stream& stream)
       : memory_(adopt(pool.allocate<T>(count, stream), stream)) {}
 
-  /// All the elements, along one axis, for work on `stream`, which may be any device's. It is the
-  /// stream that waits, and not the caller. A write may also read.
+  /// Begins a read of all the elements, as one axis, for work on `stream`, which may belong to any
+  /// device. The stream waits for earlier writes; the caller does not. Throws `access_conflict`
+  /// while a write access is live.
   [[nodiscard]] ReadAccess read(const Stream& stream) const {
     return ReadAccess{memory_.acquire(false, &stream)};
   }
+  /// Begins an access that may write and read, for work on `stream`. The stream waits for all
+  /// earlier accesses. Throws `access_conflict` while any other access is live.
   WriteAccess write(const Stream& stream) { return WriteAccess{memory_.acquire(true, &stream)}; }
 
-  /// As above, but it is the caller that waits.
+  /// Begins a read, and blocks until the earlier writes are complete.
   [[nodiscard]] ReadAccess read() const { return ReadAccess{memory_.acquire(false, nullptr)}; }
+  /// Begins an access that may write and read, and blocks until all earlier accesses are complete.
   WriteAccess write() { return WriteAccess{memory_.acquire(true, nullptr)}; }
 
   /// Blocks until the work of the accesses that have ended is done.
   void synchronize() const { memory_.synchronize(); }
 
   [[nodiscard]] std::size_t size() const noexcept { return memory_.size(); }
-  /// Where the elements are: the host, for pinned memory too.
+  /// Returns the device that holds the elements. For pinned memory that is the host.
   [[nodiscard]] Device device() const noexcept { return memory_.device(); }
 
  private:
@@ -86,8 +91,8 @@ class Tracked {
 };
 
 /// Queues a copy between two tracked buffers, in order with their other accesses. They may be the
-/// same buffer. For parts, other shapes or a side that is not tracked, pass accesses or their views
-/// to `copy_async`.
+/// same buffer. To copy a part, another shape, or an array that is not tracked, take the accesses
+/// yourself and pass them or their views to `copy_async`.
 template <class Dst, class Src>
 void copy_async(Tracked<Dst>& dst, const Tracked<Src>& src, const Stream& stream,
                 const Options& options = {}) {
@@ -103,7 +108,7 @@ void copy_async(Tracked<Dst>& dst, const Tracked<Src>& src, const Stream& stream
   from.release();
 }
 
-/// As above, but returns when the data has landed.
+/// Copies between two tracked buffers in the same way, and returns when the copy is complete.
 template <class Dst, class Src>
 void copy(Tracked<Dst>& dst, const Tracked<Src>& src, const Options& options = {}) {
   if (static_cast<const void*>(&dst) == &src) {

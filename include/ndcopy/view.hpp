@@ -1,3 +1,4 @@
+// Views, which describe the arrays that a copy reads and writes.
 #pragma once
 
 #include <array>
@@ -45,24 +46,26 @@ struct NDCOPY_API ViewData {
 
 }  // namespace detail
 
-/// An N-dimensional strided array in memory that someone else owns. Use `View` or `ConstView`.
+/// Describes an N-dimensional strided array. A view does not own its memory or keep it alive. Use
+/// `View` or `ConstView`.
 ///
 /// Making or changing a view touches neither the memory nor a driver. Bad arguments throw `Error`.
 template <class Void>
 class BasicView {
  public:
-  /// A dense array.
+  /// Views a dense array.
   BasicView(Void* data, DType dtype, const Indices& extents, Order order = row_major)
       : data_(data, dtype, extents, order) {}
 
-  /// `data` is the address of the element whose indices are all 0; the strides are in bytes.
+  /// Views an array with strides in bytes. `data` is the address of the element whose indices are
+  /// all 0.
   BasicView(Void* data, DType dtype, const Indices& extents, const Indices& byte_strides)
       : data_(data, dtype, extents, byte_strides, 1) {}
 
   // NOLINTNEXTLINE(modernize-pass-by-value): a move would be a second copy
   explicit BasicView(const detail::ViewData& data) noexcept : data_(data) {}
 
-  /// A `View` is also a `ConstView`.
+  /// Converts a `View` to a `ConstView`.
   template <class Other>
     requires(std::is_const_v<Void> && !std::is_const_v<Other>)
   BasicView(const BasicView<Other>& other) noexcept : data_(other.raw()) {}
@@ -72,19 +75,22 @@ class BasicView {
   [[nodiscard]] int rank() const noexcept { return data_.extents.size(); }
   [[nodiscard]] const Indices& extents() const noexcept { return data_.extents; }
   [[nodiscard]] const Indices& byte_strides() const noexcept { return data_.strides; }
-  /// The number of elements.
+  /// Returns the number of elements.
   [[nodiscard]] std::int64_t size() const noexcept { return data_.count; }
-  /// The stated device. Without one, each copy asks the drivers that are already initialised.
+  /// Returns the device that `on` has stated. If there is none, each copy asks the drivers that are
+  /// already initialised where the memory is.
   [[nodiscard]] std::optional<Device> device() const noexcept { return data_.device; }
   [[nodiscard]] bool is_conjugated() const noexcept { return data_.conjugated; }
   [[nodiscard]] bool is_negated() const noexcept { return data_.negated; }
   [[nodiscard]] bool is_byte_swapped() const noexcept { return data_.byte_swapped; }
-  /// Whether every element lies in the `bytes` that start at `begin`. An empty view always does.
+  /// Returns whether every element lies in the `bytes` bytes that start at `begin`. An empty view
+  /// always does.
   [[nodiscard]] bool lies_within(const void* begin, std::size_t bytes) const noexcept {
     return data_.lies_within(begin, bytes);
   }
 
-  /// Takes `all`, a `range` or an index (which drops the axis) for each of the first axes.
+  /// Selects part of the array. Takes `all`, a `range` or an index for each of the leading axes,
+  /// and keeps the other axes whole. An index drops its axis.
   template <std::convertible_to<Slice>... Slices>
   [[nodiscard]] BasicView slice(Slices... slices) const {
     return slice(std::array<Slice, sizeof...(Slices)>{Slice{slices}...});
@@ -93,7 +99,7 @@ class BasicView {
     return BasicView{data_.slice(slices)};
   }
 
-  /// Axis `i` of the result is axis `axes[i]` of this view.
+  /// Reorders the axes: axis `i` of the result is axis `axes[i]` of this view.
   [[nodiscard]] BasicView permute(const Indices& axes) const {
     return BasicView{data_.permute(axes)};
   }
@@ -105,20 +111,23 @@ class BasicView {
   [[nodiscard]] BasicView broadcast(const Indices& extents) const {
     return BasicView{data_.broadcast(extents)};
   }
-  /// The same elements, counted in `order`, under other extents; one extent may be -1 for "the
-  /// rest". Throws `shape_mismatch` if strides cannot express the result.
+  /// Gives the same elements, enumerated in `order`, other extents. One extent may be -1, and is
+  /// then inferred. Throws `shape_mismatch` if strides cannot express the result.
   [[nodiscard]] BasicView reshape(const Indices& extents, Order order = row_major) const {
     return BasicView{data_.reshape(extents, order)};
   }
 
-  /// The memory holds the conjugates of the view's values. Like the next two, it undoes itself.
+  /// Returns a view whose values are the conjugates of this one's. The memory does not change: a
+  /// copy conjugates as it reads or writes. Applying it twice gives the original view, as with
+  /// `negated` and `byte_swapped`.
   [[nodiscard]] BasicView conjugated() const { return toggled(&detail::ViewData::conjugated); }
-  /// The memory holds the negatives of the view's values.
+  /// Returns a view whose values are the negatives of this one's.
   [[nodiscard]] BasicView negated() const { return toggled(&detail::ViewData::negated); }
-  /// The memory holds the view's values in the other byte order.
+  /// Returns a view that reads and writes the same memory in the other byte order.
   [[nodiscard]] BasicView byte_swapped() const { return toggled(&detail::ViewData::byte_swapped); }
 
-  /// States where the memory is. Copies ask no driver if both sides state the host.
+  /// Returns a view that states which device holds the memory. A copy checks that with the driver,
+  /// unless both of its views state the host.
   [[nodiscard]] BasicView on(Device device) const {
     BasicView result = *this;
     result.data_.device = device;
@@ -148,17 +157,17 @@ class BasicView {
 using View = BasicView<void>;
 using ConstView = BasicView<const void>;
 
-/// `ConstView` for a const element type, and otherwise `View`.
+/// Is `ConstView` for a const element type, and `View` for any other.
 template <class T>
 using ViewOf = std::conditional_t<std::is_const_v<T>, ConstView, View>;
 
-/// A dense array of `T`.
+/// Views a dense array of `T`.
 template <class T>
 ViewOf<T> view(T* data, const Indices& extents, Order order = row_major) {
   return {data, dtype_of<T>, extents, order};
 }
 
-/// An array of `T` with strides in elements.
+/// Views an array of `T` with strides in elements.
 template <class T>
 auto view(T* data, const Indices& extents, const Indices& strides) {
   return ViewOf<T>{data, dtype_of<T>, extents, strides, sizeof(T)};

@@ -1,5 +1,5 @@
-// How arrays of other libraries become views. Nothing here includes an mdspan header: any class
-// with the mdspan interface is recognised by that interface.
+// Turns the arrays of other libraries into views. This header includes no mdspan header: it
+// recognises any class that has the interface of `std::mdspan`.
 #pragma once
 
 #include <concepts>
@@ -11,12 +11,12 @@
 
 namespace ndcopy {
 
-/// Teaches ndcopy a type of yours.
+/// Specialise this to let ndcopy's calls take a type of your own.
 ///
-/// For an array type, give it `static View view(const T&)`, or one that returns `ConstView`.
-/// For an mdspan accessor, give it
+/// For an array type, define `static View view(const T&)`, or one that returns `ConstView`. For an
+/// mdspan accessor, define
 /// `static View view(const Accessor&, DataHandle, const Indices& extents, const Indices& strides)`,
-/// where the strides are the mapping's.
+/// which receives the strides of the mapping.
 template <class T>
 struct view_traits {};
 
@@ -88,14 +88,14 @@ auto view_of_mdspan(const T& array) {
 
 }  // namespace detail
 
-/// A view, a strided mdspan whose accessor is the default one or has `view_traits`, a contiguous
-/// range, a `Buffer`, or a type with `view_traits`.
+/// Matches what can be the source of a copy: a view, a strided mdspan whose accessor is the default
+/// one or has `view_traits`, a contiguous range, a `Buffer`, or a type with `view_traits`.
 template <class T>
 concept Viewable =
     detail::is_view<std::remove_cvref_t<T>> || detail::HasViewTraits<std::remove_reference_t<T>> ||
     detail::StridedMdspan<std::remove_cvref_t<T>> || detail::FlatRange<std::remove_reference_t<T>>;
 
-/// The view of a whole array. A built-in array such as `float[3][4]` keeps its axes.
+/// Returns a view of a whole array. A built-in array such as `float[3][4]` keeps its axes.
 template <Viewable T>
 auto view(T&& array) {
   using Plain = std::remove_cvref_t<T>;
@@ -115,7 +115,7 @@ auto view(T&& array) {
   }
 }
 
-/// A `Viewable` whose elements are not const.
+/// Matches what can be the destination of a copy: a `Viewable` whose elements are not const.
 template <class T>
 concept Writable = Viewable<T> && std::same_as<decltype(view(std::declval<T&>())), View>;
 

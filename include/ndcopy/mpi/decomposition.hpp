@@ -1,4 +1,4 @@
-// How a global array is spread over ranks. Here "rank" always means a process of MPI.
+// Describes how a global array is distributed over ranks. Here "rank" always means an MPI process.
 #pragma once
 
 #include "ndcopy/detail/spare.hpp"
@@ -6,8 +6,8 @@
 
 namespace ndcopy::mpi {
 
-/// A box of a global array in one rank's memory. The view's axes are the global array's, whatever
-/// their order in memory, and its extents are the box's. Use `Part` or `ConstPart`.
+/// A rectangular part of a global array, in one rank's memory. The view has the axes of the global
+/// array, whatever their order in memory, and the extents of the part. Use `Part` or `ConstPart`.
 template <class AnyView>
 struct BasicPart {
   Indices origin;  ///< The global index of the view's first element.
@@ -17,19 +17,20 @@ struct BasicPart {
 using Part = BasicPart<View>;
 using ConstPart = BasicPart<ConstView>;
 
-/// A global grid of which each rank owns one box, its interior, and keeps a halo around it. Each
-/// list has one entry an axis. All but `origin` must be the same on every rank.
+/// Describes a global grid of which each rank owns one box, its *interior*, and keeps a halo around
+/// it. Each list has one entry for each axis. All fields but `origin` must be the same on every
+/// rank.
 ///
-/// Name the fields that you set, in this order.
+/// Set the fields with designated initialisers, in this order.
 struct Halo {
-  Indices extents{};   ///< Of the global grid.
+  Indices extents{};   ///< The extents of the global grid.
   Indices origin{};    ///< The global index of the first element of this rank's interior.
   Indices before{};    ///< The halo's width below the interior.
-  Indices after{};     ///< Its width above the interior.
+  Indices after{};     ///< The halo's width above the interior.
   Indices periodic{};  ///< Nonzero where the axis wraps around. If empty, none does.
-  /// Exchange edges and corners too, and not only faces.
+  /// Exchanges edges and corners as well as faces.
   bool corners = false;
-  /// Go in reverse: add each halo element to the interior element that it mirrors.
+  /// Reverses the exchange: each halo element is added to the interior element that it mirrors.
   bool accumulate = false;
   ndcopy::detail::Spare<> spare = {};
 };

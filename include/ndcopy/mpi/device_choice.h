@@ -1,4 +1,4 @@
-// Chooses a GPU for each rank of MPI by its place on its node. The conventions of ndcopy.h hold
+// Chooses a GPU for each MPI rank by its number within its node. The conventions of ndcopy.h hold
 // here.
 #ifndef NDCOPY_MPI_DEVICE_CHOICE_H
 #define NDCOPY_MPI_DEVICE_CHOICE_H
@@ -11,8 +11,8 @@
 extern "C" {
 #endif
 
-/// As `ndcopy_device_for_rank`, for this rank's place among those of `comm` on its node. Collective
-/// over `comm`, but a rank that cannot open its device fails alone.
+/// Calls `ndcopy_device_for_rank` with this rank's number among the ranks of `comm` on its node.
+/// The call is collective over `comm`, but if a rank cannot open its device, only that rank fails.
 NDCOPY_API ndcopy_status ndcopy_mpi_device_for_rank(const ndcopy_device** device, MPI_Comm comm,
                                                     const char* backend);
 

@@ -1,4 +1,4 @@
-// Chooses a GPU for each rank of MPI by its place on its node.
+// Chooses a GPU for each MPI rank by its number within its node.
 #pragma once
 
 #include <mpi.h>
@@ -9,12 +9,12 @@
 
 namespace ndcopy::mpi {
 
-/// This rank's place, from 0, among the ranks of `comm` that share its node. Collective over
-/// `comm`.
+/// Returns this rank's number, from 0, among the ranks of `comm` that share its node. The call is
+/// collective over `comm`.
 [[nodiscard]] NDCOPY_API int rank_in_node(MPI_Comm comm);
 
-/// As `ndcopy::device_for_rank`, for that place. Collective over `comm`, but a rank that cannot
-/// open its device throws alone.
+/// Calls `ndcopy::device_for_rank` with `rank_in_node(comm)`. The call is collective over `comm`,
+/// but if a rank cannot open its device, only that rank throws.
 [[nodiscard]] inline Device device_for_rank(MPI_Comm comm, std::string_view backend = {}) {
   return ndcopy::device_for_rank(rank_in_node(comm), backend);
 }
