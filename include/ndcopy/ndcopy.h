@@ -290,7 +290,8 @@ NDCOPY_API ndcopy_status ndcopy_is_pinned(bool* pinned, const ndcopy_device* dev
 typedef struct ndcopy_stream ndcopy_stream;
 /// Marks a point in a stream. The event is complete when the work queued before it is.
 typedef struct ndcopy_event ndcopy_event;
-/// Receives the duration of a copy through `ndcopy_options`. Only one thread may use it at a time.
+/// Receives the duration of a copy through `ndcopy_options`. If several threads use one timer, it
+/// holds the time of the latest copy.
 typedef struct ndcopy_timer ndcopy_timer;
 
 /// Creates a stream that does not synchronise with the default one.
