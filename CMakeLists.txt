@@ -101,3 +101,9 @@ ndcopy_install_pkg_config(ndcopy)
 install(DIRECTORY include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY workloads DESTINATION "${CMAKE_INSTALL_DATADIR}/ndcopy")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+# The headers point to the manual, which points to the examples. A wheel has no headers.
+if(NOT SKBUILD)
+  install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+  install(DIRECTORY docs examples DESTINATION "${CMAKE_INSTALL_DOCDIR}"
+          PATTERN reference EXCLUDE PATTERN __pycache__ EXCLUDE)
+endif()

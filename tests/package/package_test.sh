@@ -36,8 +36,22 @@ run_as_in_guide() {
   LD_LIBRARY_PATH=$libraries ./a.out
 }
 
+# Each file that an installed header names must be installed too, unless it is a system header.
+require_named_files() {
+  local name missing=0
+  find prefix -type f >installed
+  while read -r name; do
+    grep -q "/$name\$" installed && continue
+    echo "an installed header names $name, which is not installed"
+    missing=1
+  done < <(grep -rhv '#include <' prefix/include |
+    grep -oE '[[:alnum:]_/-]+\.(md|h|hpp|cuh|cpp|cu|f90|py)\b' | sort -u)
+  return $missing
+}
+
 installed_cxx() {
   install_and_move
+  require_named_files
   prefix/bin/ndcopy verify prefix/share/ndcopy/workloads/applications.tsv --device host
   "$cmake" -S "$source/examples" -B examples -DCMAKE_PREFIX_PATH="$work/prefix"
   "$cmake" --build examples --target field_levels ghost_cells streams_and_plans
