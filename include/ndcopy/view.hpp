@@ -62,6 +62,7 @@ class BasicView {
   BasicView(Void* data, DType dtype, const Indices& extents, const Indices& byte_strides)
       : data_(data, dtype, extents, byte_strides, 1) {}
 
+  /// Not part of the stable interface.
   // NOLINTNEXTLINE(modernize-pass-by-value): a move would be a second copy
   explicit BasicView(const detail::ViewData& data) noexcept : data_(data) {}
 
