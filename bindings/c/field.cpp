@@ -226,8 +226,8 @@ ndcopy_status ndcopy_field_statistics_sized(ndcopy_field_counts* counts, size_t 
   });
 }
 
-ndcopy_status ndcopy_field_extents_sized(ndcopy_field_shape* shape, size_t struct_size,
-                                         const ndcopy_field* field) {
+ndcopy_status ndcopy_field_shape_of_sized(ndcopy_field_shape* shape, size_t struct_size,
+                                          const ndcopy_field* field) {
   return guarded([&] {
     const nd::Field& asked = object_of(field, "field").field;
     ndcopy_field_shape found{sizeof(found), asked.extents().size(), asked.block_axis(), {}};
@@ -236,7 +236,7 @@ ndcopy_status ndcopy_field_extents_sized(ndcopy_field_shape* shape, size_t struc
   });
 }
 
-ndcopy_status ndcopy_field_totals_sized(ndcopy_field_sums* sums, size_t struct_size) {
+ndcopy_status ndcopy_field_totals_sized(ndcopy_field_total_counts* sums, size_t struct_size) {
   return guarded([&] {
     const nd::FieldTotals totals = nd::field_totals();
     nd::c::write_struct(sums, struct_size,

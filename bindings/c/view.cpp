@@ -239,9 +239,9 @@ ndcopy_status ndcopy_buffer_create(ndcopy_buffer** buffer, const ndcopy_device* 
   });
 }
 
-ndcopy_status ndcopy_buffer_create_pooled(ndcopy_buffer** buffer, const ndcopy_device* device,
-                                          size_t bytes, ndcopy_memory memory,
-                                          const ndcopy_stream* stream) {
+ndcopy_status ndcopy_buffer_create_from_pool(ndcopy_buffer** buffer, const ndcopy_device* device,
+                                             size_t bytes, ndcopy_memory memory,
+                                             const ndcopy_stream* stream) {
   return guarded([&] {
     auto& result = required(buffer, "buffer");
     const auto pool =

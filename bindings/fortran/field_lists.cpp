@@ -158,7 +158,7 @@ NDCOPY_API void ndcopy_fortran_compaction_make_dense(Field* dense,
         &made.handle, opened(*compaction, "compaction"), opened(made.handle, "field"));
     if (status != NDCOPY_OK) return status;
     ndcopy_field_shape shape{};
-    ndcopy_field_extents(&shape, made.handle);  // This cannot fail for a field that was just made.
+    ndcopy_field_shape_of(&shape, made.handle);  // This cannot fail for a field that was just made.
     if (shape.rank < made.rank) remove_dimension(made, 1);
     made.ragged = 0;
     made.lower[0] = made.lower[made.rank - 1] = 1;

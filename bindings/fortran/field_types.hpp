@@ -44,7 +44,7 @@ struct Counts {
 };
 
 struct Sums {
-  std::array<int64_t, 10> known;  // In the order of `ndcopy_field_sums`.
+  std::array<int64_t, 10> known;  // In the order of `ndcopy_field_total_counts`.
   std::array<int64_t, 8> spare;
 };
 

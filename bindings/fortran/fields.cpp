@@ -253,7 +253,7 @@ NDCOPY_API void ndcopy_fortran_field_bounds(const Field* field, const CFI_cdesc_
 
 NDCOPY_API void ndcopy_fortran_field_totals(Sums* sums) {
   run(nullptr, nullptr, [&] {
-    ndcopy_field_sums found{};
+    ndcopy_field_total_counts found{};
     const ndcopy_status status = ndcopy_field_totals(&found);
     *sums = {{found.fields, found.peak_fields, found.host_bytes, found.peak_host_bytes,
               found.device_bytes, found.peak_device_bytes, found.transfers_to_device,

@@ -37,7 +37,7 @@ module ndcopy_fields
   end type
 
   !> Sums over all fields of the process, of which members are part of their parents.
-  type, bind(c) :: ndcopy_field_sums
+  type, bind(c) :: ndcopy_field_total_counts
     !> The fields that are open and the bytes that they have allocated: now, and at the most.
     integer(c_int64_t) :: fields = 0, peak_fields = 0, host_bytes = 0, peak_host_bytes = 0
     integer(c_int64_t) :: device_bytes = 0, peak_device_bytes = 0
@@ -198,7 +198,7 @@ module ndcopy_fields
 
     subroutine ndcopy_field_totals(sums) bind(c, name="ndcopy_fortran_field_totals")
       import
-      type(ndcopy_field_sums), intent(out) :: sums
+      type(ndcopy_field_total_counts), intent(out) :: sums
     end subroutine
 
     !> Gives every element the scalar `value`, when a side is next read.

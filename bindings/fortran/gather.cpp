@@ -68,8 +68,8 @@ class IndicesFromZero {
 
   void shift_on_device(const ndcopy_view& from_one, const ndcopy_device* device, Order order) {
     ndcopy_buffer* made = nullptr;
-    require_ok(ndcopy_buffer_create_pooled(&made, device, from_one.extents[0] * sizeof(int64_t),
-                                           NDCOPY_MEMORY_DEVICE, order.stream));
+    require_ok(ndcopy_buffer_create_from_pool(&made, device, from_one.extents[0] * sizeof(int64_t),
+                                              NDCOPY_MEMORY_DEVICE, order.stream));
     on_device_.reset(made);
     require_ok(
         ndcopy_buffer_view(&view_, made, NDCOPY_I64, 1, from_one.extents, NDCOPY_COLUMN_MAJOR));

@@ -142,17 +142,17 @@ typedef struct ndcopy_field_shape {
   int64_t extents[NDCOPY_MAX_RANK];
 } ndcopy_field_shape;
 
-NDCOPY_API ndcopy_status ndcopy_field_extents_sized(ndcopy_field_shape* shape, size_t struct_size,
-                                                    const ndcopy_field* field);
+NDCOPY_API ndcopy_status ndcopy_field_shape_of_sized(ndcopy_field_shape* shape, size_t struct_size,
+                                                     const ndcopy_field* field);
 
 /// Gives the field's rank, block axis and extents.
-static inline ndcopy_status ndcopy_field_extents(ndcopy_field_shape* shape,
-                                                 const ndcopy_field* field) {
-  return ndcopy_field_extents_sized(shape, sizeof *shape, field);
+static inline ndcopy_status ndcopy_field_shape_of(ndcopy_field_shape* shape,
+                                                  const ndcopy_field* field) {
+  return ndcopy_field_shape_of_sized(shape, sizeof *shape, field);
 }
 
 /// Holds totals over all fields of the process. A member counts only as a part of its parent.
-typedef struct ndcopy_field_sums {
+typedef struct ndcopy_field_total_counts {
   size_t struct_size;
   int64_t fields;  ///< The number of fields that are open now.
   int64_t peak_fields;
@@ -164,12 +164,13 @@ typedef struct ndcopy_field_sums {
   int64_t transfers_to_host;
   int64_t bytes_to_device;
   int64_t bytes_to_host;
-} ndcopy_field_sums;
+} ndcopy_field_total_counts;
 
-NDCOPY_API ndcopy_status ndcopy_field_totals_sized(ndcopy_field_sums* sums, size_t struct_size);
+NDCOPY_API ndcopy_status ndcopy_field_totals_sized(ndcopy_field_total_counts* sums,
+                                                   size_t struct_size);
 
 /// Gives the totals over all fields. Does not wait.
-static inline ndcopy_status ndcopy_field_totals(ndcopy_field_sums* sums) {
+static inline ndcopy_status ndcopy_field_totals(ndcopy_field_total_counts* sums) {
   return ndcopy_field_totals_sized(sums, sizeof *sums);
 }
 

@@ -321,10 +321,10 @@ NDCOPY_API void ndcopy_stream_destroy(ndcopy_stream* stream);
 /// nothing. The buffer is allocated and freed in the order of `stream`; if that is borrowed, the
 /// native stream must outlive the buffer. If `stream` is NULL, the call gives memory that no queued
 /// work uses. `ndcopy_release_scratch` frees the pool's idle blocks.
-NDCOPY_API ndcopy_status ndcopy_buffer_create_pooled(ndcopy_buffer** buffer,
-                                                     const ndcopy_device* device, size_t bytes,
-                                                     ndcopy_memory memory,
-                                                     const ndcopy_stream* stream);
+NDCOPY_API ndcopy_status ndcopy_buffer_create_from_pool(ndcopy_buffer** buffer,
+                                                        const ndcopy_device* device, size_t bytes,
+                                                        ndcopy_memory memory,
+                                                        const ndcopy_stream* stream);
 /// Tells the pool that the work queued so far on `stream` may use a pooled buffer. The pool then
 /// does not give its memory to other streams until that work is complete.
 NDCOPY_API ndcopy_status ndcopy_buffer_note_use(const ndcopy_buffer* buffer,

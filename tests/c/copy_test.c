@@ -345,11 +345,11 @@ static void a_pooled_buffer_gets_the_block_that_its_stream_freed(void) {
   ndcopy_stream* stream = NULL;
   ndcopy_view view;
   CHECK_OK(ndcopy_stream_create(&stream, device));
-  CHECK_OK(ndcopy_buffer_create_pooled(&buffer, device, 12, NDCOPY_MEMORY_DEVICE, NULL));
+  CHECK_OK(ndcopy_buffer_create_from_pool(&buffer, device, 12, NDCOPY_MEMORY_DEVICE, NULL));
   const void* const block = ndcopy_buffer_data(buffer);
   CHECK_OK(ndcopy_buffer_note_use(buffer, stream));
   ndcopy_buffer_destroy(buffer);
-  CHECK_OK(ndcopy_buffer_create_pooled(&buffer, device, 12, NDCOPY_MEMORY_DEVICE, stream));
+  CHECK_OK(ndcopy_buffer_create_from_pool(&buffer, device, 12, NDCOPY_MEMORY_DEVICE, stream));
   CHECK(ndcopy_buffer_data(buffer) == block);
   CHECK_OK(ndcopy_buffer_view(&view, buffer, NDCOPY_I32, 1, (int64_t[]){3}, NDCOPY_ROW_MAJOR));
   CHECK_OK(ndcopy_copy(&view, &from, stream, NULL));

@@ -156,7 +156,7 @@ static void members_and_their_control_work(void) {
   CHECK_OK(ndcopy_field_member(&column, field, 1, 4));
   CHECK_OK(ndcopy_field_member_range(&pair, field, 1, 1, 3));
   ndcopy_field_shape shape;
-  CHECK_OK(ndcopy_field_extents(&shape, pair));
+  CHECK_OK(ndcopy_field_shape_of(&shape, pair));
   CHECK(shape.rank == 2 && shape.block_axis == 0 && shape.extents[0] == 6 && shape.extents[1] == 2);
   CHECK_OK(ndcopy_field_fill(column, &(int){-1}, NDCOPY_I32));
 
@@ -174,11 +174,11 @@ static void members_and_their_control_work(void) {
   CHECK_OK(ndcopy_field_clone(&clone, pair, NDCOPY_ON_HOST));
   CHECK_OK(ndcopy_field_block_view(&view, clone, NDCOPY_READ, 4));
   CHECK(((const int*)view.data)[1] == 122);
-  ndcopy_field_sums sums;
+  ndcopy_field_total_counts sums;
   CHECK_OK(ndcopy_field_totals(&sums));
   CHECK(sums.fields == 2 && sums.host_bytes == 48 && sums.device_bytes == 120);
   CHECK_OK(ndcopy_field_resize(clone, 2, (int64_t[]){3, 9}));
-  CHECK_OK(ndcopy_field_extents(&shape, clone));
+  CHECK_OK(ndcopy_field_shape_of(&shape, clone));
   CHECK(shape.extents[0] == 3 && shape.extents[1] == 9);
 
   CHECK_OK(ndcopy_field_fill(field, &(int){0}, NDCOPY_I32));

@@ -148,7 +148,7 @@ contains
 
   subroutine owners_are_delayed_filled_cloned_and_resized()
     type(ndcopy_field) :: clone
-    type(ndcopy_field_sums) :: sums
+    type(ndcopy_field_total_counts) :: sums
     integer, pointer :: view(:)
     integer :: thread, lower(2), upper(2)
     nullify (view)

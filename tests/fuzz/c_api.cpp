@@ -393,7 +393,7 @@ class Caller : Arguments {
     if (sort == 1) succeeds(ndcopy_buffer_create(or_null(1, &made), device, bytes, memory));
     if (sort == 2)
       succeeds(
-          ndcopy_buffer_create_pooled(or_null(1, &made), device, bytes, memory, take_stream()));
+          ndcopy_buffer_create_from_pool(or_null(1, &made), device, bytes, memory, take_stream()));
     succeeds(ndcopy_buffer_note_use(made, take_stream()));
     const std::size_t resized = take_bytes();
     const std::size_t old = ndcopy_buffer_size(made);

@@ -11,7 +11,7 @@ from ndcopy._errors import ErrorCode, bad_type, bad_value, error_for
 _MAX_BYTES = (1 << 64) - 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PoolStatistics:
     """Bytes are those of whole blocks. The peaks are since the last `release`."""
 
@@ -79,18 +79,20 @@ class MemoryPool:
         self._set("max_cached_bytes", _as_limit("max_cached_bytes", count))
 
     @property
-    def reuses_shared_memory(self) -> bool:
+    def reuses_lent_blocks(self) -> bool:
         """Whether memory that a framework has imported is used again, or freed, after its end."""
         return self._native.settings().reuses_lent_blocks
 
-    @reuses_shared_memory.setter
-    def reuses_shared_memory(self, reuses: bool) -> None:
+    @reuses_lent_blocks.setter
+    def reuses_lent_blocks(self, reuses: bool) -> None:
         self._set("reuses_lent_blocks", bool(reuses))
 
     def statistics(self) -> PoolStatistics:
         """What the pool holds now, and has held."""
         native = self._native.statistics()
-        return PoolStatistics(*(getattr(native, each.name) for each in fields(PoolStatistics)))
+        return PoolStatistics(
+            **{each.name: getattr(native, each.name) for each in fields(PoolStatistics)}
+        )
 
     def release(self) -> int:
         """Frees the cached blocks that no work uses, and returns their bytes.
