@@ -1,5 +1,4 @@
 #include "exec/chunk_workers.hpp"
-#include "knob.hpp"
 
 #include <array>
 #include <atomic>
@@ -25,7 +24,7 @@ class ChunkWorkers {
 
   void run() {
     const int threads = prepare(0);
-    parts_ = threads == 1 ? 1 : threads * KNOB(6, step_parts_per_thread);
+    parts_ = threads == 1 ? 1 : threads * step_parts_per_thread;
     opened_.store(1);
     with_helpers(
         threads - 1, window_.near_cpus, [this](int /*number*/) { help(); },

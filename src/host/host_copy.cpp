@@ -34,7 +34,6 @@ void HostCopy::run_share(int part, int parts) const {
     const int64_t begin = bound(work.size(), part);
     const int64_t end = bound(work.size(), part + 1);
     if (begin < end) work.run(begin, end, dst_, src_);
-    evict(layout_, begin, end, work.size());
   };
   if (bands_) return run_some(*bands_);
   if (tiles_) return run_some(*tiles_);
@@ -48,25 +47,9 @@ void HostCopy::run_share(int part, int parts) const {
 void HostCopy::walk(const Layout& piece) const {
   const Converter* const converter = converter_ ? &*converter_ : nullptr;
   if (plan_.choice.route == Route::elements && converter != nullptr) {
-    walk_elements(piece, converter, dst_, src_);
-  } else {
-    walk_rows(piece, converter, plan_.streaming, dst_, src_);
+    return walk_elements(piece, converter, dst_, src_);
   }
-  evict(piece, 0, 1, 1);
-}
-
-void HostCopy::evict(const Layout& piece, int64_t begin, int64_t end, int64_t shares) const {
-  if (!plan_.evicted) return;
-  const Interval span = piece.span(*plan_.evicted);
-  const uintptr_t base = address_of(plan_.evicted == Side::dst ? dst_ : src_) + span.begin;
-  const int64_t bytes = span.end - span.begin;
-  const uintptr_t last = base + bytes * end / shares;
-  if (plan_.how == 2)
-    for (uintptr_t line = (base + bytes * begin / shares) & ~63UL; line < last; line += 64)
-      asm volatile("cldemote (%0)" : : "r"(line));
-  else
-    for (uintptr_t line = (base + bytes * begin / shares) & ~63UL; line < last; line += 64)
-      asm volatile("clflushopt (%0)" : : "r"(line));
+  walk_rows(piece, converter, plan_.streaming, dst_, src_);
 }
 
 namespace {

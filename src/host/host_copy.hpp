@@ -24,7 +24,6 @@ class HostCopy {
  private:
   void run_share(int part, int parts) const;
   void walk(const Layout& piece) const;
-  void evict(const Layout& piece, int64_t begin, int64_t end, int64_t shares) const;
 
   const Layout& layout_;
   const HostPlan& plan_;

@@ -81,7 +81,7 @@ double mapped_seconds(const Problem& part, const Conditions& conditions) {
          runs.count * each / (has_one_order(part.layout) ? 1 : reordering_share);
 }
 
-RingSeconds ring_seconds(const Layout& part, int64_t packed_bytes, int64_t chunks, int threads,
+RingSeconds ring_seconds(const Layout& part, int64_t packed_bytes, int threads,
                          const Conditions& conditions) {
   const LinkModel& link = conditions.machine->link;
   const HostRuns runs{part, conditions};
@@ -89,8 +89,7 @@ RingSeconds ring_seconds(const Layout& part, int64_t packed_bytes, int64_t chunk
   const double packing = runs.count * runs.fetched_bytes(2 * conditions.machine->host.line_bytes) /
                          std::min(threads * link.core_rate, link.memory_rate);
   const double rate = conditions.host_side() == Side::src ? link.ring_upload_rate : link.dma_rate;
-  return {packing, static_cast<double>(packed_bytes) / rate +
-                       static_cast<double>(chunks) * link.call_seconds};
+  return {packing, static_cast<double>(packed_bytes) / rate + link.call_seconds};
 }
 
 double device_seconds(int64_t packed_bytes, int64_t launches, const LinkModel& link) {

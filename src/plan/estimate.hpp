@@ -23,12 +23,16 @@ struct RingSeconds {
     return std::max(packing, crossing) + std::min(packing, crossing) / static_cast<double>(chunks);
   }
 
+  [[nodiscard]] RingSeconds times(double factor) const {
+    return {packing * factor, crossing * factor};
+  }
+
   double packing;
   double crossing;
 };
 
-/// Threads pack or unpack the array, while `packed_bytes` cross the link in `chunks` chunks.
-RingSeconds ring_seconds(const Layout& part, int64_t packed_bytes, int64_t chunks, int threads,
+/// Threads pack or unpack one chunk, and its `packed_bytes` cross the link.
+RingSeconds ring_seconds(const Layout& part, int64_t packed_bytes, int threads,
                          const Conditions& conditions);
 
 /// Kernels move `packed_bytes` between device scratch and the device's array.

@@ -123,7 +123,7 @@ struct LinkModel {
   // plan/estimate.cpp uses the figures of this first group. Rates are in bytes a second.
   double dma_rate = 55e9;
   /// A kernel on a few SMs reads or writes pinned memory at this rate.
-  double kernel_rate = 48e9;
+  double kernel_rate = 50e9;
   /// DMA reads memory that the cores have just written at this rate.
   double ring_upload_rate = 43e9;
   /// The driver copies pageable memory at this rate.
@@ -151,7 +151,7 @@ struct LinkModel {
   int64_t max_long_ragged_bytes = 3 * kib;
   /// A route that keeps cores busy without need must be this much faster: if the call blocks, and
   /// in stream order, where the caller has other work for them.
-  double blocking_core_price = 1.08;
+  double blocking_core_price = 1.1;
   double async_core_price = 1.25;
 
   /// A ring's DMA goes straight to the device's array if its rows have this length, at which they

@@ -1,5 +1,4 @@
 #include "plan/packing.hpp"
-#include "knob.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -24,7 +23,7 @@ struct StagePlanner {
                                HostOptions{.dst = side == Side::dst ? array.base : planned_scratch,
                                            .threads = schedule.threads,
                                            .job_bytes = packing.written_bytes(),
-                                           .ring = other(side)});
+                                           .writes_ring = side == Side::src});
         return;
       case Engine::dma:
         step.emplace<DmaStep>(packing.is_upload() ? Direction::to_device : Direction::to_host,
@@ -138,8 +137,7 @@ int64_t slot_bytes_for(int64_t packed_bytes, const Conditions& conditions, const
   if (options.chunk_bytes > 0) return std::min(options.chunk_bytes, max_scratch_bytes / ring_slots);
   const LinkModel& link = conditions.machine->link;
   const int64_t balance =
-      KNOB(4, conditions.host_side() == Side::src ? link.upload_balance_bytes
-                                                  : link.download_balance_bytes);
+      conditions.host_side() == Side::src ? link.upload_balance_bytes : link.download_balance_bytes;
   const double mean = std::sqrt(static_cast<double>(packed_bytes) * static_cast<double>(balance));
   return std::min(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(mean))),
                   link.packed_chunk_bytes);

@@ -1,6 +1,7 @@
 // The routes that a CUDA device gets, from its description alone.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include <cstring>
 #include <map>
 
 #include "devices.hpp"
@@ -178,6 +179,36 @@ TEST(Planner, FewThreadsLeaveTheWorkToTheDriver) {
   EXPECT_EQ(planned(row("transfer", "dense_up_pageable"), {.threads = 1}).route, Route::dma);
 }
 
+TEST(Planner, DmaTakesMoreChunksTheFewerThreadsUnpack) {
+  const auto reason = [](int threads) {
+    return planned(row("transfer", "xyz_of_xyzq_down_pinned"), {.threads = threads}).reason;
+  };
+  EXPECT_THAT(reason(1), testing::HasSubstr("9 of every 16 chunks cross by DMA alone"));
+  EXPECT_THAT(reason(4), testing::HasSubstr("2 of every 16 chunks cross by DMA alone"));
+  EXPECT_THAT(reason(16), testing::Not(testing::HasSubstr("DMA alone")));
+}
+
+TEST(Planner, ATransferIsEstimatedFromTheLinkAndTheCores) {
+  Machine machine;
+  machine.link.dma_rate = machine.link.kernel_rate = 0x1p30;
+  const auto microseconds = [&](const char* name, int threads) {
+    const std::string reason =
+        planned(row("transfer", name), {.threads = threads}, {.machine = &machine}).reason;
+    return std::stod(reason.substr(reason.find("estimated ") + std::strlen("estimated ")));
+  };
+  EXPECT_NEAR(microseconds("dense_down_pinned", 16), 1e6 / 8, 100);
+  EXPECT_GT(microseconds("xyz_of_xyzq_up_pageable", 1),
+            3 * microseconds("xyz_of_xyzq_up_pageable", 4));
+}
+
+TEST(Planner, APageableTransferLaunchesOneKernelForEachLeaseOfDeviceScratch) {
+  const Workload turned = row("transfer", "fortran_to_c_3d_up_pageable");
+  EXPECT_EQ(planned(turned).chunks, 32);
+  EXPECT_EQ(planned(turned).kernel_launches, 4);
+  EXPECT_EQ(planned(turned).device_scratch_bytes, 32 * mib);
+  EXPECT_EQ(planned(turned, {.chunk_bytes = 64 * mib}).kernel_launches, 2);
+}
+
 TEST(Planner, PackingInStreamOrderLeavesACoreToTheCaller) {
   EXPECT_EQ(packing_threads({.threads = 16, .blocking = true}, {}), 16);
   EXPECT_EQ(packing_threads({.threads = 16, .blocking = false}, {}), 15);
@@ -207,9 +238,11 @@ TEST(Planner, DmaOnlyAndCaptureRuleOutTheirRoutes) {
   capturing.blocking = false;
   capturing.capturing = true;
   EXPECT_EQ(planned(up, {.dma_only = true}).route, Route::packed);
-  EXPECT_EQ(planned(up, {.dma_only = true}, capturing).route, Route::staged);
-  EXPECT_EQ(planned(row("transfer", "xyz_of_xyzq_down_pinned"), {}, capturing).route,
-            Route::mapped);
+  EXPECT_EQ(planned(up, {.dma_only = true}, capturing).route, Route::dma);
+  // DMA writes rows of 12 bytes faster than a kernel does.
+  EXPECT_EQ(planned(row("transfer", "xyz_of_xyzq_down_pinned"), {}, capturing).route, Route::dma);
+  EXPECT_EQ(planned(row("transfer", "f64_host_f32_device_up_pinned"), {}, capturing).route,
+            Route::staged);
   EXPECT_THROW(planned(row("transfer", "dense_up_pageable"), {}, capturing), Error);
   EXPECT_THROW(planned(up, {.dma_only = true, .route = Route::mapped}), Error);
 }
@@ -359,7 +392,7 @@ TEST(Planner, RoutesFollowTheMachineThatTheyAreGiven) {
   };
   EXPECT_EQ(route_of("transfer", "stencil_interior_up_pinned"), Route::dma);
   EXPECT_EQ(route_of("device", "transpose_u8"), Route::tiles);
-  machine.link.min_dma_row_bytes = 1 * mib;
+  machine.link.dma_row_seconds = 1e-6;
   machine.gpu.min_tiled_elements = INT64_MAX;
   EXPECT_EQ(route_of("transfer", "stencil_interior_up_pinned"), Route::mapped);
   EXPECT_EQ(route_of("device", "transpose_u8"), Route::elements);

@@ -1,11 +1,9 @@
 #include "plan/host/host_plan.hpp"
-#include "knob.hpp"
 
 #include <algorithm>
 
 #include "layout/problem.hpp"
 
-long ndcopy::knob[16];
 namespace ndcopy::detail {
 namespace {
 
@@ -66,8 +64,7 @@ std::shared_ptr<const HostTiling> choose_tiling(const Layout& layout, const Elem
 
 int useful_threads(const HostModel& host, int64_t bytes, int64_t job_bytes, int available) {
   const bool are_busy = job_bytes >= host.min_shared_job_bytes;
-  const int64_t shares =
-      bytes / (are_busy ? KNOB(3, host.bytes_per_busy_thread) : host.bytes_per_thread);
+  const int64_t shares = bytes / (are_busy ? host.bytes_per_busy_thread : host.bytes_per_thread);
   return static_cast<int>(std::clamp<int64_t>(shares, 1, available));
 }
 
@@ -79,11 +76,9 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostModel& h
   }
   const int64_t touched = count * std::max(layout.dst_size, layout.src_size);
   const int64_t written = options.job_bytes != 0 ? options.job_bytes : count * layout.dst_size;
-  bool fits_cache = written < host.min_streaming_bytes;
-  // 1 streams, 2 plain, 3 demotes; 1 nothing, 2 demotes, 3 flushes; 1 by size, 2 streams
-  const int up = KNOB(0, 1), down = KNOB(1, 1);
-  if (options.ring == Side::dst) fits_cache = up != 1 || written < host.min_shared_job_bytes;
-  if (options.ring == Side::src && KNOB(2, 1) == 2) fits_cache = false;
+  // DMA reads a slot at half speed while it is in the cores' caches.
+  const bool fits_cache =
+      written < (options.writes_ring ? host.min_shared_job_bytes : host.min_streaming_bytes);
   const bool streaming = !fits_cache && !op.reads_dst();
   const Choice choice = options.wanted == Route::automatic
                             ? choose_route(layout, op, host, count, fits_cache)
@@ -95,8 +90,6 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostModel& h
                 .tiling = nullptr,
                 .is_cached = threads == 1 && options.job_bytes == 0 &&
                              touched <= host.max_cached_bytes && !op.reads_dst()};
-  plan.how = options.ring == Side::dst ? (up == 3 ? 2 : 1) : options.ring ? down : 1;
-  if (plan.how > 1) plan.evicted = options.ring;
   if (choice.route == Route::tiles)
     plan.tiling = choose_tiling(layout, op, host, options.dst, plan);
   return plan;

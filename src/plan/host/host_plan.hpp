@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <variant>
 
 #include "layout/layout.hpp"
@@ -18,8 +17,7 @@ struct HostOptions {
   int threads = 1;
   /// The bytes that the whole job writes if the layout is one chunk of it, and otherwise 0.
   int64_t job_bytes = 0;
-  /// The side that is a slot of a transfer's ring, if one is.
-  std::optional<Side> ring = {};
+  bool writes_ring = false;  // Whether the destination is a slot of a transfer's ring.
 };
 
 /// `Route::tiles` sweeps a large transposition in bands, and cuts anything else into tiles.
@@ -36,8 +34,6 @@ struct HostPlan {
   /// Whether the sides overlap and have equal strides, so that one thread moves the rows in an
   /// order that reads each before it is overwritten.
   bool is_shift = false;
-  std::optional<Side> evicted = {};
-  int how = 0;
 };
 
 /// Returns how many threads pay for work that touches `bytes`. `job_bytes` is as in `HostOptions`.

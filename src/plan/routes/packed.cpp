@@ -2,7 +2,6 @@
 // chunks cross the link. This route can do any transfer outside a graph.
 #include <cmath>
 #include <limits>
-#include "knob.hpp"
 
 #include "plan/routes/transfer.hpp"
 
@@ -41,8 +40,8 @@ Packing choose_packing(const CopyRequest& request) {
 enum class Crossing : unsigned char { dma, kernel, through_scratch };
 
 /// What the route makes of a plain copy.
-struct Design {
-  explicit Design(const CopyRequest& request)
+struct RingPlan {
+  explicit RingPlan(const CopyRequest& request)
       : packing(choose_packing(request)),
         chunk_bytes(max_chunk_bytes(request, packing)),
         chunks(packing.chunks(chunk_bytes)),
@@ -50,10 +49,11 @@ struct Design {
     const Conditions& conditions = request.conditions;
     const LinkModel& link = request.machine().link;
     const int64_t bytes = packing.packed_bytes();
-    const int threads = useful_threads(request.machine().host, packing.bytes_of(chunks[0]), bytes,
+    const PackedChunk first = packing.pack(chunks[0]);
+    const int threads = useful_threads(request.machine().host, first.bytes, bytes,
                                        packing_threads(conditions, request.options));
-    RingSeconds ring =
-        ring_seconds(request.problem.layout, bytes, chunks.size(), threads, conditions);
+    RingSeconds ring = ring_seconds(first.host.layout, first.bytes, threads, conditions)
+                           .times(packing.size_over_first(chunks));
     if (crossing == Crossing::dma) share_with_dma(request, ring);
     seconds = link.ring_seconds + ring.overlapped(chunks.size());
     if (crossing != Crossing::through_scratch) return;
@@ -75,8 +75,7 @@ struct Design {
     const Transfer transfer{request};
     if (request.conditions.allows_dma() && transfer.suits_dma(packing.pack(chunks[0]).device))
       return Crossing::dma;
-    const bool is_small =
-        packing.total_bytes() <= KNOB(5, transfer.link().max_kernel_on_ring_bytes);
+    const bool is_small = packing.total_bytes() <= transfer.link().max_kernel_on_ring_bytes;
     return is_small && transfer.may_map() ? Crossing::kernel : Crossing::through_scratch;
   }
 
@@ -94,7 +93,8 @@ struct Design {
                          static_cast<double>(chunks.size()) * request.machine().link.call_seconds;
     direct_chunks = static_cast<int>(std::lround(ring_slots * idle / (idle + alone)));
     const double share = static_cast<double>(direct_chunks) / ring_slots;
-    ring = {(1 - share) * ring.packing, (1 - share) * ring.crossing + share * alone};
+    ring = ring.times(1 - share);
+    ring.crossing += share * alone;
   }
 };
 
@@ -119,7 +119,7 @@ Offer offer_copy(const CopyRequest& request) {
   // If no other route can be captured, `schedule_copy` says why.
   if (conditions.capturing) return {Fit::by_time, "", std::numeric_limits<double>::infinity()};
   const Layout& layout = request.problem.layout;
-  const double seconds = Design{request}.seconds;
+  const double seconds = RingPlan{request}.seconds;
   if (!transfer.is_pinned()) {
     return {Fit::by_time, "the host memory is pageable, so threads pass it through a pinned ring",
             seconds};
@@ -140,12 +140,12 @@ void schedule_copy(const CopyRequest& request, Schedule& schedule) {
          "the stream is capturing a graph, and this copy needs host threads; pin the host memory "
          "and let kernels reach it, or copy outside the capture");
   }
-  const Design design{request};
-  add_stages(design.crossing, 0, request.conditions, schedule);
+  const RingPlan plan{request};
+  add_stages(plan.crossing, 0, request.conditions, schedule);
   schedule.threads = packing_threads(request.conditions, request.options);
-  schedule.group_bytes = design.group_bytes;
-  schedule.direct_chunks = design.direct_chunks;
-  add_chunks(design.packing, design.chunk_bytes, request.conditions, request.options, schedule);
+  schedule.group_bytes = plan.group_bytes;
+  schedule.direct_chunks = plan.direct_chunks;
+  add_chunks(plan.packing, plan.chunk_bytes, request.conditions, request.options, schedule);
 }
 
 bool takes_list(const ListRequest& request) {

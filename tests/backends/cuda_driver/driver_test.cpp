@@ -258,7 +258,9 @@ TEST(CudaDriver, ATableThatAGraphDidNotTakeAtFirstIsFreedWithTheGraph) {
       CUstream_st capturing{static_cast<CUcontext>(gpu.native_context()), true};
       EXPECT_TRUE(nd::Stream::borrow(gpu, &capturing).is_capturing());
       {
-        const nd::BatchPlan plan{nd::Batch{{driver.allocate(), driver.allocate()}}};
+        nd::Batch batch;  // The table of a few entries would travel in the launch's arguments.
+        for (int i = 0; i < 100; ++i) batch.add(driver.allocate(), driver.allocate());
+        const nd::BatchPlan plan{batch};
         driver->failing_once = function;
         EXPECT_REFUSED(backend_failure, plan.run_async(nd::Stream::borrow(gpu, &capturing)));
       }
