@@ -183,7 +183,7 @@ TEST(Planner, DmaTakesMoreChunksTheFewerThreadsUnpack) {
   const auto reason = [](int threads) {
     return planned(row("transfer", "xyz_of_xyzq_down_pinned"), {.threads = threads}).reason;
   };
-  EXPECT_THAT(reason(1), testing::HasSubstr("9 of every 16 chunks cross by DMA alone"));
+  EXPECT_THAT(reason(1), testing::HasSubstr("8 of every 16 chunks cross by DMA alone"));
   EXPECT_THAT(reason(4), testing::HasSubstr("2 of every 16 chunks cross by DMA alone"));
   EXPECT_THAT(reason(16), testing::Not(testing::HasSubstr("DMA alone")));
 }

@@ -259,7 +259,9 @@ TEST(CudaDriver, ATableThatAGraphDidNotTakeAtFirstIsFreedWithTheGraph) {
       EXPECT_TRUE(nd::Stream::borrow(gpu, &capturing).is_capturing());
       {
         nd::Batch batch;  // The table of a few entries would travel in the launch's arguments.
-        for (int i = 0; i < 100; ++i) batch.add(driver.allocate(), driver.allocate());
+        const nd::View to{driver.allocate().data(), nd::Kind::u8, {64}};
+        const nd::View from{driver.allocate().data(), nd::Kind::u8, {64}};
+        for (int i = 0; i < 64; ++i) batch.add(to.slice(i), from.slice(i));
         const nd::BatchPlan plan{batch};
         driver->failing_once = function;
         EXPECT_REFUSED(backend_failure, plan.run_async(nd::Stream::borrow(gpu, &capturing)));
