@@ -56,11 +56,11 @@ void gather_then_upload(const ViewData& dst, const ViewData& src, const ViewData
   copy(dst, between, ordering, options);
 }
 
-/// Whether a gather to a device is faster if all of its source crosses, and the device picks.
+/// Whether an upload is faster if all of its source crosses, and the device follows the indices.
 bool uploads_whole_source(const IndexedCall& call, const ViewData& src, const Options& options) {
   const Conditions& conditions = call.placement.conditions;
   return conditions.where() == Where::host_device && conditions.host_side() == Side::src &&
-         call.copy.src.steers && !conditions.capturing &&
+         !conditions.capturing &&
          is_whole_upload_faster(call.copy, src.count * src.dtype.size(), conditions, options);
 }
 
@@ -75,8 +75,8 @@ ViewData dense_like(const ViewData& src, const void* data, const Device& device)
 }
 
 /// `reduce` makes the call's geometry for another source.
-void upload_then_gather(const std::shared_ptr<IndexedCall>& call, const ViewData& src,
-                        FunctionRef<Indexed(const ViewData&)> reduce) {
+void upload_then_index(const std::shared_ptr<IndexedCall>& call, const ViewData& src,
+                       FunctionRef<Indexed(const ViewData&)> reduce) {
   const Placement across = call->placement;
   const Trace trace{"indexed", across,
                     [&] { return fmt::format("{}; the whole source crosses", sides_of(across)); }};
@@ -135,7 +135,7 @@ void copy_indexed(const ViewData& dst, const ViewData* dst_indices, const ViewDa
   call->options = options;
   call->is_buffered = needs_buffer(overlap_of(copy, conditions), call->sources);
   if (uploads_whole_source(*call, src, options)) {
-    return upload_then_gather(call, src, reduce);
+    return upload_then_index(call, src, reduce);
   }
   call->choose_route();
   run_indexed_call(call);

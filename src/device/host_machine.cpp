@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "host/cache.hpp"
 #include "support/fork.hpp"
 #include "support/thread_count.hpp"
 
@@ -22,6 +23,7 @@ std::atomic<int> description_ended_at{-1};
   HostModel host = host_model_for({.first_level_bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE),
                                    .last_level_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE)});
   host.usable_cores = default_threads();
+  host.demotes_lines = can_demote_lines();
   if (description_begun_at.exchange(fork_depth) != fork_depth) {
     described_host.host = host;
     description_ended_at.store(fork_depth);

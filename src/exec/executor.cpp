@@ -23,7 +23,7 @@ std::function<void(const StepWindow&)> on_worker_threads(HostStage stage, uintpt
     const auto prepare = [&](int64_t chunk) {
       auto* const slot = reinterpret_cast<std::byte*>(ring + chunk % ring_slots * slot_bytes);
       const HostTask& task = tasks[chunk % max_open_steps] = stage.prepare(chunk, slot);
-      return threads_that_pay_now(task.threads, chunks * slot_bytes);
+      return threads_worth_waking(task.threads, chunks * slot_bytes);
     };
     const auto run = [&](int64_t chunk, int part, int parts) {
       tasks[chunk % max_open_steps].run(part, parts);

@@ -2,6 +2,10 @@
 // which goes to memory without passing through the cache.
 #pragma once
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <cstddef>
 #include <span>
 
@@ -61,6 +65,27 @@ inline void prefetch_to_write(uintptr_t address) {
   asm volatile("prefetchw (%0)" : : "r"(address));
 #else
   __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
+#endif
+}
+
+/// Returns whether `demote_lines` has any effect, as it has on Intel's servers since 2023.
+inline bool can_demote_lines() {
+#ifdef __x86_64__
+  unsigned a = 0;
+  unsigned b = 0;
+  unsigned features = 0;
+  unsigned d = 0;
+  return __get_cpuid_count(7, 0, &a, &b, &features, &d) != 0 && (features & bit_CLDEMOTE) != 0;
+#else
+  return false;
+#endif
+}
+
+/// Moves the lines of a range from the core's own caches to the shared one.
+inline void demote_lines([[maybe_unused]] uintptr_t begin, [[maybe_unused]] uintptr_t end) {
+#ifdef __x86_64__
+  for (uintptr_t line = begin / cache_line * cache_line; line < end; line += cache_line)
+    asm volatile("cldemote (%0)" : : "r"(line));
 #endif
 }
 

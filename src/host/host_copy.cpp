@@ -33,7 +33,10 @@ void HostCopy::run_share(int part, int parts) const {
   const auto run_some = [&](const auto& work) {
     const int64_t begin = bound(work.size(), part);
     const int64_t end = bound(work.size(), part + 1);
-    if (begin < end) work.run(begin, end, dst_, src_);
+    if (begin == end) return;
+    work.run(begin, end, dst_, src_);
+    // Tiles go through a dense side nearly in order, and a line that is missed does no harm.
+    demote(layout_, begin, end, work.size());
   };
   if (bands_) return run_some(*bands_);
   if (tiles_) return run_some(*tiles_);
@@ -47,9 +50,19 @@ void HostCopy::run_share(int part, int parts) const {
 void HostCopy::walk(const Layout& piece) const {
   const Converter* const converter = converter_ ? &*converter_ : nullptr;
   if (plan_.choice.route == Route::elements && converter != nullptr) {
-    return walk_elements(piece, converter, dst_, src_);
+    walk_elements(piece, converter, dst_, src_);
+  } else {
+    walk_rows(piece, converter, plan_.streaming, dst_, src_);
   }
-  walk_rows(piece, converter, plan_.streaming, dst_, src_);
+  demote(piece, 0, 1, 1);
+}
+
+void HostCopy::demote(const Layout& piece, int64_t begin, int64_t end, int64_t shares) const {
+  if (!plan_.demoted) return;
+  const Interval span = piece.span(*plan_.demoted);
+  const uintptr_t first = address_of(plan_.demoted == Side::dst ? dst_ : src_) + span.begin;
+  const int64_t bytes = span.end - span.begin;
+  demote_lines(first + bytes * begin / shares, first + bytes * end / shares);
 }
 
 namespace {

@@ -24,6 +24,8 @@ class HostCopy {
  private:
   void run_share(int part, int parts) const;
   void walk(const Layout& piece) const;
+  /// Demotes the lines of some of a piece's `shares`, if the plan asks for that.
+  void demote(const Layout& piece, int64_t begin, int64_t end, int64_t shares) const;
 
   const Layout& layout_;
   const HostPlan& plan_;

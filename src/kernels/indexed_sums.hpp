@@ -42,7 +42,8 @@ class SumUnit {
     add_words(how, terms, sums);
     if constexpr (adds_atomically<T>) {
       if (p_.atomically) {
-        return add_atomically(dst, sums[0], p_.has_whole_words);  // Such a unit has one word.
+        return for_each_word(
+            [&](U32 k) { add_atomically(dst + k * p_.dst_apart, sums[k], p_.has_whole_words); });
       }
     }
     write_words(dst, sums);

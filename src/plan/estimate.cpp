@@ -55,12 +55,16 @@ double dma_seconds(const Layout& part, const Conditions& conditions) {
   const DmaPlan dma = plan_dma(part, conditions.machine->max_pitch);
   const auto calls = static_cast<double>(dma.calls());
   const double rows = calls * static_cast<double>(dma.box.rows * dma.box.planes);
-  const double rate =
-      conditions.endpoint(host).memory == Memory::pinned
-          ? link.dma_rate * HostRuns{part, conditions}.share(host == Side::src, link)
-          : link.pageable_rate;
-  const double row = (static_cast<double>(dma.box.row_bytes) + row_overhead_bytes) / rate;
-  return calls * link.call_seconds + rows * std::max(row, link.dma_row_seconds);
+  const auto seconds_at = [&](double rate) {
+    const double row = (static_cast<double>(dma.box.row_bytes) + row_overhead_bytes) / rate;
+    return calls * link.call_seconds + rows * std::max(row, link.dma_row_seconds);
+  };
+  if (conditions.endpoint(host).memory == Memory::pinned)
+    return seconds_at(link.dma_rate * HostRuns{part, conditions}.share(host == Side::src, link));
+  const double box = rows > 1 ? link.pageable_box_seconds : 0;
+  if (host == Side::src) return box + seconds_at(link.pageable_upload_rate);
+  const auto start = static_cast<double>(std::min(part.count(), link.pageable_start_bytes));
+  return box + start / link.pageable_upload_rate + seconds_at(link.pageable_download_rate);
 }
 
 double mapped_seconds(const Problem& part, const Conditions& conditions) {
@@ -85,9 +89,12 @@ RingSeconds ring_seconds(const Layout& part, int64_t packed_bytes, int threads,
                          const Conditions& conditions) {
   const LinkModel& link = conditions.machine->link;
   const HostRuns runs{part, conditions};
+  const bool writes_parts = conditions.host_side() == Side::dst && runs.is_ragged &&
+                            runs.length <= link.max_short_ragged_bytes;
+  const double core_rate = link.core_rate * (writes_parts ? link.ragged_write_share : 1);
   // A core's prefetcher fetches cache lines in pairs.
   const double packing = runs.count * runs.fetched_bytes(2 * conditions.machine->host.line_bytes) /
-                         std::min(threads * link.core_rate, link.memory_rate);
+                         std::min(threads * core_rate, link.memory_rate);
   const double rate = conditions.host_side() == Side::src ? link.ring_upload_rate : link.dma_rate;
   return {packing, static_cast<double>(packed_bytes) / rate + link.call_seconds};
 }
@@ -97,15 +104,17 @@ double device_seconds(int64_t packed_bytes, int64_t launches, const LinkModel& l
          static_cast<double>(packed_bytes) / link.device_rate;
 }
 
-bool is_whole_upload_faster(const Indexed& gather, int64_t source_bytes,
-                            const Conditions& conditions, const Options& options) {
+bool is_whole_upload_faster(const Indexed& copy, int64_t source_bytes, const Conditions& conditions,
+                            const Options& options) {
   const LinkModel& link = conditions.machine->link;
-  const int64_t row = run_bytes(gather.row.layout, Side::src);
-  const int64_t picked = gather.count() * gather.row.layout.src_size;
+  const int64_t row = run_bytes(copy.row.layout, Side::src);
+  const int64_t picked = copy.count() * copy.row.layout.src_size;
   if (row >= link.min_write_bytes || picked <= link.max_wasteful_list_bytes ||
       source_bytes > device_chunk_bytes(link, options)) {
     return false;
   }
+  // Without indices on the host, threads would only copy what DMA can take as it is.
+  if (!copy.src.steers) return conditions.src.memory == Memory::pinned;
   const int threads = packing_threads(conditions, options);
   const double rate = conditions.src.memory == Memory::pinned
                           ? link.dma_rate

@@ -38,9 +38,9 @@ RingSeconds ring_seconds(const Layout& part, int64_t packed_bytes, int threads,
 /// Kernels move `packed_bytes` between device scratch and the device's array.
 double device_seconds(int64_t packed_bytes, int64_t launches, const LinkModel& link);
 
-/// Whether a gather from the host to a device is faster if its whole source crosses into a
+/// Whether an indexed copy from the host to a device is faster if its whole source crosses into a
 /// temporary array of `source_bytes`.
-bool is_whole_upload_faster(const Indexed& gather, int64_t source_bytes,
-                            const Conditions& conditions, const Options& options);
+bool is_whole_upload_faster(const Indexed& copy, int64_t source_bytes, const Conditions& conditions,
+                            const Options& options);
 
 }  // namespace ndcopy::detail

@@ -25,9 +25,12 @@ struct HostModel {
   /// Waking a thread takes some tens of microseconds, in which one core copies about this much.
   int64_t bytes_per_thread = 256 * kib;
   /// Threads stay awake between the chunks of a larger job, so less is worth sharing then.
-  int64_t bytes_per_busy_thread = 32 * kib;
+  int64_t bytes_per_busy_thread = 16 * kib;
   /// The chunks of a smaller job are not shared.
   int64_t min_shared_job_bytes = 128 * kib;
+  /// Whether a core can *demote* a cache line, which moves it from its own caches to the shared
+  /// one.
+  bool demotes_lines = true;
   /// An output of this size would push a core's share of the last cache out anyway.
   int64_t min_streaming_bytes = 8 * mib;
   /// A copy of up to this size is taken to be in the second-level cache, and is not prefetched.
@@ -126,13 +129,19 @@ struct LinkModel {
   double kernel_rate = 50e9;
   /// DMA reads memory that the cores have just written at this rate.
   double ring_upload_rate = 43e9;
-  /// The driver copies pageable memory at this rate.
-  double pageable_rate = 10e9;
+  /// The driver copies pageable memory at these rates. A download takes as long again for its first
+  /// `pageable_start_bytes` at the rate of an upload, and several rows add `pageable_box_seconds`.
+  double pageable_upload_rate = 9e9;
+  double pageable_download_rate = 15e9;
+  int64_t pageable_start_bytes = 1 * mib;
+  double pageable_box_seconds = 25e-6;
   /// A kernel moves a packed chunk within the device at this rate.
   double device_rate = 1.2e12;
   /// One core goes through the cache lines of an array at this rate, and all cores at the second.
   double core_rate = 10e9;
   double memory_rate = 75e9;
+  /// A core writes parts of cache lines at this fraction of its rate.
+  double ragged_write_share = 0.8;
   /// Each copy by the driver, and each launch, takes this long beside its bytes.
   double call_seconds = 3e-6;
   /// Leasing a ring and handing its chunks to threads takes this long.
@@ -190,6 +199,18 @@ struct LinkModel {
   /// driver calls against the time in which only the cores or only the link work.
   int64_t upload_balance_bytes = 256 * kib;
   int64_t download_balance_bytes = 128 * kib;
+  /// A transfer of up to this size is one chunk, which needs no event.
+  int64_t max_single_chunk_bytes = 512 * kib;
+  /// DMA is twice as slow on lines that a core's own cache holds. Demoting the ring's lines cures
+  /// that, but leaves a thread only 4 GB/s, so it takes this many.
+  int min_demoting_threads = 14;
+  /// From this size on, an upload of long rows is a fifth faster with demoted lines than with
+  /// streamed ones, which DMA must fetch from memory.
+  int64_t min_demoted_upload_bytes = 16 * mib;
+  /// A download in this range demotes what it has read, for the sake of the next one. The lines of
+  /// a larger one leave the cores' caches by themselves.
+  int64_t min_demoted_download_bytes = 2 * mib;
+  int64_t max_demoted_download_bytes = 32 * mib;
 
   /// These are for pinned memory that kernels reach, other pinned memory, and pageable memory.
   ListLimits mapped_list{.plain_bytes = 4 * mib, .awkward_bytes = 1 * mib};

@@ -23,7 +23,8 @@ struct StagePlanner {
                                HostOptions{.dst = side == Side::dst ? array.base : planned_scratch,
                                            .threads = schedule.threads,
                                            .job_bytes = packing.written_bytes(),
-                                           .writes_ring = side == Side::src});
+                                           .ring = other(side),
+                                           .demotes_ring = demotes_ring(problem)});
         return;
       case Engine::dma:
         step.emplace<DmaStep>(packing.is_upload() ? Direction::to_device : Direction::to_host,
@@ -38,6 +39,17 @@ struct StagePlanner {
         return;
       case Engine::transfer: step = plan_transfer(problem, side); return;
     }
+  }
+
+  [[nodiscard]] bool demotes_ring(const Problem& on_host) const {
+    const Machine& machine = *conditions.machine;
+    const LinkModel& link = machine.link;
+    if (!machine.host.demotes_lines || schedule.threads < link.min_demoting_threads) return false;
+    const int64_t bytes = packing.packed_bytes();
+    if (!packing.is_upload())
+      return bytes >= link.min_demoted_download_bytes && bytes <= link.max_demoted_download_bytes;
+    return bytes >= link.min_demoted_upload_bytes && on_host.op.is_move() &&
+           on_host.layout.row_length() >= machine.host.min_row_bytes / 2;
   }
 
   [[nodiscard]] TransferStep plan_transfer(const Problem& problem, Side side) const {
@@ -136,6 +148,7 @@ void add_chunks(const Packing& packing, int64_t max_chunk_bytes, const Condition
 int64_t slot_bytes_for(int64_t packed_bytes, const Conditions& conditions, const Options& options) {
   if (options.chunk_bytes > 0) return std::min(options.chunk_bytes, max_scratch_bytes / ring_slots);
   const LinkModel& link = conditions.machine->link;
+  if (packed_bytes <= link.max_single_chunk_bytes) return link.max_single_chunk_bytes;
   const int64_t balance =
       conditions.host_side() == Side::src ? link.upload_balance_bytes : link.download_balance_bytes;
   const double mean = std::sqrt(static_cast<double>(packed_bytes) * static_cast<double>(balance));

@@ -37,6 +37,8 @@ struct ListRequest {
   int64_t positions;
   const Conditions& conditions;
   const Options& options;
+  /// The length of the destination's dense runs across all positions, if it has no indices.
+  int64_t dst_run_bytes = 0;
 
   [[nodiscard]] const Machine& machine() const { return *conditions.machine; }
   /// Whether a batch's entry would be faster as a copy of its own. Never so for other work.

@@ -190,7 +190,12 @@ void run_with_workers(int helpers, const Assignment& job, FunctionRef<void()> le
 int threads_that_pay_now(int planned, int64_t bytes) {
   if (planned == 1) return 1;
   if (cores_are_contended()) return threads_that_pay(planned, bytes, WorkerState::contended);
-  const bool is_in_use = per_process<Pool>().is_in_use();
+  return threads_worth_waking(planned, bytes);
+}
+
+int threads_worth_waking(int planned, int64_t bytes) {
+  if (planned == 1) return 1;
+  const bool is_in_use = per_process<Pool>().is_in_use() && !cores_are_contended();
   return threads_that_pay(planned, bytes, is_in_use ? WorkerState::in_use : WorkerState::asleep);
 }
 

@@ -16,6 +16,10 @@ inline constexpr int max_parts = parts_per_thread * max_threads;
 /// Returns `threads_that_pay` for the present state of the workers.
 int threads_that_pay_now(int planned, int64_t bytes);
 
+/// Does the same, but disregards contention. A transfer has no cheaper way than its threads, and
+/// what competes with them is often only another library's workers, which spin while idle.
+int threads_worth_waking(int planned, int64_t bytes);
+
 /// Calls `work(part)` for each of up to `max_parts` parts, on the calling thread and at most
 /// `threads - 1` others, and returns when all are done. It never depends on another thread being
 /// free. Given equal arguments, each thread tends to get the same parts, and so finds them in its

@@ -176,15 +176,15 @@ TEST(Planner, FewThreadsLeaveTheWorkToTheDriver) {
   EXPECT_EQ(planned(narrowing, {.threads = 4}).route, Route::staged);
   EXPECT_EQ(planned(row("transfer", "ifs_partial_nproma_down_pinned"), {.threads = 4}).route,
             Route::dma);
-  EXPECT_EQ(planned(row("transfer", "dense_up_pageable"), {.threads = 1}).route, Route::dma);
+  EXPECT_EQ(planned(row("transfer", "dense_down_pageable"), {.threads = 1}).route, Route::dma);
 }
 
 TEST(Planner, DmaTakesMoreChunksTheFewerThreadsUnpack) {
   const auto reason = [](int threads) {
     return planned(row("transfer", "xyz_of_xyzq_down_pinned"), {.threads = threads}).reason;
   };
-  EXPECT_THAT(reason(1), testing::HasSubstr("8 of every 16 chunks cross by DMA alone"));
-  EXPECT_THAT(reason(4), testing::HasSubstr("2 of every 16 chunks cross by DMA alone"));
+  EXPECT_THAT(reason(1), testing::HasSubstr("9 of every 16 chunks cross by DMA alone"));
+  EXPECT_THAT(reason(4), testing::HasSubstr("3 of every 16 chunks cross by DMA alone"));
   EXPECT_THAT(reason(16), testing::Not(testing::HasSubstr("DMA alone")));
 }
 
@@ -207,6 +207,27 @@ TEST(Planner, APageableTransferLaunchesOneKernelForEachLeaseOfDeviceScratch) {
   EXPECT_EQ(planned(turned).kernel_launches, 4);
   EXPECT_EQ(planned(turned).device_scratch_bytes, 32 * mib);
   EXPECT_EQ(planned(turned, {.chunk_bytes = 64 * mib}).kernel_launches, 2);
+}
+
+TEST(Planner, OnlyManyThreadsDemoteTheLinesOfARing) {
+  const auto plan_of = [](int64_t bytes, Side host, int threads, const Machine& machine) {
+    Conditions conditions{.machine = &machine, .threads = threads};
+    (host == Side::src ? conditions.dst : conditions.src) = Endpoint::on_device(planned_scratch);
+    Schedule schedule;
+    plan_copy({run_of(bytes), conditions, {.route = Route::packed}}, schedule);
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the host's stage has steps
+    const ChunkSteps& steps = schedule.steps->by_stage[host == Side::src ? 0 : 1].value();
+    return std::get<HostStep>(steps[0].step).plan;
+  };
+  Machine machine;
+  EXPECT_EQ(plan_of(128 * mib, Side::src, 16, machine).demoted, Side::dst);
+  EXPECT_FALSE(plan_of(128 * mib, Side::src, 16, machine).streaming);
+  EXPECT_EQ(plan_of(8 * mib, Side::dst, 16, machine).demoted, Side::src);
+  EXPECT_FALSE(plan_of(128 * mib, Side::dst, 16, machine).demoted);
+  EXPECT_TRUE(plan_of(1 * mib, Side::src, 16, machine).streaming);
+  EXPECT_TRUE(plan_of(128 * mib, Side::src, 4, machine).streaming);
+  machine.host.demotes_lines = false;
+  EXPECT_TRUE(plan_of(128 * mib, Side::src, 16, machine).streaming);
 }
 
 TEST(Planner, PackingInStreamOrderLeavesACoreToTheCaller) {

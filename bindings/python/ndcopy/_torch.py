@@ -49,14 +49,14 @@ def _increment_each_version(torch: Any, tensors: Sequence[Any]) -> None:
 
 
 class Torch:
-    """The extension calls these methods by name."""
+    """The extension uses these methods and attributes by name."""
 
     def __init__(self, torch: Any) -> None:
         self._torch = torch
-        self._forward_ad = torch.autograd.forward_ad
-        self._in_jit_trace = torch._C._is_tracing
-        self._dispatch_modes = torch._C._len_torch_dispatch_stack
-        self._has_function_mode = torch._C._is_torch_function_mode_enabled
+        self.forward_ad = torch.autograd.forward_ad
+        self.in_jit_trace = torch._C._is_tracing
+        self.dispatch_modes = torch._C._len_torch_dispatch_stack
+        self.has_function_mode = torch._C._is_torch_function_mode_enabled
         self.current_stream = partial(current_stream, torch)
         # The native function takes a sequence from release 2.5 on.
         self.increment_versions = (
@@ -65,21 +65,18 @@ class Torch:
             else partial(_increment_each_version, torch)
         )
 
-    def find_modes(self, only_plans: bool) -> bool:
-        """Returns whether tensors may have tangents. Refuses to run while a graph is recorded.
+    def require_no_trace(self) -> None:
+        """Refuses to run while a graph is recorded.
 
         Modes that only watch, such as a counter of operations, lose nothing by missing a copy.
         """
-        if not only_plans and (
-            (self._in_jit_trace() and not _is_inside_autograd_function(self._torch))
-            or ((self._dispatch_modes() or self._has_function_mode()) and has_proxy_mode())
+        if (self.in_jit_trace() and not _is_inside_autograd_function(self._torch)) or (
+            (self.dispatch_modes() or self.has_function_mode()) and has_proxy_mode()
         ):
             raise bad_value(
                 "PyTorch is tracing a graph, which would lack this copy; import `ndcopy.torch` and "
                 "pass only tensors and no stream, or call ndcopy inside a `torch.library.custom_op`"
             )
-        level: int = self._forward_ad._current_level
-        return level >= 0
 
     def layout_of(self, tensor: Any) -> tuple[int, tuple[int, ...], tuple[int, ...], int]:
         """The address, the shape, the strides, and the index of the CUDA device or else -1."""
@@ -118,7 +115,7 @@ class Torch:
         )
 
     def require_no_tangent(self, tensor: Any) -> None:
-        if self._forward_ad.unpack_dual(tensor).tangent is not None:
+        if self.forward_ad.unpack_dual(tensor).tangent is not None:
             raise bad_value(
                 "the destination has a forward-mode tangent, and autograd cannot follow this copy; "
                 "pass `tensor.detach()`, and copy the tangent too"
@@ -136,7 +133,7 @@ class Torch:
             or tensor.untyped_storage() is not storage
             or not storage.resizable()
             or cuda.get_allocator_backend() not in _STREAM_AWARE_ALLOCATORS
-            or self._dispatch_modes()
+            or self.dispatch_modes()
         ):
             return False
         key = tensor.get_device(), handle

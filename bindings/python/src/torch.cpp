@@ -18,7 +18,10 @@ class TorchReader final : public Reader {
   /// Takes an instance of `_torch.Torch`, and the capsule of DLPack's table of C functions or None.
   TorchReader(nb::object torch, nb::handle exchange_table)
       : python(std::move(torch)),
-        find_modes(python.attr("find_modes")),
+        in_jit_trace(python.attr("in_jit_trace")),
+        dispatch_modes(python.attr("dispatch_modes")),
+        has_function_mode(python.attr("has_function_mode")),
+        forward_ad(python.attr("forward_ad")),
         increment_versions(python.attr("increment_versions")),
         table_(table_in(exchange_table)) {}
 
@@ -60,7 +63,10 @@ class TorchReader final : public Reader {
   }
 
   const nb::object python;
-  const nb::object find_modes;
+  const nb::object in_jit_trace;
+  const nb::object dispatch_modes;
+  const nb::object has_function_mode;
+  const nb::object forward_ad;
   const nb::object increment_versions;
 
  private:
@@ -161,7 +167,12 @@ StorageBounds bounds_of(nb::handle storage) try {
 }
 
 void check_modes(const TorchReader& reader, bool only_plans, TorchState& state) {
-  state.may_have_tangents = is_true(reader.find_modes(only_plans));
+  static const Attribute current_level{"_current_level"};
+  if (!only_plans && (is_true(reader.in_jit_trace()) || is_true(reader.dispatch_modes()) ||
+                      is_true(reader.has_function_mode()))) {
+    reader.python.attr("require_no_trace")();
+  }
+  state.may_have_tangents = nb::cast<int>(current_level.of(reader.forward_ad)) >= 0;
   state.reader = &reader;
 }
 

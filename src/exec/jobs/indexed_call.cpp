@@ -7,7 +7,13 @@ namespace ndcopy::detail {
 
 void IndexedCall::choose_route() {
   const Conditions& conditions = placement.conditions;
-  route = select_list_route({ListKind::indexed, copy.row, copy.along.extent, conditions, options});
+  const bool is_download =
+      conditions.where() == Where::host_device && conditions.host_side() == Side::dst;
+  const int64_t dst_run = is_download && !copy.dst.steers
+                              ? run_bytes(in_order_of(copy, Side::dst).layout, Side::dst)
+                              : 0;
+  route = select_list_route(
+      {ListKind::indexed, copy.row, copy.along.extent, conditions, options, dst_run});
   if (conditions.capturing) {
     // A graph cannot hold work that another device's stream has a part in.
     placement.far_gpu() != nullptr ? refuse_capture_of_list() : require_capturable(schedule());

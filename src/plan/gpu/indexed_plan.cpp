@@ -116,8 +116,7 @@ void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintp
        static_cast<uint64_t>(copy.dst.stride | layout.axis[0].extent * layout.dst_size)) %
               sizeof(U32) ==
           0;
-  // Atomic additions to a crowded place are faster if each thread has one.
-  if (is_sum && !adds_atomically) {
+  if (is_sum) {
     spread_sum(layout, along, p);
   } else {
     const bool has_narrow_rows =

@@ -76,9 +76,10 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostModel& h
   }
   const int64_t touched = count * std::max(layout.dst_size, layout.src_size);
   const int64_t written = options.job_bytes != 0 ? options.job_bytes : count * layout.dst_size;
-  // DMA reads a slot at half speed while it is in the cores' caches.
-  const bool fits_cache =
-      written < (options.writes_ring ? host.min_shared_job_bytes : host.min_streaming_bytes);
+  // DMA is slow on a slot that is in the cores' caches, so that is either streamed or demoted.
+  const bool writes_ring = options.ring == Side::dst;
+  const bool fits_cache = writes_ring ? options.demotes_ring || written < host.min_shared_job_bytes
+                                      : written < host.min_streaming_bytes;
   const bool streaming = !fits_cache && !op.reads_dst();
   const Choice choice = options.wanted == Route::automatic
                             ? choose_route(layout, op, host, count, fits_cache)
@@ -89,7 +90,8 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostModel& h
                 .streaming = streaming,
                 .tiling = nullptr,
                 .is_cached = threads == 1 && options.job_bytes == 0 &&
-                             touched <= host.max_cached_bytes && !op.reads_dst()};
+                             touched <= host.max_cached_bytes && !op.reads_dst(),
+                .demoted = options.demotes_ring ? options.ring : std::nullopt};
   if (choice.route == Route::tiles)
     plan.tiling = choose_tiling(layout, op, host, options.dst, plan);
   return plan;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <variant>
 
 #include "layout/layout.hpp"
@@ -17,7 +18,9 @@ struct HostOptions {
   int threads = 1;
   /// The bytes that the whole job writes if the layout is one chunk of it, and otherwise 0.
   int64_t job_bytes = 0;
-  bool writes_ring = false;  // Whether the destination is a slot of a transfer's ring.
+  /// The side that is a slot of a transfer's ring, if one is, and whether to demote its lines.
+  std::optional<Side> ring = std::nullopt;
+  bool demotes_ring = false;
 };
 
 /// `Route::tiles` sweeps a large transposition in bands, and cuts anything else into tiles.
@@ -34,6 +37,8 @@ struct HostPlan {
   /// Whether the sides overlap and have equal strides, so that one thread moves the rows in an
   /// order that reads each before it is overwritten.
   bool is_shift = false;
+  /// A dense side whose lines each thread demotes when it is done with them.
+  std::optional<Side> demoted = std::nullopt;
 };
 
 /// Returns how many threads pay for work that touches `bytes`. `job_bytes` is as in `HostOptions`.

@@ -34,8 +34,10 @@ bool takes_list(const ListRequest& request) {
     return row.count() * row.size(host_side) <= link.max_small_bytes ||
            request.conditions.capturing;
   }
-  const bool suits_link = row.row_length() * row.size(host_side) >= link.min_write_bytes &&
-                          !(host_side == Side::dst && request.problem.op.reads_dst());
+  const int64_t run = std::max(row.row_length() * row.size(host_side),
+                               host_side == Side::dst ? request.dst_run_bytes : 0);
+  const bool suits_link =
+      run >= link.min_write_bytes && !(host_side == Side::dst && request.problem.op.reads_dst());
   return suits_link || request.conditions.capturing ||
          row.count() * request.positions * row.src_size <= link.max_wasteful_list_bytes;
 }
