@@ -3,6 +3,7 @@ project(ndcopy VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Copies any strided N-d array to any other, across host and GPU memory")
 
 set(NDCOPY_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if there is a toolkit")
+set(NDCOPY_HIP AUTO CACHE STRING "Build the HIP module: ON, OFF, or AUTO if there is ROCm")
 set(NDCOPY_OPENCL AUTO CACHE STRING "Build the OpenCL module: ON, OFF, or AUTO if there are headers")
 set(NDCOPY_SYCL AUTO CACHE STRING "Build the SYCL module: ON, OFF, or AUTO if there is DPC++")
 set(NDCOPY_FORTRAN AUTO CACHE STRING
@@ -19,6 +20,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
+include(cmake/hip.cmake)
 include(cmake/opencl.cmake)
 include(cmake/sycl.cmake)
 include(cmake/fortran.cmake)

@@ -154,16 +154,23 @@ function(ndcopy_add_module name)
                       "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/module.map")
 endfunction()
 
+# The modules for CUDA and HIP compile the same kernels.
+set(kernel_sources backends/cuda/combining_kernels.cu backends/cuda/converting_kernels.cu
+                   backends/cuda/kernels.cu backends/cuda/scaling_kernels.cu)
 if(NDCOPY_HAS_CUDA)
-  ndcopy_add_module(cuda backends/cuda/combining_kernels.cu backends/cuda/converting_kernels.cu
-                    backends/cuda/devices.cpp backends/cuda/driver.cpp backends/cuda/kernels.cu
-                    backends/cuda/module.cpp backends/cuda/scaling_kernels.cu)
+  add_library(ndcopy_cuda_kernels OBJECT ${kernel_sources})
+  target_link_libraries(ndcopy_cuda_kernels PRIVATE ndcopy_internal)
+  ndcopy_add_module(cuda backends/cuda/devices.cpp backends/cuda/driver.cpp backends/cuda/module.cpp
+                    backends/cuda/vendor.cpp)
   list(JOIN NDCOPY_ARCHITECTURES_WITHOUT_PTX "," without_ptx)
   set_source_files_properties(backends/cuda/devices.cpp PROPERTIES COMPILE_DEFINITIONS
                               "NDCOPY_ARCHITECTURES_WITHOUT_PTX=${without_ptx}")
-  target_link_libraries(ndcopy_cuda PRIVATE CUDA::cudart_static)
+  target_link_libraries(ndcopy_cuda PRIVATE ndcopy_cuda_kernels CUDA::cudart_static)
   add_dependencies(ndcopy ndcopy_cuda)
   install(TARGETS ndcopy_cuda DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
+if(NDCOPY_HAS_HIP)
+  add_subdirectory(backends/hip)
 endif()
 if(NDCOPY_HAS_OPENCL)
   add_subdirectory(backends/opencl)

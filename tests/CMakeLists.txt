@@ -38,7 +38,7 @@ function(add_test_program name)
   if(NDCOPY_SANITIZE STREQUAL thread)
     return()  # Such a program may need a launcher even to list its tests.
   endif()
-  gtest_discover_tests(${name} TEST_FILTER "-*/cuda:*/opencl:*/sycl" ${common}
+  gtest_discover_tests(${name} TEST_FILTER "-*/cuda:*/hip:*/opencl:*/sycl" ${common}
                        LABELS ${program_LABEL})
   gtest_discover_tests(${name} TEST_FILTER "*/cuda" TEST_LIST ${name}_on_gpu ${common})
   # A list of labels does not survive gtest_discover_tests.
@@ -122,7 +122,7 @@ function(add_backend_test name backend)
   set_property(TEST ${name}/${backend} APPEND PROPERTY ENVIRONMENT ${${backend}_environment})
   if(NOT "$ENV{NDCOPY_TEST_NEEDS}" MATCHES ${backend})
     set_tests_properties(${name}/${backend} PROPERTIES
-                         SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;^ndcopy: ${backend}: ;${backend}: no (platform|device has)")
+                         SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests;^ndcopy: ${backend}: ;${backend}: no (platform|device has);hip: HIP.s runtime reports no")
   endif()
 endfunction()
 
@@ -132,6 +132,10 @@ function(add_conformance_tests backend)
   add_backend_test(Tables.Verify ${backend} ${verify} ${backend})
   set(other_backends ${other_backends} ${backend} PARENT_SCOPE)
 endfunction()
+
+if(NDCOPY_HAS_HIP)
+  add_conformance_tests(hip)
+endif()
 
 if(NDCOPY_HAS_OPENCL)
   target_sources(api_tests PRIVATE backends/opencl_test.cpp)
@@ -160,6 +164,7 @@ add_subdirectory(../examples examples)
 add_command_test(Buffers.ExampleRuns core buffers emulator)
 add_dependencies(buffers ndcopy_emulator)
 add_subdirectory(exec/jobs)
+add_subdirectory(backends/hip)
 add_subdirectory(faults)
 add_subdirectory(fuzz)
 add_subdirectory(backends/recorder)

@@ -24,8 +24,9 @@ class NDCOPY_API Device {
   /// The host.
   constexpr Device() noexcept = default;
 
-  /// Opens "host", "cuda:0" or "cuda" (the same), "opencl:1" or "sycl:0", in the device's primary
-  /// context. Throws `no_device` with the reason, or `invalid_argument` for a malformed name.
+  /// Opens "host", "cuda:0" or "cuda" (the same), "hip:0", "opencl:1" or "sycl:0", in the device's
+  /// primary context. Throws `no_device` with the reason, or `invalid_argument` for a malformed
+  /// name.
   explicit Device(std::string_view name);
 
   /// The device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda", a
@@ -55,8 +56,8 @@ class NDCOPY_API Device {
   detail::Gpu* gpu_ = nullptr;
 };
 
-/// The first GPU that the library's kernels can run on, in the order CUDA, OpenCL, SYCL, or else
-/// the host.
+/// The first GPU that the library's kernels can run on, in the order CUDA, HIP, OpenCL, SYCL, or
+/// else the host.
 NDCOPY_API Device best_device();
 
 struct DeviceListing {

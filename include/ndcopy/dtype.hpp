@@ -11,9 +11,11 @@
 #include "ndcopy/detail/scalar.hpp"
 #include "ndcopy/export.hpp"
 
-// CUDA's own number types, recognised by name so that no CUDA header is needed.
-struct __half;         // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
-struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+// The number types of CUDA and HIP are recognised by name, so that neither's header is needed.
+struct __half;          // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct __nv_bfloat16;   // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct __hip_bfloat16;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct hip_bfloat16;    // NOLINT(readability-identifier-naming)
 
 namespace ndcopy {
 
@@ -146,6 +148,10 @@ template <>
 struct dtype_traits<BFloat16> : NumberOfKind<Kind::bf16> {};
 template <>
 struct dtype_traits<__nv_bfloat16> : NumberOfKind<Kind::bf16> {};
+template <>
+struct dtype_traits<__hip_bfloat16> : NumberOfKind<Kind::bf16> {};
+template <>
+struct dtype_traits<hip_bfloat16> : NumberOfKind<Kind::bf16> {};
 template <>
 struct dtype_traits<float> : NumberOfKind<Kind::f32> {};
 template <>

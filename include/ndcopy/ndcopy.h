@@ -65,8 +65,8 @@ NDCOPY_API const char* ndcopy_error_message(void);
 /// have equal pointers.
 typedef struct ndcopy_device ndcopy_device;
 
-/// Opens "host", "cuda:0" or "cuda" (the same), "opencl:1" or "sycl:0", in the device's primary
-/// context.
+/// Opens "host", "cuda:0" or "cuda" (the same), "hip:0", "opencl:1" or "sycl:0", in the device's
+/// primary context.
 NDCOPY_API ndcopy_status ndcopy_device_open(const ndcopy_device** device, const char* name);
 /// The device of a context that the caller owns and keeps alive: a `CUcontext` for "cuda", a
 /// `cl_context` for "opencl" or a `sycl::context*` for "sycl".
@@ -279,8 +279,8 @@ NDCOPY_API ndcopy_status ndcopy_stream_create(ndcopy_stream** stream, const ndco
 NDCOPY_API ndcopy_status ndcopy_stream_create_with_priority(ndcopy_stream** stream,
                                                             const ndcopy_device* device,
                                                             int priority);
-/// Wraps a `cudaStream_t`, or an in-order `cl_command_queue` or `sycl::queue*`, of `device`. The
-/// library uses it only during calls that are given it, and never destroys it.
+/// Wraps a `cudaStream_t` or `hipStream_t`, or an in-order `cl_command_queue` or `sycl::queue*`, of
+/// `device`. The library uses it only during calls that are given it, and never destroys it.
 NDCOPY_API ndcopy_status ndcopy_stream_borrow(ndcopy_stream** stream, const ndcopy_device* device,
                                               void* native);
 /// CUDA's legacy default stream. The host's default stream does its work inside each call.

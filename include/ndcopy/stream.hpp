@@ -43,9 +43,10 @@ class NDCOPY_API Stream {
   /// of its own, and its last owner waits for its work; a GPU stream's work outlives its owners.
   explicit Stream(Device device, Priority priority = Priority::normal);
 
-  /// Wraps a `cudaStream_t`, `cl_command_queue` or `sycl::queue*` of `device`. The library uses it
-  /// only during calls that are given it, and never destroys it. Throws `invalid_argument` for a
-  /// stream of another device, and for a queue that is out of order or of another context.
+  /// Wraps a `cudaStream_t`, `hipStream_t`, `cl_command_queue` or `sycl::queue*` of `device`. The
+  /// library uses it only during calls that are given it, and never destroys it. Throws
+  /// `invalid_argument` for a stream of another device, and for a queue that is out of order or of
+  /// another context.
   static Stream borrow(Device device, void* native);
   /// CUDA's legacy default stream, or a queue that the library keeps for the device. The host's
   /// default stream does its work inside each call.

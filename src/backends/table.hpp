@@ -18,7 +18,7 @@
 namespace ndcopy::detail {
 
 /// Increase this number with any change to this file or to the kernels' parameters.
-inline constexpr std::uint32_t backend_version = 13;
+inline constexpr std::uint32_t backend_version = 14;
 inline constexpr const char* backend_symbol = "ndcopy_backend_table";
 
 /// The outcome of a call. A call that fails has queued nothing that would set a counter or an
@@ -52,6 +52,7 @@ struct ContextInfo {
   bool has_kernels_for_all_types;
   /// The device's address as Linux writes it, such as "0000:1b:00.0". It is empty if it is unknown.
   char pci_address[20] = {};
+  int warp_threads = 32;  // The threads that run in step, which AMD calls a wave.
 };
 
 struct PointerInfo {
@@ -106,8 +107,8 @@ struct BackendTable {
   Result (*inspect_context)(ContextHandle, ContextInfo* info);
   Result (*load_kernels)(ContextHandle);
 
-  /// Finds out where a pointer's memory is, and never initialises the driver. The context may be
-  /// null. Returns `no_device` if the driver cannot be asked.
+  /// Finds out where a pointer's memory is, and never initialises the driver, except HIP's, which
+  /// any call starts. The context may be null. Returns `no_device` if the driver cannot be asked.
   Result (*classify)(ContextHandle, const void* pointer, PointerInfo* info);
   /// This may be called while any stream is capturing a graph, and so may `release`, `query_event`
   /// and `wait_event`.
@@ -136,7 +137,7 @@ struct BackendTable {
   Result (*inspect_stream)(ContextHandle, StreamHandle, StreamInfo* info);
   Result (*synchronize)(ContextHandle, StreamHandle);
   /// Calls `done(data)` from any thread once the graph being captured, and its launches, are gone.
-  /// After a failure it never calls `done`.
+  /// After a failure it never calls `done`. If it is null, a capturing stream is refused.
   Result (*tie_to_graph)(ContextHandle, StreamHandle, void (*done)(void*), void* data);
 
   /// Whether `follow_event` accepts the events of the module's other contexts.

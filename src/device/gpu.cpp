@@ -101,7 +101,8 @@ Machine Gpu::describe_machine() const {
           .copies_device_boxes = info_.copies_device_boxes,
           .runs_cpp_kernels = info_.runs_cpp_kernels,
           .host = host_machine().host,
-          .gpu = {.has_kernels_for_all_types = info_.has_kernels_for_all_types}};
+          .gpu = {.has_kernels_for_all_types = info_.has_kernels_for_all_types,
+                  .warp_threads = info_.warp_threads}};
 }
 
 void Gpu::wait(StreamHandle stream, IndexReport indices) {

@@ -30,6 +30,12 @@ void Context::raise_loss(const char* operation) const {
        name(), operation, health_->why_lost.data());
 }
 
+void Context::refuse_capture() const {
+  fail(ErrorCode::not_capturable,
+       "the stream is capturing a graph, and {} takes no part in graphs; call outside the capture",
+       name());
+}
+
 void Context::note_loss(const char* reason) const noexcept {
   std::call_once(health_->first_loss, [&] {
     std::snprintf(health_->why_lost.data(), health_->why_lost.size(), "%s", reason);

@@ -77,6 +77,7 @@ class Context {
   [[nodiscard]] StreamInfo inspect(StreamHandle stream) const {
     StreamInfo info{};
     call(&BackendTable::inspect_stream, stream, &info);
+    if (info.capturing && module_->table->tie_to_graph == nullptr) refuse_capture();
     return info;
   }
 
@@ -89,6 +90,7 @@ class Context {
 
  private:
   [[noreturn]] void raise(Result result, const char* operation) const;
+  [[noreturn]] void refuse_capture() const;
 
   const Module* module_;
   ContextHandle handle_;

@@ -15,7 +15,7 @@ namespace {
 std::atomic<const Module*> newest_module{nullptr};
 /// The value of `count_library_loads` at the last search for drivers.
 std::atomic<std::uint64_t> scanned_loads{0};
-std::atomic<bool> all_drivers_are_loaded{false};
+std::atomic<bool> search_is_over{false};
 
 std::filesystem::path find_own_path() {
   Dl_info self{};
@@ -28,13 +28,22 @@ std::filesystem::path find_own_path() {
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 const std::filesystem::path& own_path = *new std::filesystem::path{find_own_path()};
 
+std::filesystem::path path_of_module(std::string_view name) {
+  return own_path.parent_path() / fmt::format("libndcopy_{}.so", name);
+}
+
+bool is_installed(std::string_view name) {
+  std::error_code ignored;
+  return std::filesystem::exists(path_of_module(name), ignored);
+}
+
 void open_library(Module& module) {
   if (own_path.empty()) {
     module.why_missing = "the library cannot tell which directory it was loaded from";
     return;
   }
-  const auto path = own_path.parent_path() / ("libndcopy_" + module.name + ".so");
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+  const auto path = path_of_module(module.name);
+  if (!is_installed(module.name)) {
     module.why_missing =
         fmt::format("{} does not exist; build ndcopy where the {} toolkit is installed",
                     path.string(), module.name);
@@ -59,9 +68,12 @@ void open_library(Module& module) {
   }
 }
 
-/// Searches the libraries of the process for drivers, and loads the module of each.
+/// Searches the libraries of the process for drivers, and loads the module of each. Watching for
+/// new libraries costs every call a lock, so that ends once a driver has been found and no
+/// installed module lacks its own.
 [[gnu::noinline]] void load_modules_of_present_drivers(std::uint64_t loads) {
-  bool are_all_loaded = true;
+  bool found_any = false;
+  bool expects_more = false;
   for (const KnownBackend& backend : known_backends) {
     if (backend.driver.empty()) continue;
     bool is_loaded = false;
@@ -69,10 +81,11 @@ void open_library(Module& module) {
       is_loaded |= library.file_name().starts_with(backend.driver);
     });
     if (is_loaded) load_module(backend.name).driver_is_loaded.store(true);
-    are_all_loaded = are_all_loaded && is_loaded;
+    found_any = found_any || is_loaded;
+    expects_more = expects_more || (!is_loaded && is_installed(backend.name));
   }
   scanned_loads.store(loads);
-  if (are_all_loaded) all_drivers_are_loaded.store(true);
+  if (found_any && !expects_more) search_is_over.store(true);
 }
 
 }  // namespace
@@ -149,7 +162,7 @@ const Module& load_module(std::string_view name) {
 }
 
 const Module* modules_in_use() {
-  if (!all_drivers_are_loaded.load()) {
+  if (!search_is_over.load()) {
     const std::uint64_t loads = count_library_loads();
     if (loads != scanned_loads.load()) load_modules_of_present_drivers(loads);
   }

@@ -59,8 +59,8 @@ struct KnownBackend {
 };
 
 /// The back ends, in the order in which `best_device` tries them.
-inline constexpr std::array<KnownBackend, 3> known_backends{
-    {{"cuda", "libcuda.so"}, {"opencl", ""}, {"sycl", ""}}};
+inline constexpr std::array<KnownBackend, 4> known_backends{
+    {{"cuda", "libcuda.so"}, {"hip", "libamdhip64.so"}, {"opencl", ""}, {"sycl", ""}}};
 
 /// Loads `libndcopy_NAME.so` from beside this library, the first time that it is asked for.
 const Module& load_module(std::string_view name);

@@ -36,6 +36,18 @@ NDCOPY_HOST_DEVICE void add_atomically(U64 address, T term) {
       using Word = std::conditional_t<is_same<T, I64>, U64, T>;
       atomicAdd(reinterpret_cast<Word*>(global(address)), static_cast<Word>(term));
     }
+#elif defined(__HIP_DEVICE_COMPILE__)
+    if constexpr (is_half<T>) {
+      auto* const bits = reinterpret_cast<U16*>(global(address));
+      U16 seen = *bits;
+      while (!__hip_atomic_compare_exchange_weak(bits, &seen, plus_term({seen}).bits,
+                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                                 __HIP_MEMORY_SCOPE_AGENT)) {
+      }
+    } else {
+      __hip_atomic_fetch_add(reinterpret_cast<T*>(global(address)), term, __ATOMIC_RELAXED,
+                             __HIP_MEMORY_SCOPE_AGENT);
+    }
 #else
     write(global(address), plus_term(read<T>(global(address))));
 #endif

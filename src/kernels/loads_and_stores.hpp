@@ -4,7 +4,7 @@
 
 #include "kernels/params.hpp"
 
-#if defined(__CUDA_ARCH__)
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define NDCOPY_UNROLL _Pragma("unroll")
 #define NDCOPY_NO_UNROLL _Pragma("unroll 1")
 #else
@@ -52,7 +52,12 @@ NDCOPY_HOST_DEVICE void write(U8* pointer, const T& value) {
 }
 
 NDCOPY_HOST_DEVICE U8* global(U64 address) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  // Address space 1 is global memory. Accesses through other pointers take slower instructions.
+  auto* const pointer = (U8*)reinterpret_cast<__attribute__((address_space(1))) U8*>(address);
+#else
   auto* const pointer = reinterpret_cast<U8*>(address);
+#endif
 #if defined(__CUDA_ARCH__)
   __builtin_assume(__isGlobal(pointer));
 #endif

@@ -64,7 +64,7 @@ struct CacheSizes {
 HostModel host_model_for(const CacheSizes& caches) noexcept;
 
 struct GpuModel {
-  /// The back end reports this; see `ContextInfo`.
+  /// The back end reports these two; see `ContextInfo`.
   bool has_kernels_for_all_types = true;
   int64_t warp_threads = 32;
   /// The GPU's cache reads and writes this much as a whole.

@@ -11,13 +11,13 @@
 namespace nd = ndcopy;
 
 /// Whether a missing back end is a failure: for CUDA, if NDCOPY_TEST_NEEDS_GPU is set, and for
-/// OpenCL and SYCL, if NDCOPY_TEST_NEEDS names them.
+/// HIP, OpenCL and SYCL, if NDCOPY_TEST_NEEDS names them.
 inline bool is_needed(const std::string& backend) {
   // NOLINTBEGIN(concurrency-mt-unsafe)
   if (backend == "cuda") return std::getenv("NDCOPY_TEST_NEEDS_GPU") != nullptr;
   const char* const needs = std::getenv("NDCOPY_TEST_NEEDS");
   // NOLINTEND(concurrency-mt-unsafe)
-  if (backend != "opencl" && backend != "sycl") return true;
+  if (backend != "hip" && backend != "opencl" && backend != "sycl") return true;
   return needs != nullptr && std::string_view{needs}.find(backend) != std::string_view::npos;
 }
 
@@ -52,7 +52,7 @@ class InNewProcess : public OnDevice {
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(__VA_ARGS__), \
                            [](const auto& device) { return device.param; })
 
-#define ALL_BUT_THE_HOST "emulator", "cuda", "opencl", "sycl"
+#define ALL_BUT_THE_HOST "emulator", "cuda", "hip", "opencl", "sycl"
 #define ALL_DEVICES "host", ALL_BUT_THE_HOST
 
 /// The code that `call` throws, or `ok`.

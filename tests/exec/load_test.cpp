@@ -212,7 +212,7 @@ TEST_P(Load, StreamsAndPlansMayEndWithWorkInFlight) {
   EXPECT_EQ(back, source);
 }
 
-RUN_ON(Load, "host", "emulator", "cuda");
+RUN_ON(Load, "host", "emulator", "cuda", "hip");
 
 using Fresh = InNewProcess;
 
@@ -233,6 +233,6 @@ TEST_P(Fresh, OneCoreIsEnough) {
   EXPECT_EXIT(travel(), testing::ExitedWithCode(0), "");
 }
 
-RUN_ON(Fresh, "host", "emulator", "cuda");
+RUN_ON(Fresh, "host", "emulator", "cuda", "hip");
 
 }  // namespace

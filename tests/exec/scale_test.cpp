@@ -130,6 +130,6 @@ TEST_P(Scale, EveryRouteAcrossTheLink) {
   }
 }
 
-RUN_ON(Scale, "host", "cuda");
+RUN_ON(Scale, "host", "cuda", "hip");
 
 }  // namespace

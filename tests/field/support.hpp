@@ -22,7 +22,7 @@ class Warm : public OnDevice {
   void SetUp() override {
     OnDevice::SetUp();
     // CUDA waits for the whole device, shut streams included, when it loads a kernel.
-    if (!IsSkipped() && GetParam() == "cuda") nd::warm_up(device());
+    if (!IsSkipped() && (GetParam() == "cuda" || GetParam() == "hip")) nd::warm_up(device());
   }
 
   /// How often `work` calls `new`, but for the two drivers that are C++ and call it themselves.

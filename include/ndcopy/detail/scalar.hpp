@@ -8,6 +8,8 @@
 
 #if defined(__CUDACC__)
 #define NDCOPY_HOST_DEVICE __host__ __device__ __forceinline__
+#elif defined(__HIP__)
+#define NDCOPY_HOST_DEVICE inline __attribute__((host, device, always_inline))
 #else
 #define NDCOPY_HOST_DEVICE inline __attribute__((always_inline))
 #endif

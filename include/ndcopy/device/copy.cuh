@@ -1,5 +1,5 @@
-// Copies inside CUDA kernels, for any rank, element type and pair of global, shared and local
-// memory. Header-only C++17, for nvcc and NVRTC. `docs/in-kernel.md` is the manual.
+// Copies inside GPU kernels, for any rank, element type and pair of global, shared and local
+// memory. Header-only C++17, for nvcc, NVRTC and HIP. `docs/in-kernel.md` is the manual.
 //
 // For every call here:
 // - `dst` and `src` are strided mdspans, built-in arrays, or results of `view` or `tile`.

@@ -14,7 +14,7 @@ struct ThreadGroup {
 /// The calling thread alone.
 NDCOPY_HOST_DEVICE constexpr ThreadGroup this_thread() { return {}; }
 
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) || defined(__HIP__)
 template <unsigned Threads>
 struct BlockGroup {
   static NDCOPY_DEVICE unsigned thread_rank() { return detail::rank_in_block(); }
@@ -70,7 +70,7 @@ NDCOPY_DEVICE Team<static_size<Group>> team_of(const Group& group, const void* d
     // The remainder tells the compiler the rank's range.
     return {static_cast<U32>(group.thread_rank()) % size, size, false};
   } else {
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) || defined(__HIP__)
     if (is_shared(destination) && group.size() > block_size()) {
       return {rank_in_block(), block_size(), true};
     }

@@ -3,8 +3,10 @@
 
 #include "ndcopy/device/detail/platform.cuh"
 
-struct __half;         // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
-struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct __half;          // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct __nv_bfloat16;   // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct __hip_bfloat16;  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+struct hip_bfloat16;    // NOLINT(readability-identifier-naming)
 
 namespace ndcopy::device {
 namespace detail {
@@ -30,6 +32,10 @@ template <>
 struct Storage<__half> : scalar::Tag<Float16> {};
 template <>
 struct Storage<__nv_bfloat16> : scalar::Tag<BFloat16> {};
+template <>
+struct Storage<__hip_bfloat16> : scalar::Tag<BFloat16> {};
+template <>
+struct Storage<hip_bfloat16> : scalar::Tag<BFloat16> {};
 // std::complex and its look-alikes in libcu++, Thrust and Kokkos.
 template <class T>
 struct Storage<T, Void<typename T::value_type, decltype(instance<const T>().real()),

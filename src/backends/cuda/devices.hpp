@@ -1,4 +1,5 @@
-// Lists, describes and opens CUDA devices, for the back-end table.
+// Lists, describes and opens devices, for the back-end table. devices.cpp implements this for CUDA,
+// and hip/devices.cpp for HIP.
 #pragma once
 
 #include "backends/table.hpp"
@@ -10,6 +11,10 @@ void describe_device(int index, DeviceInfo* info);
 void open_primary(int index, ContextHandle* context);
 /// Describes the current context.
 void inspect_context(ContextInfo* info);
+#if defined(NDCOPY_HIP)
+void keep_context(ContextHandle native, ContextHandle* context);
+#else
 void identify_context(ContextHandle context, std::uint64_t* id);
+#endif
 
 }  // namespace ndcopy::detail::cuda

@@ -62,6 +62,8 @@ inline void check(CUresult status, const char* function) {
   if (status != CUDA_SUCCESS) raise(status, function);
 }
 
+#define NDCOPY_CU_NAME(function) #function
+#define NDCOPY_CU_STATUS(function, ...) driver().function(__VA_ARGS__)
 #define NDCOPY_CU(function, ...) check(driver().function(__VA_ARGS__), #function)
 
 /// Makes a context current for the lifetime of this object, unless the context is null.

@@ -1,8 +1,16 @@
-// Wraps a kernel body as a CUDA kernel.
+// Wraps a kernel body as a kernel of CUDA or HIP.
 #pragma once
 
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+// Clang reads a kernel's constant parameters in place without being asked to.
+#define NDCOPY_GRID_CONSTANT
+#else
 #include <cuda_runtime.h>
+#define NDCOPY_GRID_CONSTANT __grid_constant__
+#endif
 
+#include "backends/cuda/kernels.hpp"
 #include "kernels/batch.hpp"
 #include "kernels/indexed.hpp"
 
@@ -32,23 +40,21 @@ constexpr U32 merged_blocks =
 
 template <class Kernel>
 __global__ void __launch_bounds__(block_threads* merged_blocks<Kernel>)
-    ndcopy_kernel(const __grid_constant__ typename Kernel::Params params) {
+    ndcopy_kernel(const NDCOPY_GRID_CONSTANT typename Kernel::Params params) {
   extern __shared__ Vector shared[];
+#if defined(__HIP__)
+  auto* const memory = reinterpret_cast<U8*>(shared);
+#else
   auto base = static_cast<U32>(__cvta_generic_to_shared(shared));
   // The shuffle hides where the address comes from. Otherwise ptxas would compute it again in every
   // loop.
   if constexpr (is_same<typename Kernel::Params, TileParams>) base = __shfl_sync(~0U, base, 0);
+  auto* const memory = static_cast<U8*>(__cvta_shared_to_generic(base));
+#endif
   const U32 per_group = merged_blocks<Kernel> > 1 ? blockDim.y : 1;
   const U32 index = blockIdx.x * per_group + (merged_blocks<Kernel> > 1 ? threadIdx.y : 0);
-  Kernel::run(
-      CudaBlock{index, gridDim.x * per_group, static_cast<U8*>(__cvta_shared_to_generic(base))},
-      params);
+  Kernel::run(CudaBlock{index, gridDim.x * per_group, memory}, params);
 }
-
-struct Function {
-  const void* address = nullptr;
-  U32 merged_blocks = 1;
-};
 
 /// A visitor for the catalogues, which instantiates the kernel that it is given and notes it.
 struct FunctionFinder {

@@ -1,7 +1,5 @@
-// Launches and loads the CUDA kernels.
+// Finds the compiled kernels.
 #pragma once
-
-#include <cuda.h>
 
 #include <vector>
 
@@ -9,11 +7,15 @@
 
 namespace ndcopy::detail::cuda {
 
-/// Lists the architectures that the kernels were compiled for, with 90 for sm_90.
-std::vector<int> built_architectures();
+struct Function {
+  const void* address = nullptr;
+  U32 merged_blocks = 1;  // kernel_entry.cuh explains this number.
+};
 
-/// These two functions work in the current context, and throw `Failure`.
-void launch_kernel(CUstream stream, const KernelLaunch& launch);
-void load_all_kernels();
+/// The address in the result is null if there is no such kernel.
+Function function_of(KernelId id);
+
+/// Lists the architectures that nvcc compiled the kernels for, with 90 for sm_90.
+std::vector<int> built_architectures();
 
 }  // namespace ndcopy::detail::cuda

@@ -67,6 +67,12 @@ bool reaches_pageable_memory() {
   return std::getenv("NDCOPY_EMULATOR_REACHES_PAGEABLE") != nullptr;
 }
 
+/// A test sets this variable before it opens a device, to have AMD's waves of 64 threads.
+int warp_threads() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
+  return std::getenv("NDCOPY_EMULATOR_WIDE_WAVES") != nullptr ? 64 : 32;
+}
+
 /// Device 0 has peer access to device 1, but not the other way round.
 bool reaches(const Context& context, const Allocation& allocation) {
   return allocation.region.pinned || allocation.context->index >= context.index;
@@ -232,7 +238,8 @@ void inspect_context(Context& context, ContextInfo* info) {
            .reaches_pageable_memory = reaches_pageable_memory(),
            .runs_cpp_kernels = true,
            .has_kernels_for_all_types = true,
-           .pci_address = "emulated"};
+           .pci_address = "emulated",
+           .warp_threads = warp_threads()};
 }
 void enter_context(Context& context) { entered_devices.push_back(context.index); }
 void leave_context(Context& /*context*/) { entered_devices.pop_back(); }

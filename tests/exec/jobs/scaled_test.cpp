@@ -218,7 +218,8 @@ TEST_P(ScaledCopies, BetweenTwoDevicesTheyMatchTheReference) {
 
 // Each shape of vector kernel, for each pair of sizes, must give the bits of the host's loop.
 TEST_P(ScaledCopies, AlignedRowsTranspositionsAndChannelsTakeVectorKernels) {
-  if (GetParam() != "cuda" && GetParam() != "emulator") GTEST_SKIP() << "it has no such kernels";
+  if (GetParam() != "cuda" && GetParam() != "hip" && GetParam() != "emulator")
+    GTEST_SKIP() << "it has no such kernels";
   const std::vector<uint8_t> numbers = counting<uint8_t>(1920, 7);
   nd::Buffer<float> factors = buffer_with(device(), counting<float>(200, 0.37F));
   nd::Buffer<float> dst{device(), numbers.size()};

@@ -24,6 +24,10 @@ NDCOPY_DEVICE Word compare_and_swap(Word* word, Word expected, Word desired) {
   } else {
     return atomicCAS(word, expected, desired);
   }
+#elif defined(__HIP__)
+  __hip_atomic_compare_exchange_strong(word, &expected, desired, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                       __HIP_MEMORY_SCOPE_AGENT);
+  return expected;
 #else
   __atomic_compare_exchange_n(word, &expected, desired, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
@@ -69,6 +73,14 @@ NDCOPY_DEVICE void apply_instruction(T* element, T value) {
       if constexpr (is_same<Functor, Min>) atomicMin(word, static_cast<Word>(value));
       if constexpr (is_same<Functor, Max>) atomicMax(word, static_cast<Word>(value));
     }
+#elif defined(__HIP__)
+    constexpr int scope = __HIP_MEMORY_SCOPE_AGENT;
+    if constexpr (is_same<Functor, Sum>)
+      __hip_atomic_fetch_add(element, value, __ATOMIC_RELAXED, scope);
+    if constexpr (is_same<Functor, Min>)
+      __hip_atomic_fetch_min(element, value, __ATOMIC_RELAXED, scope);
+    if constexpr (is_same<Functor, Max>)
+      __hip_atomic_fetch_max(element, value, __ATOMIC_RELAXED, scope);
 #else
     update_atomically(element, [&](T old) { return Functor{}(old, value); });
 #endif

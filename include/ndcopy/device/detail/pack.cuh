@@ -58,6 +58,10 @@ struct alignas(Alignment) Words {
       }
     }
     return result;
+#elif defined(__HIP__)
+    Words result;
+    __builtin_memcpy(&result, static_cast<const Words*>(from), Bytes);
+    return result;
 #else
     note_access(from, Alignment);
     Words result;
@@ -83,6 +87,8 @@ struct alignas(Alignment) Words {
         static_cast<Word*>(to)[i] = from[0];
       }
     }
+#elif defined(__HIP__)
+    __builtin_memcpy(static_cast<Words*>(to), this, Bytes);
 #else
     note_access(to, Alignment);
     __builtin_memcpy(to, this, Bytes);

@@ -7,13 +7,18 @@
 
 #include "ndcopy/detail/scalar.hpp"
 
-#if defined(__CUDACC__)
+// HIP's compiler, unlike nvcc, knows the names of the device's side only from this header.
+#if defined(__HIP__) && !defined(__HIPCC_RTC__)
+#include <hip/hip_runtime.h>
+#endif
+
+#if defined(__CUDACC__) || defined(__HIP__)
 #define NDCOPY_DEVICE __device__ __forceinline__
 #else
 #define NDCOPY_DEVICE inline
 #endif
 
-#if defined(__CUDA_ARCH__)
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define NDCOPY_UNROLL _Pragma("unroll")
 #define NDCOPY_NO_UNROLL _Pragma("unroll 1")
 #else
@@ -101,7 +106,24 @@ NDCOPY_DEVICE U32 low_bits(const void* pointer) {
 }
 
 NDCOPY_DEVICE void trap() { __trap(); }
+#elif defined(__HIP__)
+#if defined(__HIP_DEVICE_COMPILE__)
+NDCOPY_DEVICE bool is_shared(const void* pointer) { return __builtin_amdgcn_is_shared(pointer); }
+NDCOPY_DEVICE bool is_local(const void* pointer) { return __builtin_amdgcn_is_private(pointer); }
+#else
+// The compiler's pass for the host parses the kernels too, but refuses those built-in functions.
+__device__ bool is_shared(const void* pointer);
+__device__ bool is_local(const void* pointer);
+#endif
 
+NDCOPY_DEVICE U32 low_bits(const void* pointer) {
+  return static_cast<U32>(reinterpret_cast<U64>(pointer));
+}
+
+NDCOPY_DEVICE void trap() { __builtin_trap(); }
+#endif
+
+#if defined(__CUDACC__) || defined(__HIP__)
 NDCOPY_DEVICE U32 block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 NDCOPY_DEVICE U32 rank_in_block() {
   return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
