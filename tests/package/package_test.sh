@@ -77,7 +77,7 @@ installed_mpi() {
 fetched() {
   cp -r "$source"/{CMakeLists.txt,LICENSE,bindings,cmake,include,src,workloads} .
   export CCACHE_BASEDIR=$work
-  run_consumer CXX field_levels.cpp -DFETCH_FROM="$work" -DNDCOPY_{CUDA,OPENCL,MPI}=OFF "$@"
+  run_consumer CXX field_levels.cpp -DFETCH_FROM="$work" -DNDCOPY_{CUDA,HIP,OPENCL,MPI}=OFF "$@"
   run_consumer C field_levels.c
   if [[ -n ${FC:-} ]]; then run_consumer Fortran field_levels.f90; fi
 }
@@ -91,7 +91,7 @@ from_source() {
     CCACHE_DIR=$(ccache --get-config cache_dir)
     export CCACHE_DIR
   fi
-  "$cmake" -S . -B build -DNDCOPY_{CUDA,OPENCL,SYCL,MPI}=OFF "$@"
+  "$cmake" -S . -B build -DNDCOPY_{CUDA,HIP,OPENCL,SYCL,MPI}=OFF "$@"
   HOME=$work/home PATH=$(dirname "$cmake"):$PATH bash -ec "$(commands_of building.md)"
   rm -r build
   home/.local/bin/ndcopy verify workloads/applications.tsv --device host

@@ -1,5 +1,6 @@
 """Devices, by name."""
 
+import sys
 import warnings
 from dataclasses import dataclass
 from functools import cache
@@ -83,14 +84,20 @@ class Device:
         return Device, (self._name,)
 
 
+def torch_backend() -> str:
+    """The back end of the devices that PyTorch calls "cuda". A build for ROCm has AMD's there."""
+    version = getattr(sys.modules.get("torch"), "version", None)
+    return "hip" if getattr(version, "hip", None) else "cuda"
+
+
 def _name_of(device: Any) -> str:
     package = type(device).__module__.partition(".")[0]
     if package == "torch":
         if str(device) == "cuda":
             import torch
 
-            return f"cuda:{torch.cuda.current_device()}"
-        return str(device)
+            return f"{torch_backend()}:{torch.cuda.current_device()}"
+        return str(device).replace("cuda", torch_backend())
     if package == "cupy" and hasattr(device, "id"):
         return f"cuda:{device.id}"
     if package == "jaxlib" and hasattr(device, "platform"):
@@ -105,6 +112,11 @@ HOST = Device._listed("host")
 @cache
 def cuda_device(index: int) -> Device:
     return Device(f"cuda:{index}")
+
+
+@cache
+def hip_device(index: int) -> Device:
+    return Device(f"hip:{index}")
 
 
 @dataclass(frozen=True)

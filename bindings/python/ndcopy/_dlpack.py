@@ -6,7 +6,7 @@ import numpy
 
 from ndcopy import _core
 from ndcopy._description import Description, dense_strides, read_only
-from ndcopy._devices import HOST, Device, cuda_device
+from ndcopy._devices import HOST, Device, cuda_device, hip_device
 from ndcopy._dtypes import FLOAT4_PAIR, DType
 from ndcopy._errors import ErrorCode, bad_type, bad_value, error_for
 from ndcopy._streams import LEGACY_HANDLE, Stream, StreamArgument, borrowed
@@ -16,9 +16,13 @@ VERSION = (1, 1)
 CPU = 1
 _CUDA = 2
 _CUDA_PINNED = 3
+_ROCM = 10
+_ROCM_PINNED = 11
 _CUDA_MANAGED = 13
 # The device type under which each back end's memory is exported.
-DEVICE_TYPES = {"host": CPU, "cuda": _CUDA}
+DEVICE_TYPES = {"host": CPU, "cuda": _CUDA, "hip": _ROCM}
+# The handle of HIP's per-thread stream, for which DLPack has no name on ROCm.
+_HIP_PER_THREAD_HANDLE = 2
 
 _NAMES_BY_CODE = {
     0: ("int8", "int16", "int32", "int64"),
@@ -46,10 +50,12 @@ _DTYPES = {fields: dtype for dtype, fields in TYPE_FIELDS.items()}
 
 
 def device_named(device_type: int, index: int) -> Device:
-    if device_type in (CPU, _CUDA_PINNED):
+    if device_type in (CPU, _CUDA_PINNED, _ROCM_PINNED):
         return HOST
     if device_type in (_CUDA, _CUDA_MANAGED):
         return cuda_device(index)
+    if device_type == _ROCM:
+        return hip_device(index)
     raise error_for(
         ErrorCode.wrong_device,
         f"no back end takes memory of DLPack device type {device_type}; move the array to the host",
@@ -61,12 +67,17 @@ def _stream_to_name(device: Device, argument: StreamArgument) -> Stream | None:
     if device is HOST:
         return None
     if isinstance(argument, Stream):
-        return argument if argument._device is device else borrowed(device, 0)
-    return borrowed(device, argument or 0)
+        stream = argument if argument._device is device else borrowed(device, 0)
+    else:
+        stream = borrowed(device, argument or 0)
+    is_nameless = device._backend == "hip" and stream._handle == _HIP_PER_THREAD_HANDLE
+    return borrowed(device, 0) if is_nameless else stream
 
 
 def _capsule_of(array: Any, stream: Stream | None) -> object:
-    handle = None if stream is None else stream._handle or LEGACY_HANDLE
+    handle = None if stream is None else stream._handle
+    if stream is not None and stream._device._backend == "cuda":
+        handle = handle or LEGACY_HANDLE  # On ROCm, DLPack calls the default stream 0.
     try:
         try:
             return array.__dlpack__(stream=handle, max_version=VERSION, copy=False)

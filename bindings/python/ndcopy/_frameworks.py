@@ -7,18 +7,20 @@ import sys
 from typing import Any
 
 from ndcopy._description import Description
+from ndcopy._devices import torch_backend
 from ndcopy._dlpack import read_dlpack
 from ndcopy._errors import bad_type, bad_value
 from ndcopy._streams import StreamArgument
 from ndcopy._torch import current_stream
 
 
-def current_streams(index: int) -> list[int]:
-    """The handles of the streams of a CUDA device on which the frameworks are queueing work."""
+def current_streams(index: int, is_hip: bool = False) -> list[int]:
+    """The handles of the streams of a CUDA or HIP device on which frameworks are queueing work."""
     handles = []
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized() and is_hip == (torch_backend() == "hip"):
         handles.append(current_stream(torch, index))
-    if cupy := sys.modules.get("cupy"):
+    if not is_hip and (cupy := sys.modules.get("cupy")):
         handles.append(cupy.cuda.get_current_stream(index).ptr)
     return handles or [0]
 

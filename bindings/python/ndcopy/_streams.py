@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from ndcopy import _core
 from ndcopy._core import Event
-from ndcopy._devices import HOST, Device, cuda_device
+from ndcopy._devices import HOST, Device, cuda_device, hip_device, torch_backend
 from ndcopy._errors import ErrorCode, bad_type, bad_value, error_for
 
 # What CUDA, DLPack and the CUDA array interface call the legacy default stream.
@@ -27,7 +27,7 @@ class Stream:
 
     @staticmethod
     def borrow(device: Any, native: int) -> "Stream":
-        """Wraps the address of a `cudaStream_t`, which the caller keeps valid."""
+        """Wraps the address of a `cudaStream_t` or `hipStream_t`, which the caller keeps valid."""
         return borrowed(Device(device), checked_handle(native))
 
     @staticmethod
@@ -75,7 +75,7 @@ class Stream:
         if _is_torch_event(event):
             if event.device is None:
                 return  # It has never been recorded.
-            relay = self if self._device._backend == "cuda" else Stream(event.device)
+            relay = self if self._device._backend == torch_backend() else Stream(event.device)
             event.wait(as_torch_stream(relay))
             if relay is self:
                 return
@@ -114,7 +114,7 @@ def remember_torch_stream(stream: Any) -> Stream:
     index, handle = stream.device.index, stream.cuda_stream
     if not handle or getattr(stream, "stream_id", handle) != handle:
         TORCH_STREAMS[index, handle] = stream
-    return borrowed(cuda_device(index), handle)
+    return borrowed((hip_device if torch_backend() == "hip" else cuda_device)(index), handle)
 
 
 def _is_torch_event(event: object) -> bool:
@@ -124,8 +124,11 @@ def _is_torch_event(event: object) -> bool:
 
 def as_torch_stream(stream: Stream) -> Any:
     """The same stream as a `torch.cuda.Stream`, which keeps it alive."""
-    _, handle = stream.__cuda_stream__()
-    cuda, index = sys.modules["torch"].cuda, stream.device._index
+    if stream.device._backend != (backend := torch_backend()):
+        raise bad_type(
+            f"a stream of {stream.device} is no {backend.upper()} stream; make one on '{backend}:0'"
+        )
+    cuda, index, handle = sys.modules["torch"].cuda, stream.device._index, stream._handle
     if not handle:
         return cuda.default_stream(index)
     external = cuda.ExternalStream(handle, index)

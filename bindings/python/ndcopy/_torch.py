@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from ndcopy import _core
+from ndcopy._devices import torch_backend
 from ndcopy._errors import Error, ErrorCode, bad_type, bad_value, error_for
 from ndcopy._streams import TORCH_STREAMS, remember_torch_stream
 
@@ -57,6 +58,7 @@ class Torch:
         self._in_jit_trace = torch._C._is_tracing
         self._dispatch_modes = torch._C._len_torch_dispatch_stack
         self._has_function_mode = torch._C._is_torch_function_mode_enabled
+        self.is_rocm = torch_backend() == "hip"
         self.current_stream = partial(current_stream, torch)
         # The native function takes a sequence from release 2.5 on.
         self.increment_versions = (

@@ -11,6 +11,7 @@ from torch.autograd import forward_ad
 
 from ndcopy import _dispatch, _operators
 from ndcopy._array import Order, is_column_major
+from ndcopy._devices import torch_backend
 from ndcopy._errors import bad_type, bad_value
 from ndcopy._streams import Stream, as_stream, as_torch_stream
 from ndcopy._tracer import TorchTracer, is_tracing
@@ -40,6 +41,8 @@ def to(
     if device is None:
         device = "cpu" if pinned else tensor.device
     name = getattr(device, "name", device)
+    if isinstance(name, str) and name.startswith("hip") and torch_backend() == "hip":
+        name = name.replace("hip", "cuda")
     target = torch.device("cpu" if name == "host" else name)
     if pinned and target.type != "cpu":
         raise bad_value(f"memory on {target} cannot be pinned; ask for the CPU")

@@ -16,9 +16,10 @@ constexpr std::size_t events_checked_per_call = 2;
 /// The streams of `device` on which the frameworks are queueing work. The host has none.
 std::vector<Ref<Stream>> current_streams(nd::Device device) {
   if (device.is_host()) return {};
-  if (device.backend() != "cuda") return {borrowed(device, 0)};
+  const bool is_hip = device.backend() == "hip";
+  if (device.backend() != "cuda" && !is_hip) return {borrowed(device, 0)};
   std::vector<Ref<Stream>> streams;
-  for (const nb::handle handle : helper("current_streams")(device.index())) {
+  for (const nb::handle handle : helper("current_streams")(device.index(), is_hip)) {
     streams.push_back(borrowed(device, nb::cast<std::uintptr_t>(handle)));
   }
   return streams;

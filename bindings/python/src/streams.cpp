@@ -17,17 +17,29 @@ constexpr std::size_t max_borrowed_streams = 1024;
 /// By handle. Borrowing a stream calls its driver, so it is done once.
 using BorrowedStreams = std::unordered_multimap<std::uintptr_t, Ref<Stream>>;
 
-}  // namespace
+struct OpenedDevices {
+  std::map<int, nd::Device> cuda;
+  std::map<int, nd::Device> hip;
+};
 
-nd::Device cuda_device(int index) {
-  auto& opened = never_destroyed<std::map<int, nd::Device>>();
+nd::Device open_once(std::map<int, nd::Device>& opened, const char* prefix, int index) {
   if (const auto found = opened.find(index); found != opened.end()) return found->second;
   const nd::Device device = [&] {
     const nb::gil_scoped_release release;
-    return nd::Device{"cuda:" + std::to_string(index)};
+    return nd::Device{prefix + std::to_string(index)};
   }();
   opened.emplace(index, device);
   return device;
+}
+
+}  // namespace
+
+nd::Device cuda_device(int index) {
+  return open_once(never_destroyed<OpenedDevices>().cuda, "cuda:", index);
+}
+
+nd::Device hip_device(int index) {
+  return open_once(never_destroyed<OpenedDevices>().hip, "hip:", index);
 }
 
 Ref<Stream> borrowed(nd::Device device, std::uintptr_t handle) {

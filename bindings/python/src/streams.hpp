@@ -36,8 +36,9 @@ class Stream {
   bool is_owned_;
 };
 
-/// Opens "cuda:index" on its first use.
+/// These two open "cuda:index" or "hip:index" on its first use.
 nd::Device cuda_device(int index);
+nd::Device hip_device(int index);
 
 /// The stream of `device` with this handle. For CUDA, 1 and 2 name the two default streams.
 Ref<Stream> borrowed(nd::Device device, std::uintptr_t handle);

@@ -20,7 +20,8 @@ class TorchReader final : public Reader {
       : python(std::move(torch)),
         find_modes(python.attr("find_modes")),
         increment_versions(python.attr("increment_versions")),
-        table_(table_in(exchange_table)) {}
+        table_(table_in(exchange_table)),
+        gpu_type_(is_true(python.attr("is_rocm")) ? kDLROCM : kDLCUDA) {}
 
   Operand read(nb::handle tensor, Role role, Call& call) const override {
     TorchState& state = call.torch;
@@ -87,6 +88,10 @@ class TorchReader final : public Reader {
     return types_.add(dtype, {.numpy_dtype = numpy_dtype, .element = element_of(numpy_dtype)});
   }
 
+  nd::Device gpu_at(int index) const {
+    return gpu_type_ == kDLROCM ? hip_device(index) : cuda_device(index);
+  }
+
   /// Returns nothing if the table cannot describe the tensor.
   std::optional<DLTensor> exchanged(nb::handle tensor) const {
     if (table_ == nullptr) return std::nullopt;
@@ -95,7 +100,8 @@ class TorchReader final : public Reader {
       PyErr_Clear();
       return std::nullopt;
     }
-    const bool is_known = found.device.device_type == kDLCPU || found.device.device_type == kDLCUDA;
+    const bool is_known =
+        found.device.device_type == kDLCPU || found.device.device_type == gpu_type_;
     return is_known ? std::optional{found} : std::nullopt;
   }
 
@@ -105,8 +111,8 @@ class TorchReader final : public Reader {
     const Type& type = type_of(tensor);
     const std::int64_t size = type.element.dtype.size();
     const auto operand = [&](std::uintptr_t address, const nd::Indices& extents,
-                             const nd::Indices& byte_strides, int cuda_index) {
-      const nd::Device device = cuda_index >= 0 ? cuda_device(cuda_index) : nd::Device{};
+                             const nd::Indices& byte_strides, int gpu_index) {
+      const nd::Device device = gpu_index >= 0 ? gpu_at(gpu_index) : nd::Device{};
       return Operand{reinterpret_cast<void*>(address),
                      type.element,
                      extents,
@@ -125,7 +131,7 @@ class TorchReader final : public Reader {
       if (!overflows) {
         return operand(reinterpret_cast<std::uintptr_t>(found->data) + found->byte_offset,
                        std::span{found->shape, rank}, strides,
-                       found->device.device_type == kDLCUDA ? found->device.device_id : -1);
+                       found->device.device_type == gpu_type_ ? found->device.device_id : -1);
       }
     }
     const nb::object layout = python.attr("layout_of")(tensor);
@@ -136,11 +142,13 @@ class TorchReader final : public Reader {
   std::uintptr_t current_stream(int index) const {
     if (table_ == nullptr) return nb::cast<std::uintptr_t>(python.attr("current_stream")(index));
     void* handle = nullptr;
-    if (table_->current_work_stream(kDLCUDA, index, &handle) != 0) throw nb::python_error{};
+    if (table_->current_work_stream(gpu_type_, index, &handle) != 0) throw nb::python_error{};
     return reinterpret_cast<std::uintptr_t>(handle);
   }
 
   const DLPackExchangeAPI* table_;
+  /// What PyTorch calls "cuda" is AMD's GPUs if it was built for ROCm.
+  DLDeviceType gpu_type_;
   /// By PyTorch's dtype.
   mutable AddressMap<Type> types_;
   Attribute dtype_{"dtype"}, is_conj_{"is_conj"}, is_neg_{"is_neg"},

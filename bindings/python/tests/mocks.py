@@ -11,7 +11,10 @@ import ndcopy
 
 def address_of(memory):
     if isinstance(memory, ndcopy.Array) and not memory.device.is_host:
-        return memory.__cuda_array_interface__["data"][0]
+        if memory.device.name.startswith("cuda"):
+            return memory.__cuda_array_interface__["data"][0]
+        capsule = memory.__dlpack__(max_version=(1, 1))
+        return inside(capsule).tensor.data
     return np.asarray(memory).ctypes.data
 
 
@@ -56,7 +59,7 @@ class DLManagedTensorVersioned(ctypes.Structure):
 
 
 VERSIONED = b"dltensor_versioned"
-_new_capsule = ctypes.PYFUNCTYPE(
+new_capsule = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
 )(("PyCapsule_New", ctypes.pythonapi))
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -91,7 +94,7 @@ class DLPackArray:
 
     def __dlpack__(self, **request):
         self.requests.append(request)
-        return _new_capsule(ctypes.addressof(self.managed), VERSIONED, None)
+        return new_capsule(ctypes.addressof(self.managed), VERSIONED, None)
 
 
 class OldDLPackArray:
