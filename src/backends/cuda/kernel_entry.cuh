@@ -3,11 +3,8 @@
 
 #if defined(__HIP__)
 #include <hip/hip_runtime.h>
-// Clang reads a kernel's constant parameters in place without being asked to.
-#define NDCOPY_GRID_CONSTANT
 #else
 #include <cuda_runtime.h>
-#define NDCOPY_GRID_CONSTANT __grid_constant__
 #endif
 
 #include "backends/cuda/kernels.hpp"
@@ -39,22 +36,34 @@ constexpr U32 merged_blocks =
         : 1;
 
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads* merged_blocks<Kernel>)
-    ndcopy_kernel(const NDCOPY_GRID_CONSTANT typename Kernel::Params params) {
-  extern __shared__ Vector shared[];
+__device__ __forceinline__ void run_block(U8* shared, const typename Kernel::Params& params) {
+  const U32 per_group = merged_blocks<Kernel> > 1 ? blockDim.y : 1;
+  const U32 index = blockIdx.x * per_group + (merged_blocks<Kernel> > 1 ? threadIdx.y : 0);
+  Kernel::run(CudaBlock{index, gridDim.x * per_group, shared}, params);
+}
+
 #if defined(__HIP__)
-  auto* const memory = reinterpret_cast<U8*>(shared);
+template <class Kernel>
+__global__ void __launch_bounds__(block_threads* merged_blocks<Kernel>)
+    ndcopy_kernel(const typename Kernel::Params /*params*/) {
+  extern __shared__ Vector shared[];
+  // The parameters are read where the launch has put them. Clang would copy a named parameter that
+  // has many uses to scratch memory.
+  const auto* const params = (const typename Kernel::Params*)__builtin_amdgcn_kernarg_segment_ptr();
+  run_block<Kernel>(reinterpret_cast<U8*>(shared), *params);
+}
 #else
+template <class Kernel>
+__global__ void __launch_bounds__(block_threads* merged_blocks<Kernel>)
+    ndcopy_kernel(const __grid_constant__ typename Kernel::Params params) {
+  extern __shared__ Vector shared[];
   auto base = static_cast<U32>(__cvta_generic_to_shared(shared));
   // The shuffle hides where the address comes from. Otherwise ptxas would compute it again in every
   // loop.
   if constexpr (is_same<typename Kernel::Params, TileParams>) base = __shfl_sync(~0U, base, 0);
-  auto* const memory = static_cast<U8*>(__cvta_shared_to_generic(base));
-#endif
-  const U32 per_group = merged_blocks<Kernel> > 1 ? blockDim.y : 1;
-  const U32 index = blockIdx.x * per_group + (merged_blocks<Kernel> > 1 ? threadIdx.y : 0);
-  Kernel::run(CudaBlock{index, gridDim.x * per_group, memory}, params);
+  run_block<Kernel>(static_cast<U8*>(__cvta_shared_to_generic(base)), params);
 }
+#endif
 
 /// A visitor for the catalogues, which instantiates the kernel that it is given and notes it.
 struct FunctionFinder {

@@ -4,6 +4,5 @@ ndcopy_add_module(hip ../cuda/module.cpp devices.cpp runtime.cpp vendor.cpp ${ke
 list(JOIN NDCOPY_HIP_ARCHITECTURES "\",\"" architectures)
 target_compile_definitions(ndcopy_hip PRIVATE NDCOPY_HIP "NDCOPY_HIP_ARCHITECTURES=\"${architectures}\"")
 target_link_libraries(ndcopy_hip PRIVATE ndcopy_hip_runtime)
-set_target_properties(ndcopy_hip PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(ndcopy ndcopy_hip)
 install(TARGETS ndcopy_hip DESTINATION "${CMAKE_INSTALL_LIBDIR}")

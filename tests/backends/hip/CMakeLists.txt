@@ -7,7 +7,24 @@ set_tests_properties(WideWaves.Conformance/emulator WideWaves.Tables/emulator PR
 if(NDCOPY_HAS_HIP)
   add_test_program(hip_tests native_test.cpp)
   target_link_libraries(hip_tests PRIVATE ndcopy_hip_runtime)
-  add_backend_test(Native hip hip_tests)
+  add_backend_test(Native hip hip_tests --gtest_filter=*/hip)
+
+  ndcopy_compile_for_hip(objects SOURCES "${PROJECT_SOURCE_DIR}/tests/in_kernel/hip_test.hip"
+                         OPTIONS -std=c++17)
+  add_executable(in_kernel_hip_test ${objects})
+  set_target_properties(in_kernel_hip_test PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(in_kernel_hip_test PRIVATE ndcopy_hip_runtime)
+  add_backend_test(InKernel.Copies hip in_kernel_hip_test)
+
+  foreach(target ndcopy_hip in_kernel_hip_test)
+    add_command_test(Hip.UsesNoScratchMemory/${target} hip python3
+                     "${CMAKE_CURRENT_SOURCE_DIR}/scratch_test.py" $<TARGET_FILE:${target}>
+                     ${NDCOPY_HIP_ARCHITECTURES})
+  endforeach()
+  # Either answer needs the module to load against AMD's runtime.
+  add_command_test(Hip.ListsItsGpusOrSaysThatThereIsNone hip ndcopy_cli devices)
+  set_tests_properties(Hip.ListsItsGpusOrSaysThatThereIsNone PROPERTIES PASS_REGULAR_EXPRESSION
+    "\nhip(:0 | +unavailable: HIP's runtime reports no GPU)[^\n]*never run on AMD's hardware")
 endif()
 
 # The mapping needs cudaStreamGetDevice.
