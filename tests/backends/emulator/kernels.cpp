@@ -23,7 +23,7 @@ struct LoopBlock {
   static void barrier() {}
 };
 
-std::vector<U64> addresses_of(const BatchParams& p, const U8* tasks) {
+std::vector<U64> addresses_of_tasks(const BatchParams& p, const U8* tasks) {
   std::vector<U64> all;
   for (const BatchTask& task :
        std::span{reinterpret_cast<const BatchTask*>(tasks), p.count / p.warps_per_task.divisor}) {
@@ -70,11 +70,12 @@ std::vector<U64> addresses_of(const KernelLaunch& launch) {
     }
     case Family::small_batch_moves:
     case Family::small_batch_generic:
-      return addresses_of(p.small_batch.batch, p.small_batch.table + p.small_batch.batch.tasks);
+      return addresses_of_tasks(p.small_batch.batch,
+                                p.small_batch.table + p.small_batch.batch.tasks);
     case Family::batch_moves:
     case Family::batch_generic: break;
   }
-  std::vector<U64> all = addresses_of(p.batch, global(p.batch.tasks));
+  std::vector<U64> all = addresses_of_tasks(p.batch, global(p.batch.tasks));
   all.push_back(p.batch.tasks);
   return all;
 }
