@@ -32,8 +32,10 @@ target_link_libraries(ndcopy_hip_runtime INTERFACE "${NDCOPY_HIP_LIBRARY}")
 function(ndcopy_compile_for_hip variable)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;OPTIONS")
   list(TRANSFORM NDCOPY_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+  # A call would need a stack in scratch memory, so every function is inlined.
   set(options -x hip ${architectures} -std=c++20 -O3 -DNDEBUG -ffp-contract=off -fPIC
-              -fvisibility=hidden -Wall -Wextra "-I${PROJECT_SOURCE_DIR}/include" ${arg_OPTIONS})
+              -fgpu-inline-threshold=1000000 -fvisibility=hidden -Wall -Wextra
+              "-I${PROJECT_SOURCE_DIR}/include" ${arg_OPTIONS})
   if(NDCOPY_WERROR)
     list(APPEND options -Werror)
   endif()

@@ -50,9 +50,9 @@ struct ContextInfo {
   /// Whether the module has the kernels of catalog_of_types.hpp. Without them, the generic kernels
   /// do their work.
   bool has_kernels_for_all_types;
+  int warp_threads = 32;  // The threads that run in step, which AMD calls a wave.
   /// The device's address as Linux writes it, such as "0000:1b:00.0". It is empty if it is unknown.
   char pci_address[20] = {};
-  int warp_threads = 32;  // The threads that run in step, which AMD calls a wave.
 };
 
 struct PointerInfo {

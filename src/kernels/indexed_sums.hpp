@@ -163,7 +163,8 @@ class SumUnit {
     NDCOPY_UNROLL
     for (U32 u = 0; u < N; ++u) {
       const T next = Combine<T>::apply(p_.op.combination, terms[u], sum);
-      sum = wanted[u] ? next : sum;
+      // Choosing between the variables themselves would put complex ones in an AMD GPU's memory.
+      sum = wanted[u] ? T{next} : T{sum};
     }
     first += N;
     return count == N;

@@ -80,7 +80,7 @@ void inspect_context(ContextInfo* info) {
       .knows_all_memory = false,
       .allocates_in_stream = has_pools != 0,
       .reaches_pageable_memory = properties.pageableMemoryAccess != 0,
-      .has_fill_kernel = true,
+      .runs_cpp_kernels = true,
       .has_kernels_for_all_types = true,
       .warp_threads = properties.warpSize};
   std::snprintf(info->pci_address, sizeof(info->pci_address), "%04x:%02x:%02x.0",

@@ -238,8 +238,8 @@ void inspect_context(Context& context, ContextInfo* info) {
            .reaches_pageable_memory = reaches_pageable_memory(),
            .runs_cpp_kernels = true,
            .has_kernels_for_all_types = true,
-           .pci_address = "emulated",
-           .warp_threads = warp_threads()};
+           .warp_threads = warp_threads(),
+           .pci_address = "emulated"};
 }
 void enter_context(Context& context) { entered_devices.push_back(context.index); }
 void leave_context(Context& /*context*/) { entered_devices.pop_back(); }
