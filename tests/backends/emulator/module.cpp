@@ -70,7 +70,7 @@ bool reaches_pageable_memory() {
 /// A test sets this variable before it opens a device, to have AMD's waves of 64 threads.
 int warp_threads() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe)
-  return std::getenv("NDCOPY_EMULATOR_WIDE_WAVES") != nullptr ? 64 : 32;
+  return std::getenv("NDCOPY_TEST_WIDE_WAVES") != nullptr ? 64 : 32;
 }
 
 /// Device 0 has peer access to device 1, but not the other way round.

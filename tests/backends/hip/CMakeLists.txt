@@ -2,7 +2,9 @@
 add_command_test(WideWaves.Conformance/emulator core api_tests --gtest_filter=WithinOneMemory.*/emulator)
 add_command_test(WideWaves.Tables/emulator core ndcopy_cli verify "${workloads}/edges.tsv" --device emulator)
 set_tests_properties(WideWaves.Conformance/emulator WideWaves.Tables/emulator PROPERTIES
-                     ENVIRONMENT NDCOPY_EMULATOR_WIDE_WAVES=1)
+                     ENVIRONMENT NDCOPY_TEST_WIDE_WAVES=1)
+add_command_test(WideWaves.ChangeThePlans core "${CMAKE_CURRENT_SOURCE_DIR}/wave_plans_test.sh"
+                 $<TARGET_FILE:record_calls> "${workloads}/edges.tsv")
 
 if(NDCOPY_HAS_HIP)
   add_test_program(hip_tests native_test.cpp)

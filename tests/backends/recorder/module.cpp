@@ -203,6 +203,8 @@ void add_devices_and_memory(BackendTable& table) {
     return Result::ok;
   };
   table.inspect_context = [](ContextHandle context, ContextInfo* info) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    const bool has_wide_waves = std::getenv("NDCOPY_TEST_WIDE_WAVES") != nullptr;
     *info = {.index = index_of(context),
              .max_pitch = INT32_MAX,
              .max_allocation = std::uint64_t{1} << 40,
@@ -212,7 +214,8 @@ void add_devices_and_memory(BackendTable& table) {
              .allocates_in_stream = true,
              .reaches_pageable_memory = false,
              .runs_cpp_kernels = index_of(context) != isolated_device,
-             .has_kernels_for_all_types = index_of(context) != isolated_device};
+             .has_kernels_for_all_types = index_of(context) != isolated_device,
+             .warp_threads = has_wide_waves ? 64 : 32};
     return Result::ok;
   };
   table.load_kernels = succeed;
