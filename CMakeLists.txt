@@ -3,6 +3,7 @@ project(ndcopy VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Copies any strided N-d array to any other, across host and GPU memory")
 
 set(NDCOPY_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if there is a toolkit")
+set(NDCOPY_HIP AUTO CACHE STRING "Build the HIP module: ON, OFF, or AUTO if there is ROCm")
 set(NDCOPY_OPENCL AUTO CACHE STRING "Build the OpenCL module: ON, OFF, or AUTO if there are headers")
 set(NDCOPY_SYCL AUTO CACHE STRING "Build the SYCL module: ON, OFF, or AUTO if there is DPC++")
 set(NDCOPY_FORTRAN AUTO CACHE STRING
@@ -19,6 +20,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)
+include(cmake/hip.cmake)
 include(cmake/opencl.cmake)
 include(cmake/sycl.cmake)
 include(cmake/fortran.cmake)
@@ -44,6 +46,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# An installation finds the libraries that it was linked with, also outside the system's folders.
+if(NOT DEFINED CMAKE_INSTALL_RPATH_USE_LINK_PATH)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"

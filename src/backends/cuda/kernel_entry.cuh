@@ -1,8 +1,13 @@
-// Wraps a kernel body as a CUDA kernel.
+// Wraps a kernel body as a kernel of CUDA or HIP.
 #pragma once
 
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+#else
 #include <cuda_runtime.h>
+#endif
 
+#include "backends/cuda/kernels.hpp"
 #include "kernels/batch.hpp"
 #include "kernels/indexed.hpp"
 
@@ -31,6 +36,24 @@ constexpr U32 merged_blocks =
         : 1;
 
 template <class Kernel>
+__device__ __forceinline__ void run_block(U8* shared, const typename Kernel::Params& params) {
+  const U32 per_group = merged_blocks<Kernel> > 1 ? blockDim.y : 1;
+  const U32 index = blockIdx.x * per_group + (merged_blocks<Kernel> > 1 ? threadIdx.y : 0);
+  Kernel::run(CudaBlock{index, gridDim.x * per_group, shared}, params);
+}
+
+#if defined(__HIP__)
+template <class Kernel>
+__global__ void __launch_bounds__(block_threads* merged_blocks<Kernel>)
+    ndcopy_kernel(const typename Kernel::Params /*params*/) {
+  extern __shared__ Vector shared[];
+  // The parameters are read where the launch has put them. Clang would copy a named parameter that
+  // has many uses to scratch memory.
+  const auto* const params = (const typename Kernel::Params*)__builtin_amdgcn_kernarg_segment_ptr();
+  run_block<Kernel>(reinterpret_cast<U8*>(shared), *params);
+}
+#else
+template <class Kernel>
 __global__ void __launch_bounds__(block_threads* merged_blocks<Kernel>)
     ndcopy_kernel(const __grid_constant__ typename Kernel::Params params) {
   extern __shared__ Vector shared[];
@@ -38,17 +61,9 @@ __global__ void __launch_bounds__(block_threads* merged_blocks<Kernel>)
   // The shuffle hides where the address comes from. Otherwise ptxas would compute it again in every
   // loop.
   if constexpr (is_same<typename Kernel::Params, TileParams>) base = __shfl_sync(~0U, base, 0);
-  const U32 per_group = merged_blocks<Kernel> > 1 ? blockDim.y : 1;
-  const U32 index = blockIdx.x * per_group + (merged_blocks<Kernel> > 1 ? threadIdx.y : 0);
-  Kernel::run(
-      CudaBlock{index, gridDim.x * per_group, static_cast<U8*>(__cvta_shared_to_generic(base))},
-      params);
+  run_block<Kernel>(static_cast<U8*>(__cvta_shared_to_generic(base)), params);
 }
-
-struct Function {
-  const void* address = nullptr;
-  U32 merged_blocks = 1;
-};
+#endif
 
 /// A visitor for the catalogues, which instantiates the kernel that it is given and notes it.
 struct FunctionFinder {

@@ -1,0 +1,8 @@
+list(TRANSFORM kernel_sources PREPEND "${PROJECT_SOURCE_DIR}/src/")
+ndcopy_compile_for_hip(kernel_objects SOURCES ${kernel_sources} OPTIONS "-I${PROJECT_SOURCE_DIR}/src")
+ndcopy_add_module(hip ../cuda/module.cpp devices.cpp runtime.cpp vendor.cpp ${kernel_objects})
+list(JOIN NDCOPY_HIP_ARCHITECTURES "\",\"" architectures)
+target_compile_definitions(ndcopy_hip PRIVATE NDCOPY_HIP "NDCOPY_HIP_ARCHITECTURES=\"${architectures}\"")
+target_link_libraries(ndcopy_hip PRIVATE ndcopy_hip_runtime)
+add_dependencies(ndcopy ndcopy_hip)
+install(TARGETS ndcopy_hip DESTINATION "${CMAKE_INSTALL_LIBDIR}")
