@@ -73,8 +73,6 @@ void create_stream(int priority, StreamHandle* stream) {
   *stream = created;
 }
 
-void destroy_stream(StreamHandle stream) { NDCOPY_CU(cuStreamDestroy, as_stream(stream)); }
-
 void synchronize(StreamHandle stream) {
   const RelaxedCapture relaxed;
   NDCOPY_CU(cuStreamSynchronize, as_stream(stream));

@@ -122,6 +122,8 @@ void reach_peer(ContextHandle peer, const void* data, bool* reachable) {
   *reachable = access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
 }
 
+void destroy_stream(StreamHandle stream) { NDCOPY_CU(cuStreamDestroy, as_stream(stream)); }
+
 /// Accepts any stream on the same GPU, since the driver lets a stream of another context there run
 /// this context's work.
 void check_stream(StreamHandle stream) {

@@ -19,6 +19,7 @@ inline CUevent as_event(EventHandle event) { return static_cast<CUevent>(event);
 
 void classify(const void* pointer, PointerInfo* info);
 void reach_peer(ContextHandle peer, const void* data, bool* reachable);
+void destroy_stream(StreamHandle stream);
 void check_stream(StreamHandle stream);
 void inspect_stream(StreamHandle stream, StreamInfo* info);
 void record_event(StreamHandle stream, EventHandle event);

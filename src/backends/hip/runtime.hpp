@@ -35,7 +35,6 @@
 #define cuMemsetD32Async hipMemsetD32Async
 #define cuMemsetD8Async hipMemsetD8Async
 #define cuStreamCreateWithPriority hipStreamCreateWithPriority
-#define cuStreamDestroy hipStreamDestroy
 #define cuStreamSynchronize hipStreamSynchronize
 #define cuStreamWaitEvent hipStreamWaitEvent
 #define cuStreamWaitValue32 hipStreamWaitValue32

@@ -2,6 +2,7 @@
 #include "backends/cuda/vendor.hpp"
 
 #include <atomic>
+#include <mutex>
 #include <vector>
 
 #include "backends/common/shutdown.hpp"
@@ -11,6 +12,12 @@ namespace {
 
 /// The devices that were current before each `enter_context` of this thread that is still open.
 thread_local std::vector<int> earlier_devices;
+
+/// Holds the streams that the library has given up while they still had work.
+struct BusyStreams {
+  std::mutex mutex;
+  std::vector<hipStream_t> streams;
+};
 
 /// Returns an id for this thread's default stream. It is odd, which no stream's address is.
 std::uint64_t id_of_per_thread_stream() {
@@ -62,6 +69,20 @@ void reach_peer(ContextHandle peer, const void* /*data*/, bool* reachable) {
   if (!*reachable) return;
   const hipError_t status = NDCOPY_CU_STATUS(hipDeviceEnablePeerAccess, device_of(peer), 0);
   if (status != hipErrorPeerAccessAlreadyEnabled) check(status, "hipDeviceEnablePeerAccess");
+}
+
+/// HIP's runtime would wait for the stream's work, which the caller may be holding up. So a busy
+/// stream is kept, and a later call destroys it once it is idle.
+void destroy_stream(StreamHandle stream) {
+  static BusyStreams& busy = *new BusyStreams;
+  const RelaxedCapture relaxed;
+  const std::scoped_lock lock{busy.mutex};
+  busy.streams.push_back(as_stream(stream));
+  std::erase_if(busy.streams, [](hipStream_t each) {
+    if (NDCOPY_CU_STATUS(hipStreamQuery, each) == hipErrorNotReady) return false;
+    static_cast<void>(NDCOPY_CU_STATUS(hipStreamDestroy, each));
+    return true;
+  });
 }
 
 void check_stream(StreamHandle stream) {

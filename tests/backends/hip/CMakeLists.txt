@@ -4,7 +4,7 @@ add_command_test(WideWaves.Tables/emulator core ndcopy_cli verify "${workloads}/
 set_tests_properties(WideWaves.Conformance/emulator WideWaves.Tables/emulator PROPERTIES
                      ENVIRONMENT NDCOPY_TEST_WIDE_WAVES=1)
 add_command_test(WideWaves.ChangeThePlans core "${CMAKE_CURRENT_SOURCE_DIR}/wave_plans_test.sh"
-                 $<TARGET_FILE:record_calls> "${workloads}/edges.tsv")
+                 $<TARGET_FILE:record_calls> "${workloads}/applications.tsv")
 
 if(NDCOPY_HAS_HIP)
   add_test_program(hip_tests native_test.cpp)

@@ -83,6 +83,7 @@ using hipStreamCaptureStatus = cudaStreamCaptureStatus;
 #define hipStreamCreateWithPriority cudaStreamCreateWithPriority
 #define hipStreamEndCapture cudaStreamEndCapture
 #define hipStreamIsCapturing cudaStreamIsCapturing
+#define hipStreamQuery cudaStreamQuery
 #define hipStreamSynchronize cudaStreamSynchronize
 #define hipStreamWaitEvent cudaStreamWaitEvent
 #define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
