@@ -68,24 +68,32 @@ void open_library(Module& module) {
   }
 }
 
+bool has_loaded_driver(const KnownBackend& backend) {
+  bool is_loaded = false;
+  for_each_loaded_library(
+      [&](LoadedLibrary library) { is_loaded |= library.file_name().starts_with(backend.driver); });
+  return is_loaded;
+}
+
 /// Searches the libraries of the process for drivers, and loads the module of each. Watching for
-/// new libraries costs every call a lock, so that ends once a driver has been found and no
-/// installed module lacks its own.
+/// new libraries costs every call a lock, so that ends once a driver has been found and every
+/// installed module has its own.
 [[gnu::noinline]] void load_modules_of_present_drivers(std::uint64_t loads) {
-  bool found_any = false;
-  bool expects_more = false;
-  for (const KnownBackend& backend : known_backends) {
+  std::array<bool, known_backends.size()> is_absent{};
+  bool is_over = false;
+  for (std::size_t i = 0; i < known_backends.size(); ++i) {
+    const KnownBackend& backend = known_backends[i];
     if (backend.driver.empty()) continue;
-    bool is_loaded = false;
-    for_each_loaded_library([&](LoadedLibrary library) {
-      is_loaded |= library.file_name().starts_with(backend.driver);
-    });
-    if (is_loaded) load_module(backend.name).driver_is_loaded.store(true);
-    found_any = found_any || is_loaded;
-    expects_more = expects_more || (!is_loaded && is_installed(backend.name));
+    is_absent[i] = !has_loaded_driver(backend);
+    if (is_absent[i]) continue;
+    load_module(backend.name).driver_is_loaded.store(true);
+    is_over = true;
   }
+  // Looking for a file allocates, which a process without any driver is spared.
+  for (std::size_t i = 0; is_over && i < known_backends.size(); ++i)
+    is_over = !is_absent[i] || !is_installed(known_backends[i].name);
   scanned_loads.store(loads);
-  if (found_any && !expects_more) search_is_over.store(true);
+  if (is_over) search_is_over.store(true);
 }
 
 }  // namespace
