@@ -35,8 +35,9 @@ list(APPEND toolkit_headers ${CUDAToolkit_INCLUDE_DIRS})
 target_include_directories(in_kernel_cpu_test SYSTEM PRIVATE ${toolkit_headers})
 target_compile_definitions(in_kernel_cpu_test PRIVATE NDCOPY_TEST_MDSPAN)
 
+list(TRANSFORM CMAKE_CUDA_HOST_COMPILER PREPEND -ccbin= OUTPUT_VARIABLE host_compiler)
 add_command_test(InKernel.ExplainsMisuse/nvcc in_kernel ${misuse}
-                 "${CMAKE_CUDA_COMPILER}" -std=c++17 -ptx -o misuse.ptx "-I${headers}")
+                 "${CMAKE_CUDA_COMPILER}" ${host_compiler} -std=c++17 -ptx -o misuse.ptx "-I${headers}")
 
 if(TARGET CUDA::nvrtc)
   add_executable(in_kernel_nvrtc_test nvrtc_test.cpp)

@@ -22,9 +22,10 @@ run_consumer() {
   consumer/app
 }
 
-# The guides' compilers.
-cc() { command "${CC:-cc}" -std=c99 -pedantic -Wall -Wextra -Werror "$@"; }
-gfortran() { command "${FC:-gfortran}" "$@"; }
+# The guides' compilers. Those of a conda environment find its libraries only through LDFLAGS.
+read -ra link_options <<<"${LDFLAGS:-}"
+cc() { command "${CC:-cc}" -std=c99 -pedantic -Wall -Wextra -Werror "$@" "${link_options[@]}"; }
+gfortran() { command "${FC:-gfortran}" "$@" "${link_options[@]}"; }
 
 commands_of() { "$source/tests/interface/commands_of.sh" "$1"; }
 
