@@ -17,6 +17,9 @@ using hipStream_t = cudaStream_t;
 using hipStreamCaptureMode = cudaStreamCaptureMode;
 using hipStreamCaptureStatus = cudaStreamCaptureStatus;
 
+inline constexpr unsigned hipHostMallocCoherent = 0;  // All of CUDA's pinned memory is coherent.
+inline constexpr unsigned hipStreamWaitValueGte = 0;
+
 #define hipDeviceAttributeMemoryPoolsSupported cudaDevAttrMemoryPoolsSupported
 #define hipErrorAssert cudaErrorAssert
 #define hipErrorDeinitialized cudaErrorCudartUnloading
@@ -31,7 +34,6 @@ using hipStreamCaptureStatus = cudaStreamCaptureStatus;
 #define hipErrorPeerAccessAlreadyEnabled cudaErrorPeerAccessAlreadyEnabled
 #define hipEventDefault cudaEventDefault
 #define hipEventDisableTiming cudaEventDisableTiming
-#define hipHostMallocCoherent 0
 #define hipHostMallocMapped cudaHostAllocMapped
 #define hipHostMallocPortable cudaHostAllocPortable
 #define hipHostRegisterMapped cudaHostRegisterMapped
@@ -42,7 +44,6 @@ using hipStreamCaptureStatus = cudaStreamCaptureStatus;
 #define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipStreamPerThread cudaStreamPerThread
-#define hipStreamWaitValueGte 0
 #define hipSuccess cudaSuccess
 
 #define hipDeviceCanAccessPeer cudaDeviceCanAccessPeer
