@@ -231,7 +231,9 @@ TEST_P(Transfers, OneThreadSharesShortRowsWithDma) {
   const nd::View three_of_four = pinned.view({rows, 3}, {4, 1});
   const nd::Plan plan{three_of_four, on_device.view({rows, 3}), {.threads = 1}};
   plan.run(three_of_four, on_device.view({rows, 3}));
-  EXPECT_THAT(plan.explain().reason, testing::HasSubstr("by DMA alone"));
+  // SYCL's DMA copies only dense runs, so it cannot take a share of these rows.
+  const std::string reason = plan.explain().reason;
+  EXPECT_EQ(reason.find("by DMA alone") != std::string::npos, GetParam() != "sycl") << reason;
   EXPECT_TRUE(contents(pinned) == expected);
 }
 
