@@ -100,7 +100,8 @@ fetched() {
 # Builds and installs a copy of the source with the manual's commands, and a home of its own. The
 # arguments start the cache.
 from_source() {
-  cp -r "$source"/{CMakeLists.txt,LICENSE,bindings,cli,cmake,include,scripts,src,workloads} .
+  cp -r "$source"/{CMakeLists.txt,CHANGELOG.md,LICENSE,README.md} .
+  cp -r "$source"/{bindings,cli,cmake,docs,examples,include,scripts,src,workloads} .
   export CCACHE_BASEDIR=$work
   if command -v ccache >/dev/null; then
     CCACHE_DIR=$(ccache --get-config cache_dir)

@@ -59,6 +59,7 @@
 #define CU_STREAM_NON_BLOCKING hipStreamNonBlocking
 #define CU_STREAM_PER_THREAD hipStreamPerThread
 #define CU_STREAM_WAIT_VALUE_GEQ hipStreamWaitValueGte
+// NOLINTNEXTLINE(modernize-macro-to-enum): the name is CUDA's, and HIP has no flag for it
 #define CU_STREAM_WRITE_VALUE_DEFAULT 0
 
 #define NDCOPY_HIP_TEXT(name) #name
