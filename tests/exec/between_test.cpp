@@ -205,11 +205,12 @@ TEST_P(Between, FailedCopyOnAHostStreamLeavesNoWorkBehind) {
   nd::Buffer<int> dst{other, n};
   nd::clear(src);
   ASSERT_TRUE(release_all_scratch(device()) && release_all_scratch(other));
-  // The first download is queued before the upload finds no scratch.
+  // The first download is queued before the upload finds no scratch. Without `dma_only`, a kernel
+  // could read the pinned slot and would need none.
+  const nd::Options options{.dma_only = true, .route = Route::relayed};
   nd::configure_scratch(other, {.max_pinned_bytes = 0, .max_device_bytes = 0});
   for (const nd::Stream& stream : {nd::Stream{nd::Device{}}, nd::Stream::default_of({})}) {
-    EXPECT_REFUSED(out_of_memory,
-                   nd::copy_async(dst.view().flip(0), src, stream, {.route = Route::relayed}));
+    EXPECT_REFUSED(out_of_memory, nd::copy_async(dst.view().flip(0), src, stream, options));
     stream.synchronize();
     nd::release_scratch(device());
     EXPECT_EQ(nd::scratch_usage(device()).pinned_bytes, 0);
