@@ -27,6 +27,7 @@ void visit_kernel(KernelId id, Visitor visitor) {
     case Family::store: return visitor(Tag<StoreKernel>{});
     case Family::fill: return visitor(Tag<FillKernel>{});
     case Family::scaled_generic: return visitor(Tag<ScaledGenericKernel>{});
+    case Family::converting_rows:
     case Family::scaled_packs:
     case Family::indexed_sums: return;
     case Family::elements:

@@ -2,6 +2,7 @@
 // long to compile, so a back end may do without them; see `ContextInfo::has_kernels_for_all_types`.
 #pragma once
 
+#include "kernels/converting_rows.hpp"
 #include "kernels/elements.hpp"
 #include "kernels/indexed_sums.hpp"
 #include "kernels/scaled.hpp"
@@ -27,6 +28,9 @@ void visit_kernel_by_width(KernelId id, Visitor visitor) {
     using Op = ByWidth<DstBytes, SrcBytes, Combines>;
     if (id.family == Family::tiles) visitor(Tag<TileKernel<Op>>{});
     if (id.family == Family::vectors) visitor(Tag<ElementKernel<Op, vector_lanes<Op>>>{});
+    if constexpr (vector_lanes<Op> > 1) {
+      if (id.family == Family::converting_rows) visitor(Tag<ConvertingRowKernel<Op>>{});
+    }
   }
 }
 

@@ -33,11 +33,14 @@ struct FillKernel {
       NDCOPY_UNROLL
       for (U32 u = 0; u < n; ++u) {
         start[u] -= static_cast<int>(dst[u] % vector_bytes);
-        if (first + u * block_threads >= p.slots || start[u] >= p.row_bytes) continue;
-        if (start[u] >= 0 && start[u] + vector_bytes <= p.row_bytes) {
+        if (first + u * block_threads >= p.slots || start[u] >= p.row_length) continue;
+        if (p.fetches_ends)
+          fetch_row_end(dst[u], p.row_length, start[u] <= 0,
+                        start[u] + vector_bytes >= p.row_length);
+        if (start[u] >= 0 && start[u] + vector_bytes <= p.row_length) {
           write_global(dst[u] + start[u], value);
         } else {
-          write_part(global(dst[u] + start[u]), value, -start[u], p.row_bytes - start[u]);
+          write_part(global(dst[u] + start[u]), value, -start[u], p.row_length - start[u]);
         }
       }
     });

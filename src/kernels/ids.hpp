@@ -26,7 +26,8 @@ enum class Family : U8 {
   scaled_generic,
   scaled_packs,
   small_batch_moves,
-  small_batch_generic
+  small_batch_generic,
+  converting_rows
 };
 
 struct FamilyInfo {
@@ -53,6 +54,7 @@ inline constexpr std::array family_table = std::to_array<FamilyInfo>({
     {Family::scaled_packs, "scaled_packs", false},
     {Family::small_batch_moves, "small_batch_moves", false},
     {Family::small_batch_generic, "small_batch_generic", false},
+    {Family::converting_rows, "converting_rows", true},
 });
 
 /// The element operations that have code of their own, which ops.hpp defines. An operation "by

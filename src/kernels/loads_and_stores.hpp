@@ -127,11 +127,55 @@ NDCOPY_HOST_DEVICE void write_part(U8* dst, const Vector& value, int begin, int 
   }
 }
 
+/// Reads `Count` aligned groups of `N` elements. Each has a bit in `inside` for each lane that is
+/// wanted, and no other byte is read. The results stay in whole words, because taking one apart
+/// would wait for it before the next load is issued.
+template <class T, int N, U32 Count>
+NDCOPY_HOST_DEVICE void read_groups(const U64 (&address)[Count], const U32 (&inside)[Count],
+                                    Bits<sizeof(T) * N> (&groups)[Count]) {
+  constexpr U32 all = (1U << N) - 1;
+  bool has_parts = false;
+  NDCOPY_UNROLL
+  for (U32 u = 0; u < Count; ++u) {
+    groups[u] = {};
+    if (inside[u] == all) groups[u] = read<Bits<sizeof(T) * N>>(global(address[u]));
+    has_parts |= inside[u] != all && inside[u] != 0;
+  }
+  if (!has_parts) return;
+  NDCOPY_UNROLL
+  for (U32 u = 0; u < Count; ++u) {
+    Bits<sizeof(T)> lanes[N] = {};
+    NDCOPY_UNROLL
+    for (int i = 0; i < N; ++i) {
+      if (inside[u] != all && (inside[u] >> i & 1) != 0)
+        lanes[i] = read<Bits<sizeof(T)>>(global(address[u]) + i * sizeof(T));
+    }
+    if (inside[u] != all) groups[u] = bit_cast<Bits<sizeof(T) * N>>(lanes);
+  }
+}
+
+/// Writes those lanes of an aligned group whose bits are set in `wanted`.
+template <class T, int N>
+NDCOPY_HOST_DEVICE void write_lanes(U64 address, const Lanes<T, N>& values, U32 wanted) {
+  if (wanted == (1U << N) - 1) return write_global(address, values);
+  NDCOPY_UNROLL
+  for (int i = 0; i < N; ++i) {
+    if ((wanted >> i & 1) != 0) write_global(address + i * sizeof(T), values.lane[i]);
+  }
+}
+
 /// Brings a line into the GPU's second-level cache.
 NDCOPY_HOST_DEVICE void prefetch([[maybe_unused]] U64 address) {
 #if defined(__CUDA_ARCH__)
   asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 #endif
+}
+
+/// Prefetches the sector of a row's first or last byte, if that lies in this slot and the row does
+/// not fill it. A sector that is written in part must be read first, and the write would wait.
+NDCOPY_HOST_DEVICE void fetch_row_end(U64 row, I64 row_bytes, bool is_first, bool is_last) {
+  if (is_first && row % sector_bytes != 0) prefetch(row);
+  if (is_last && (row + row_bytes) % sector_bytes != 0) prefetch(row + row_bytes - 1);
 }
 
 /// Returns the aligned vector at `address`, with zeros for the bytes that may not be read.

@@ -53,8 +53,16 @@ struct Combine {
 
   static NDCOPY_HOST_DEVICE Dst apply(const Combination& how, Src value, Dst old,
                                       bool saturates = false) {
-    return convert_saturating_float8<To>(combined(how, convert<Wide>(value), convert<Wide>(old)),
-                                         saturates);
+    const Wide result = combined(how, convert<Wide>(value), convert<Wide>(old));
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    // The instruction loses the payload of a NaN, but the GPU's arithmetic has lost that already.
+    if constexpr (is_same<To, BFloat16> && is_same<Wide, float>) {
+      BFloat16 rounded;
+      asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(rounded.bits) : "f"(result));
+      return rounded;
+    }
+#endif
+    return convert_saturating_float8<To>(result, saturates);
   }
 };
 

@@ -13,6 +13,12 @@ struct FillParams {
   RowParams rows;                           // Its source is not used.
 };
 
+/// The parameters of the kernel in converting_rows.hpp, which OpenCL does without.
+struct ConvertingRowParams {
+  ElementOp op;
+  RowParams rows;  // Its `readable` is not used.
+};
+
 /// The parameters of a batch that brings its table along. `batch.tasks` and `batch.shapes` are
 /// offsets into it. The whole stays under the 2 KiB of arguments that SYCL devices allow.
 struct SmallBatchParams {
@@ -31,6 +37,7 @@ struct KernelLaunch {
     Params() {}  // NOLINT(modernize-use-equals-default): the planner sets what the kernel reads
     ElementParams elements;
     RowParams rows;
+    ConvertingRowParams converting_rows;
     TileParams tiles;
     BatchParams batch;
     SmallBatchParams small_batch;
@@ -60,8 +67,8 @@ constexpr int lanes_per_vector(I64 dst_bytes, I64 src_bytes) {
   return static_cast<int>(vector_bytes / (dst_bytes > src_bytes ? dst_bytes : src_bytes));
 }
 
-/// Returns the number of elements in a pack of `Family::scaled_packs`. The square of it must fit a
-/// thread's registers.
+/// Returns the number of elements in a pack of `Family::scaled_packs`, or in a slot of
+/// `Family::converting_rows`. More would not fit a thread's registers.
 constexpr int lanes_per_pack(I64 dst_bytes, I64 src_bytes) {
   const int lanes = lanes_per_vector(dst_bytes, src_bytes);
   return lanes < scaled_pack_counts.back() ? lanes : scaled_pack_counts.back();

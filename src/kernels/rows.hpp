@@ -44,25 +44,27 @@ struct RowKernel {
     NDCOPY_UNROLL
     for (U32 u = 0; u < n; ++u) {
       start[u] -= static_cast<int>(dst[u] % vector_bytes);
-      if (first + u * block_threads >= p.slots) start[u] = p.row_bytes;
-      if (start[u] >= p.row_bytes) continue;
+      if (first + u * block_threads >= p.slots) start[u] = p.row_length;
+      if (start[u] >= p.row_length) continue;
+      if (p.fetches_ends)
+        fetch_row_end(dst[u], p.row_length, start[u] <= 0, start[u] + vector_bytes >= p.row_length);
       dst[u] += start[u];
       src[u] += start[u];
       const auto shift = static_cast<int>(src[u] % vector_bytes);
       const int boundary = start[u] - shift + vector_bytes;
       if (boundary > 0) low[u] = read_clipped(src[u] - shift, p.readable);
-      if (shift != 0 && boundary < p.row_bytes) {
+      if (shift != 0 && boundary < p.row_length) {
         high[u] = read_clipped(src[u] - shift + vector_bytes, p.readable);
       }
     }
     NDCOPY_UNROLL
     for (U32 u = 0; u < n; ++u) {
-      if (start[u] >= p.row_bytes) continue;
+      if (start[u] >= p.row_length) continue;
       const Vector value = shifted(low[u], high[u], static_cast<U32>(src[u] % vector_bytes));
-      if (start[u] >= 0 && start[u] + vector_bytes <= p.row_bytes) {
+      if (start[u] >= 0 && start[u] + vector_bytes <= p.row_length) {
         write(global(dst[u]), value);
       } else {
-        write_part(global(dst[u]), value, -start[u], p.row_bytes - start[u]);
+        write_part(global(dst[u]), value, -start[u], p.row_length - start[u]);
       }
     }
   }

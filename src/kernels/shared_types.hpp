@@ -147,8 +147,9 @@ NDCOPY_STRUCT(RowParams) {
   Readable readable;
   U32 slots;  // The number of slots in all rows together.
   Divider slots_per_row;
-  int row_bytes;
-  int rank;  // The rank is at least 1.
+  int row_length;     // The number of elements in a row. Those of a move or a fill are bytes.
+  int rank;           // The rank is at least 1.
+  Bool fetches_ends;  // Whether the sectors that rows share with gaps are prefetched.
   WalkAxis axes[max_launch_axes];
 };
 

@@ -10,7 +10,7 @@
 //   store  A thread keeps one position in the destination run and visits many runs. It gathers the
 //          elements of one aligned word, converts them and writes the word.
 //
-// An operation that combines must not visit an element twice. It skips
+// An operation that reads the destination must not visit an element twice. It skips
 // those that the previous tile has already written, which it finds from their tally (see
 // `max_overlapping_axes`).
 #pragma once
@@ -74,12 +74,12 @@ struct TileKernel {
         }
       });
       block.barrier();
-      block.each_thread([&](U32 thread) {
+      // Left to itself, nvcc would call the largest of these, and pass the parameters by address.
+      block.each_thread([&](U32 thread) __attribute__((always_inline)) {
         if constexpr (is_combining<Op>) {
-          combine(p, dst_runs, tallies, repeated, dst, shared, thread);
-        } else {
-          store(p, dst_runs, dst, shared, thread);
+          if (p.op.reads_dst()) return combine(p, dst_runs, tallies, repeated, dst, shared, thread);
         }
+        store(p, dst_runs, dst, shared, thread);
       });
     }
   }
@@ -260,7 +260,7 @@ struct TileKernel {
           const U32 run = first + u * p.runs_per_pass;
           wanted[u] =
               run < p.dst_runs && (repeated == 0 || ((bias + tallies[run]) & guards) == guards);
-          if (wanted[u] && p.op.reads_dst()) old[u] = read<Dst>(global(to + runs[run].global()));
+          if (wanted[u]) old[u] = read<Dst>(global(to + runs[run].global()));
         }
         with_applier<Op, 1>(p.op, [&](auto apply) {
           NDCOPY_UNROLL
@@ -288,7 +288,6 @@ struct TileKernel {
     int from[lanes];
     U32 inside;  // Bit i is set if lane i lies within the run.
   };
-  static constexpr U32 all_lanes = (1U << lanes) - 1;
 
   static NDCOPY_HOST_DEVICE WordSlot locate_word(const Params& p, Place run, U32 slot, U64 dst) {
     const auto lead = static_cast<U32>((dst + run.global()) % sizeof(Word));
@@ -306,15 +305,6 @@ struct TileKernel {
     return word;
   }
 
-  static NDCOPY_HOST_DEVICE void write_lanes(U64 target, const Word& word, U32 wanted) {
-    if (wanted == all_lanes) write_global(target, word);
-    NDCOPY_UNROLL
-    for (int i = 0; i < lanes; ++i) {
-      if (wanted != all_lanes && (wanted >> i & 1) != 0)
-        write_global(target + i * sizeof(Dst), word.lane[i]);
-    }
-  }
-
   static NDCOPY_HOST_DEVICE void store_words(const Params& p, const Place* runs, U32 first_run,
                                              const WordSlot& slot, const U8* shared) {
     with_applier<Op, lanes>(p.op, [&](auto apply) {
@@ -326,22 +316,6 @@ struct TileKernel {
                     slot.inside);
       }
     });
-  }
-
-  /// Reads the wanted lanes of a word, and no byte beside them.
-  static NDCOPY_HOST_DEVICE Word read_lanes(U64 address, U32 wanted) {
-    U32 bits = 0;
-    if (wanted != all_lanes) {
-      NDCOPY_UNROLL
-      for (U32 i = 0; i < lanes; ++i) {
-        if ((wanted >> i & 1) != 0)
-          bits |= U32{read<Bits<sizeof(Dst)>>(global(address + i * sizeof(Dst)))}
-                  << 8 * sizeof(Dst) * i;
-      }
-    } else {
-      bits = read<U32>(global(address));
-    }
-    return bit_cast<Word>(bits);
   }
 
   static NDCOPY_HOST_DEVICE void combine_words(const Params& p, const Place* runs,
@@ -356,29 +330,37 @@ struct TileKernel {
     }
     NDCOPY_NO_UNROLL
     for (; first < p.dst_runs; first += n * p.runs_per_pass) {
-      Word old[n] = {};
-      U32 wanted[n];
+      U64 to[n];
+      int from[n];
+      U32 inside[n];
       NDCOPY_UNROLL
       for (U32 u = 0; u < n; ++u) {
         const U32 run = first + u * p.runs_per_pass;
-        wanted[u] = run < p.dst_runs && runs[run].shared() != no_run ? slot.inside : 0;
-        if (repeated != 0 && wanted[u] != 0) {
+        const Place place = runs[run < p.dst_runs ? run : first];
+        to[u] = slot.to + place.global();
+        from[u] = place.shared();
+        inside[u] = run < p.dst_runs && from[u] != no_run ? slot.inside : 0;
+      }
+      U32 old[n];
+      read_groups<typename Op::Dst, lanes>(to, inside, old);
+      if (repeated != 0) {
+        NDCOPY_UNROLL
+        for (U32 u = 0; u < n; ++u) {
+          const U32 tally = inside[u] != 0 ? tallies[first + u * p.runs_per_pass] : 0;
           NDCOPY_UNROLL
           for (int i = 0; i < lanes; ++i) {
-            if (((bias[i] + tallies[run]) & guards) != guards) wanted[u] &= ~(1U << i);
+            if (((bias[i] + tally) & guards) != guards) inside[u] &= ~(1U << i);
           }
         }
-        if (wanted[u] != 0 && p.op.reads_dst())
-          old[u] = read_lanes(slot.to + runs[run].global(), wanted[u]);
       }
-      NDCOPY_UNROLL
-      for (U32 u = 0; u < n; ++u) {
-        if (wanted[u] == 0) continue;
-        const Place place = runs[first + u * p.runs_per_pass];
-        write_lanes(slot.to + place.global(),
-                    applied<Op, lanes>(p.op, slot.gather(shared + place.shared()), old[u]),
-                    wanted[u]);
-      }
+      with_applier<Op, lanes>(p.op, [&](auto apply) {
+        NDCOPY_UNROLL
+        for (U32 u = 0; u < n; ++u) {
+          if (inside[u] == 0) continue;
+          write_lanes(to[u], apply(slot.gather(shared + from[u]), bit_cast<Word>(old[u])),
+                      inside[u]);
+        }
+      });
     }
   }
 

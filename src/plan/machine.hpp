@@ -76,6 +76,8 @@ struct GpuModel {
   int64_t sector_bytes = detail::sector_bytes;
   /// A load can ask the cache to fetch this much, which memory delivers faster than its parts.
   int64_t wide_fetch_bytes = detail::wide_fetch_bytes;
+  /// Whether kernels prefetch the sectors of the destination that they write only in part.
+  bool prefetches_destination = true;
   /// A line is still in the cache after this much other traffic.
   int64_t max_reuse_distance_bytes = 12 * mib;
   /// Every back end gives a block this much shared memory.
@@ -86,7 +88,11 @@ struct GpuModel {
   int64_t min_tiled_elements = 16384;
   /// From these lengths on, rows lose little to their order: aligned rows, and other rows.
   int64_t min_aligned_row_bytes = 128;
-  int64_t min_ragged_row_bytes = 512;
+  int64_t min_ragged_row_bytes = 192;
+  /// Misaligned rows that are converted beat tiles from this length on, in their wider type. The
+  /// second is for two types of one byte, whose rows spend the most stores on their ends.
+  int64_t min_converted_row_bytes = 128;
+  int64_t min_converted_byte_row_bytes = 256;
   /// A block loads this tile in one round. Its runs end on cache lines.
   TileLimits aligned_tile{.target_bytes = 16 * kib,
                           .max_bytes = 24 * kib,
@@ -159,9 +165,10 @@ struct LinkModel {
   int64_t max_short_ragged_bytes = 383;
   int64_t max_long_ragged_bytes = 3 * kib;
   /// A route that keeps cores busy without need must be this much faster: if the call blocks, and
-  /// in stream order, where the caller has other work for them.
+  /// in stream order, where the caller has other work for them. A worker that must wait for a core,
+  /// such as behind a framework's spinning threads, delays a transfer by milliseconds.
   double blocking_core_price = 1.1;
-  double async_core_price = 1.25;
+  double async_core_price = 1.6;
 
   /// A ring's DMA goes straight to the device's array if its rows have this length, at which they
   /// reach 93% of the link, and its calls this size.
@@ -171,6 +178,9 @@ struct LinkModel {
   int64_t max_small_bytes = 1 * mib;
   /// A list's kernel wastes most of each packet on pieces shorter than this.
   int64_t min_write_bytes = 64;
+  /// A list's kernel that stores single bytes reaches a quarter of the link, however long its
+  /// pieces are. From this size on, a ring is faster.
+  int64_t max_bytewise_list_bytes = 3 * mib;
   /// Up to this size a gather to a device is faster as a gather on the host and a plain upload.
   int64_t max_host_gathered_bytes = 256 * kib;
   /// Up to this size the host converts and reorders an upload in less time than a kernel adds.

@@ -41,6 +41,7 @@ KernelLaunch KernelStep::moved_to(uintptr_t dst, uintptr_t src) const {
       move_bases(p.rows);
       move_range(p.rows.readable);
       break;
+    case Family::converting_rows: move_bases(p.converting_rows.rows); break;
     case Family::tiles:
       move_bases(p.tiles);
       move_range(p.tiles.readable);
@@ -83,10 +84,13 @@ ChunkSteps::Found ChunkSteps::operator[](int64_t index) const {
 
 Choice plan_kernel_step(const Problem& problem, const Machine& machine,
                         const KernelOptions& options, Step& step) {
+  GpuModel gpu = machine.gpu;
+  // A prefetch of the host's memory would cross the link for nothing.
+  if (options.crosses_link) gpu.prefetches_destination = false;
   const auto plan_one = [&](const Layout& layout, Step& into) {
     KernelLaunch& launch = into.emplace<KernelStep>(options.dst, options.src).launch;
-    const Choice choice = plan_kernel(layout, problem.op, machine.gpu, options.dst, options.src,
-                                      options.wanted, launch);
+    const Choice choice =
+        plan_kernel(layout, problem.op, gpu, options.dst, options.src, options.wanted, launch);
     if (options.crosses_link)
       launch.blocks = std::min(launch.blocks, machine.link.max_kernel_blocks);
     return choice;

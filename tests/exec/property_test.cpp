@@ -136,6 +136,30 @@ TEST_P(WithinOneMemory, LargeAndOverlappingCombinationsMatchTheReference) {
          .combines = true});
 }
 
+TEST_P(WithinOneMemory, ConvertedRowsOfEveryShortLengthAndAlignmentMatchTheReference) {
+  using enum nd::Kind;
+  const bool has_the_kernel = GetParam() != "opencl" && GetParam() != "sycl";
+  for (const auto& [to, from] : {std::pair<nd::DType, nd::DType>{i8, f8e5m2},
+                                 {u8, f16},
+                                 {bf16, i8},
+                                 {i16, f32},
+                                 {u8, f64},
+                                 {f32, i32},
+                                 {c64, f32}}) {
+    for (int64_t length = 1; length <= 18; ++length) {
+      // Nine rows at an odd pitch start at every place in a slot.
+      Workload w;
+      w.shape = {9, length};
+      w.dst = {.dtype = to, .strides = {((length + 1) | 1) * to.size(), to.size()}};
+      w.src = {.dtype = from, .strides = {length * from.size(), from.size()}};
+      w.dst.memory = w.src.memory = Memory::device;
+      w.src.offset = length % 5 * from.size();
+      if (length % 3 != 0) w.alpha = 2, w.beta = static_cast<double>(length % 3 - 1);
+      check_one(w, w.options({.route = has_the_kernel ? Route::rows : Route::automatic}));
+    }
+  }
+}
+
 RUN_ON(WithinOneMemory, ALL_DEVICES);
 
 using PastTheCache = Properties;

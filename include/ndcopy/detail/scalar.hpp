@@ -227,6 +227,19 @@ NDCOPY_HOST_DEVICE Int saturate(Float value) {
   constexpr int digits = static_cast<int>(sizeof(Int)) * 8 - (is_signed ? 1 : 0);
   constexpr auto highest = static_cast<Int>(~U64{0} >> (64 - digits));
   constexpr auto lowest = static_cast<Int>(~highest);
+#if defined(__CUDA_ARCH__)
+  // From a float to these types, the instruction itself clamps, and gives 0 for NaN.
+  if constexpr (is_same<Float, float> && sizeof(Int) <= 4) {
+    U32 bits;
+    if constexpr (digits == 7) asm("cvt.rzi.s8.f32 %0, %1;" : "=r"(bits) : "f"(value));
+    if constexpr (digits == 8) asm("cvt.rzi.u8.f32 %0, %1;" : "=r"(bits) : "f"(value));
+    if constexpr (digits == 15) asm("cvt.rzi.s16.f32 %0, %1;" : "=r"(bits) : "f"(value));
+    if constexpr (digits == 16) asm("cvt.rzi.u16.f32 %0, %1;" : "=r"(bits) : "f"(value));
+    if constexpr (digits == 31) asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+    if constexpr (digits == 32) asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+    return static_cast<Int>(bits);
+  }
+#endif
   if constexpr (sizeof(Int) < sizeof(Float)) {
     // Both limits are exact, so the value is clamped as a float, which takes fewer instructions.
     constexpr auto low = static_cast<Float>(lowest);

@@ -76,6 +76,7 @@ Arguments rebase(Family family, KernelLaunch::Params& params) {
     case Family::sort: return of_sort(params.sort);
     case Family::scaled_generic: return of_scaled(params.scaled);
     case Family::fill:
+    case Family::converting_rows:
     case Family::small_batch_moves:
     case Family::small_batch_generic:
     case Family::scaled_packs:

@@ -171,8 +171,8 @@ KERNEL rows(BUFFERS, PARAMS(RowParams)) {
       WALK(row_slots_per_thread, row, to, from)
       UNROLL for (int u = 0; u < row_slots_per_thread; ++u) {
         start[u] -= (int)(to[u] % 16);
-        if (first + u * block_threads >= P.slots) start[u] = P.row_bytes;
-        if (start[u] >= P.row_bytes) continue;
+        if (first + u * block_threads >= P.slots) start[u] = P.row_length;
+        if (start[u] >= P.row_length) continue;
         to[u] += start[u];
         from[u] += start[u];
         const int shift = (int)(from[u] % 16);
@@ -181,17 +181,17 @@ KERNEL rows(BUFFERS, PARAMS(RowParams)) {
         if (boundary > 0) {
           low[u] = read_clipped(src_buffer, aligned, P.readable.begin, P.readable.end);
         }
-        if (shift != 0 && boundary < P.row_bytes) {
+        if (shift != 0 && boundary < P.row_length) {
           high[u] = read_clipped(src_buffer, aligned + 16, P.readable.begin, P.readable.end);
         }
       }
       UNROLL for (int u = 0; u < row_slots_per_thread; ++u) {
-        if (start[u] >= P.row_bytes) continue;
+        if (start[u] >= P.row_length) continue;
         const uint4 value = shifted(low[u], high[u], (uint)(from[u] % 16));
-        if (start[u] >= 0 && start[u] + 16 <= P.row_bytes) {
+        if (start[u] >= 0 && start[u] + 16 <= P.row_length) {
           *(global uint4*)(dst_buffer + to[u]) = value;
         } else {
-          write_clipped(dst_buffer, to[u], value, -start[u], P.row_bytes - start[u]);
+          write_clipped(dst_buffer, to[u], value, -start[u], P.row_length - start[u]);
         }
       }
     }

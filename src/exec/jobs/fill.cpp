@@ -83,7 +83,7 @@ void fill_on_device(const Layout& bytes, std::span<const std::byte> element,
   const Chunks chunks{bytes, max_launch_elements};
   for (int64_t index = 0; index < chunks.size(); ++index) {
     KernelLaunch launch;
-    plan_fill_kernel(chunks[index], dst, pattern->bytes, launch);
+    plan_fill_kernel(chunks[index], conditions.machine->gpu, dst, pattern->bytes, launch);
     queue.launch(launch);
   }
 }

@@ -23,14 +23,19 @@ bool is_aligned(const Layout& layout, int64_t lanes, uintptr_t dst, uintptr_t sr
   return layout.row_length() % lanes == 0 && side_is(Side::dst, dst) && side_is(Side::src, src);
 }
 
-/// Returns the fastest operation of the GPU's kernels that converts or combines as `op` says.
-OpId converting_op(const Layout& layout, ElementOp op, const GpuModel& gpu) {
-  // The kernels by width saturate an 8-bit float as they convert to it.
+/// Returns the operation by width that does `op`, or else `generic`.
+OpId op_by_width(ElementOp op, const GpuModel& gpu) {
+  // These kernels saturate an 8-bit float as they convert to it.
   if (is_8_bit_float(op.dst)) op.saturate = false;
-  const OpId tuned = tuned_op(op, layout.src_size);
-  if (tuned != OpId::generic || !is_plain(op) || !gpu.has_kernels_for_all_types) return tuned;
+  if (!is_plain(op) || !gpu.has_kernels_for_all_types) return OpId::generic;
   if (op.combines()) return OpId::combine_by_width;
   return op.dst != op.src ? OpId::convert_by_width : OpId::generic;
+}
+
+/// Returns the fastest operation of the GPU's kernels that converts or combines as `op` says.
+OpId converting_op(const Layout& layout, const ElementOp& op, const GpuModel& gpu) {
+  const OpId tuned = tuned_op(op, layout.src_size);
+  return tuned != OpId::generic ? tuned : op_by_width(op, gpu);
 }
 
 KernelId kernel_of(Family family, OpId op, const Layout& layout) {
@@ -50,21 +55,24 @@ void describe_elements(const Layout& layout, const ElementOp& op, KernelId id, u
   launch.shared_bytes = 0;
 }
 
-/// Fills in `p`, which is part of `launch`, and the size of the launch.
-void describe_rows(const Layout& bytes, uintptr_t dst, uintptr_t src, RowParams& p,
-                   KernelLaunch& launch) {
-  const Interval readable = bytes.span(Side::src);
-  p.dst = dst + bytes.dst_offset;
-  p.src = src + bytes.src_offset;
+/// Fills in `p`, which is part of `launch`, and the size of the launch. A slot has `slot_bytes` of
+/// the destination.
+void describe_rows(const Layout& layout, int64_t slot_bytes, const GpuModel& gpu, uintptr_t dst,
+                   uintptr_t src, RowParams& p, KernelLaunch& launch) {
+  const Interval readable = layout.span(Side::src);
+  p.dst = dst + layout.dst_offset;
+  p.src = src + layout.src_offset;
   p.readable = {src + readable.begin, src + readable.end};
-  p.row_bytes = static_cast<int>(bytes.row_length());
-  // Rows start at the first one's place in its vector, plus any multiple of the strides' alignment.
-  const int64_t step = alignment_of(address_bits(bytes.outer_axes(), Side::dst, 0), vector_bytes);
-  const int64_t max_lead = vector_bytes - step + static_cast<int64_t>(p.dst % step);
-  const int64_t slots_per_row = ceil_div(p.row_bytes + max_lead, vector_bytes);
+  p.row_length = static_cast<int>(layout.row_length());
+  // Rows start at the first one's place in its slot, plus any multiple of the strides' alignment.
+  const int64_t step = alignment_of(address_bits(layout.outer_axes(), Side::dst, 0), slot_bytes);
+  const int64_t max_lead = slot_bytes - step + static_cast<int64_t>(p.dst % step);
+  const int64_t slots_per_row = ceil_div(p.row_length * layout.dst_size + max_lead, slot_bytes);
   p.slots_per_row = Divider::of(static_cast<U32>(slots_per_row));
-  p.slots = static_cast<U32>(bytes.count() / p.row_bytes * slots_per_row);
-  p.rank = describe_walk(bytes.outer_axes(), p.axes);
+  p.slots = static_cast<U32>(layout.count() / layout.row_length() * slots_per_row);
+  p.rank = describe_walk(layout.outer_axes(), p.axes);
+  p.fetches_ends =
+      gpu.prefetches_destination && run_bytes(layout, Side::dst) == p.row_length * layout.dst_size;
   launch.blocks =
       static_cast<U32>(ceil_div(p.slots, int64_t{block_threads} * row_slots_per_thread));
   launch.shared_bytes = 0;
@@ -108,6 +116,13 @@ bool scatters_source(const Layout& bytes, const GpuModel& gpu) {
          !has_one_order(bytes) && run_bytes(bytes, Side::src) >= 4 * row;
 }
 
+/// Whether misaligned rows are long enough to be converted faster without tiles.
+bool suits_converting_rows(const Layout& layout, const GpuModel& gpu) {
+  const int64_t wider = std::max(layout.dst_size, layout.src_size);
+  return layout.row_length() * wider >=
+         (wider == 1 ? gpu.min_converted_byte_row_bytes : gpu.min_converted_row_bytes);
+}
+
 }  // namespace
 
 int describe_walk(std::span<const Axis> axes, WalkAxis* out) {
@@ -119,11 +134,11 @@ int describe_walk(std::span<const Axis> axes, WalkAxis* out) {
   return std::max(rank, 1);
 }
 
-void plan_fill_kernel(const Layout& bytes, uintptr_t dst,
+void plan_fill_kernel(const Layout& bytes, const GpuModel& gpu, uintptr_t dst,
                       std::span<const std::byte, vector_bytes> pattern, KernelLaunch& launch) {
   launch.id = {Family::fill, OpId::generic};
   std::memcpy(launch.params.fill.pattern, pattern.data(), pattern.size());
-  describe_rows(bytes, dst, 0, launch.params.fill.rows, launch);
+  describe_rows(bytes, vector_bytes, gpu, dst, 0, launch.params.fill.rows, launch);
 }
 
 bool has_row_kernel(const Layout& layout, const ElementOp& op, const GpuModel& gpu, uintptr_t dst,
@@ -171,8 +186,18 @@ Choice plan_kernel(const Layout& layout, const ElementOp& op, const GpuModel& gp
   if (rows_allowed && op.is_move() &&
       (!automatic || one_row || row_bytes >= gpu.min_ragged_row_bytes)) {
     launch.id = {Family::rows, OpId::move1};
-    describe_rows(layout, dst, src, launch.params.rows, launch);
+    describe_rows(layout, vector_bytes, gpu, dst, src, launch.params.rows, launch);
     return choice(Route::rows, "both sides share rows, which are realigned in registers");
+  }
+  if (const OpId by_width = op_by_width(op, gpu);
+      rows_allowed && by_width != OpId::generic && lanes > 1 &&
+      (!automatic || one_row || suits_converting_rows(layout, gpu))) {
+    ConvertingRowParams& p = launch.params.converting_rows;
+    launch.id = kernel_of(Family::converting_rows, by_width, layout);
+    p.op = op;
+    const int64_t slot_bytes = lanes_per_pack(layout.dst_size, layout.src_size) * layout.dst_size;
+    describe_rows(layout, slot_bytes, gpu, dst, src, p.rows, launch);
+    return choice(Route::rows, "both sides share rows, which are converted in aligned groups");
   }
   if ((automatic || wanted == Route::tiles) &&
       try_tiles(scalars, id, gpu, !automatic, dst, src, launch)) {

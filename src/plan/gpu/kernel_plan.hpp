@@ -14,7 +14,7 @@ Choice plan_kernel(const Layout& layout, const ElementOp& op, const GpuModel& gp
                    uintptr_t src, Route wanted, KernelLaunch& launch);
 
 /// Plans the fill of at most `max_launch_elements` bytes. Each aligned vector gets `pattern`.
-void plan_fill_kernel(const Layout& bytes, uintptr_t dst,
+void plan_fill_kernel(const Layout& bytes, const GpuModel& gpu, uintptr_t dst,
                       std::span<const std::byte, vector_bytes> pattern, KernelLaunch& launch);
 
 /// Writes out the axes of at most `max_launch_elements`, and returns how many: at least one.

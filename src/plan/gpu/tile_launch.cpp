@@ -234,7 +234,7 @@ class TileDescriber {
     const bool whole_sectors =
         run_alignment(Side::dst, p_.dst, gpu_.sector_bytes) == gpu_.sector_bytes &&
         p_.piece_bytes % gpu_.sector_bytes == 0;
-    const bool ragged = shape_.dst.next < 0 && !whole_sectors;
+    const bool ragged = gpu_.prefetches_destination && shape_.dst.next < 0 && !whole_sectors;
     p_.ragged_pieces =
         ragged ? static_cast<U32>(shape_.elements * layout_.dst_size / p_.piece_bytes) : 0;
     const int64_t pitch = p_.piece_rank < p_.dst_rank ? p_.dst_axes[p_.piece_rank].in_global : 1;

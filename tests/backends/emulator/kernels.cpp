@@ -41,6 +41,7 @@ std::vector<U64> addresses_of(const KernelLaunch& launch) {
     case Family::vectors: return {p.elements.dst, p.elements.src};
     case Family::tiles: return {p.tiles.dst, p.tiles.src};
     case Family::rows: return {p.rows.dst, p.rows.src};
+    case Family::converting_rows: return {p.converting_rows.rows.dst, p.converting_rows.rows.src};
     case Family::sort: return {p.sort.keys};
     case Family::store: return {p.store.dst};
     case Family::fill: return {p.fill.rows.dst};

@@ -97,6 +97,11 @@ std::string describe_parameters(const KernelLaunch& launch) {
                          name_of(p.rows.src), p.rows.src - p.rows.readable.begin,
                          p.rows.readable.end - p.rows.src, p.rows.slots,
                          describe_axes(p.rows.axes, p.rows.rank));
+    case Family::converting_rows: {
+      const RowParams& rows = p.converting_rows.rows;
+      return fmt::format("{} from {}, {} slots,{}", name_of(rows.dst), name_of(rows.src),
+                         rows.slots, describe_axes(rows.axes, rows.rank));
+    }
     case Family::tiles: return describe_tiles(p.tiles);
     case Family::batch_moves:
     case Family::batch_generic:
