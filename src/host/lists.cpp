@@ -196,9 +196,30 @@ void combine_single_numbers(const Indexed& copy, const Ordered& ordered, HostInd
   });
 }
 
+/// Whether the indices choose no address and skip no position, which leaves a plain copy. The
+/// host's half of a gather from a device is such a copy.
+bool is_plain_copy(const Indexed& copy, HostIndices indices) {
+  const auto skips_none = [&](const Lookup& lookup, const int64_t* values) {
+    if (!lookup.checked) return true;
+    return std::ranges::all_of(
+        std::span{values + copy.first, static_cast<size_t>(copy.along.extent)},
+        [&](int64_t index) { return Owned{0, lookup.limit}.holds(index); });
+  };
+  return !copy.dst.steers && !copy.src.steers && skips_none(copy.dst, indices.dst) &&
+         skips_none(copy.src, indices.src);
+}
+
 void run_owned(const Indexed& copy, HostIndices indices, Owned owned, std::byte* dst,
                const std::byte* src) {
   const Ordered ordered = in_order_of(copy, Side::dst);
+  if (is_plain_copy(copy, indices)) {
+    Layout layout = ordered.layout;
+    simplify(layout);
+    if (layout.row_length() > copy.row.layout.row_length()) {
+      const HostPlan plan = plan_host(layout, copy.row.op, {}, {.wanted = Route::rows});
+      return run_on_host(layout, copy.row.op, plan, dst, src);
+    }
+  }
   const int64_t length = ordered.along > 0 ? ordered.layout.row_length() : 1;
   const ElementOp& op = copy.row.op;
   if (op.is_move()) {

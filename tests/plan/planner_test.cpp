@@ -454,6 +454,19 @@ TEST(Planner, ALargeBroadcastOnTheHostTakesNoTiles) {
   }
 }
 
+TEST(Planner, OnlyALargeOrNarrowStepOnTheHostTakesTiles) {
+  const auto route_for = [](DType dtype, int64_t count) {
+    Workload w;
+    w.shape = {count};
+    w.dst = {.dtype = dtype, .strides = {dtype.size()}};
+    w.src = {.dtype = dtype, .strides = {2 * dtype.size()}};
+    return planned(w).route;
+  };
+  EXPECT_EQ(route_for(Kind::f32, 100'000), Route::rows);
+  EXPECT_EQ(route_for(Kind::u8, 100'000), Route::tiles);
+  EXPECT_EQ(route_for(Kind::f32, 10'000'000), Route::tiles);
+}
+
 TEST(Planner, NoPairOfNumberTypesNeedsTheGenericKernel) {
   for (const DType to : all_number_kinds()) {
     for (const DType from : all_number_kinds()) {
@@ -472,6 +485,48 @@ TEST(Planner, NoPairOfNumberTypesNeedsTheGenericKernel) {
       }
     }
   }
+}
+
+KernelLaunch launch_for(const View& dst, const View& src, const Options& options,
+                        bool crosses_link = false) {
+  Step step;
+  plan_kernel_step(
+      make_problem(dst.raw(), src.raw(), options), default_machine,
+      {.dst = address_of(dst.data()), .src = address_of(src.data()), .crosses_link = crosses_link},
+      step);
+  return std::get<KernelStep>(step).launch;
+}
+
+TEST(Planner, AConversionOfAnOddLengthNeedsNoTiles) {
+  const View src{src_buffer, Kind::f32, {1'000'001}};
+  for (const DType to : {Kind::u8, Kind::bf16, Kind::f64}) {
+    for (const Options& options : {Options{}, Options{.beta = 1}}) {
+      EXPECT_EQ(launch_for({dst_buffer, to, {1'000'001}}, src, options).id.family,
+                Family::converting_rows);
+    }
+  }
+}
+
+TEST(Planner, KernelsPrefetchADestinationWithGapsButNotAcrossTheLink) {
+  const View dst = View{dst_buffer, Kind::f32, {5000, 63}}.slice(all, range(3, 54));
+  const View rows{src_buffer, Kind::f32, {5000, 51}};
+  const View columns = View{src_buffer, Kind::f32, {51, 5000}}.transpose();
+  for (const bool crosses : {false, true}) {
+    EXPECT_EQ(launch_for(dst, rows, {}, crosses).params.rows.fetches_ends, !crosses);
+    EXPECT_EQ(launch_for(dst, columns, {}, crosses).params.tiles.ragged_pieces != 0, !crosses);
+  }
+}
+
+TEST(Planner, TheDriverGetsNoPlanesOfPageableMemory) {
+  const auto route_for = [](int64_t planes) {
+    Workload w;
+    w.shape = {planes, 8192 / planes, 1024};
+    w.dst = {.dtype = Kind::f32, .strides = {66 * 4104, 4104, 4}, .memory = Memory::pageable};
+    w.src = {.dtype = Kind::f32, .strides = {64 * 4096, 4096, 4}, .memory = Memory::device};
+    return planned(w, {.threads = 1}, {.blocking = true}).route;
+  };
+  EXPECT_EQ(route_for(1), Route::dma);
+  EXPECT_EQ(route_for(128), Route::packed);
 }
 
 TEST(Planner, EachLaunchOfAHugeCopyTakesAllPlanesOfItsInterleavedSource) {

@@ -10,8 +10,9 @@ constexpr std::array coefficient_names{"scale", "bias"};
 }  // namespace
 
 void Coefficients::read(nb::handle keywords, Call& call) {
+  static const std::array keys{Attribute{coefficient_names[0]}, Attribute{coefficient_names[1]}};
   for (std::size_t k = 0; k < views_.size(); ++k) {
-    const nb::handle given = PyDict_GetItemString(keywords.ptr(), coefficient_names[k]);
+    const nb::handle given = keys[k].in(keywords);
     if (!given || given.is_none()) continue;
     const bool is_number = PyFloat_Check(given.ptr()) || PyLong_Check(given.ptr());
     const nb::object array = is_number ? helper("as_coefficient")(given) : nb::borrow(given);

@@ -46,6 +46,10 @@ class Attribute {
   [[nodiscard]] nb::object of(nb::handle object) const {
     return checked(PyObject_GetAttr(object.ptr(), name_));
   }
+  /// Returns the entry of this name in a dictionary, or null.
+  [[nodiscard]] nb::handle in(nb::handle dictionary) const {
+    return PyDict_GetItem(dictionary.ptr(), name_);
+  }
   /// Calls the method of this name without arguments.
   [[nodiscard]] nb::object call(nb::handle object) const {
     return checked(PyObject_CallMethodNoArgs(object.ptr(), name_));

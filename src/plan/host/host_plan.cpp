@@ -7,8 +7,20 @@
 namespace ndcopy::detail {
 namespace {
 
+/// Whether a move steps through a cached source in the destination's order, in a long loop over
+/// pieces that are too wide for shuffles to gain. Tiles take two to three times as long on Zen 4.
+bool is_cached_step(const Layout& layout, const HostModel& host) {
+  constexpr int64_t min_piece_bytes = 4;
+  constexpr int64_t min_loop = 16;
+  const Interval source = layout.span(Side::src);
+  return source.end - source.begin < host.min_streaming_bytes &&
+         layout.row_length() >= min_piece_bytes && layout.outer_axes()[0].extent >= min_loop &&
+         has_one_order(layout);
+}
+
+/// `is_chunk` says that the layout is a part of a larger job, whose arrays are not cached.
 Choice choose_route(const Layout& layout, const ElementOp& op, const HostModel& host, int64_t count,
-                    bool fits_cache) {
+                    bool fits_cache, bool is_chunk) {
   const int64_t row_bytes = layout.row_length() * layout.dst_size;
   if (is_one_run(layout, op)) return {Route::dense, "both sides are one run"};
   if (row_bytes >= host.min_row_bytes) return {Route::rows, "both sides share long rows"};
@@ -25,6 +37,9 @@ Choice choose_route(const Layout& layout, const ElementOp& op, const HostModel& 
   }
   if (has_one_order(layout) && run_bytes(layout, Side::dst) < 4 * host.line_bytes) {
     return {walk, "both sides have one order and the destination has no long runs"};
+  }
+  if (fits_cache && !is_chunk && op.is_move() && is_cached_step(layout, host)) {
+    return {walk, "the copy fits the cache, and both sides have one order"};
   }
   return {Route::tiles, "shared rows are short or absent, so tiles pass through the cache"};
 }
@@ -81,9 +96,10 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostModel& h
   const bool fits_cache = writes_ring ? options.demotes_ring || written < host.min_shared_job_bytes
                                       : written < host.min_streaming_bytes;
   const bool streaming = !fits_cache && !op.reads_dst();
-  const Choice choice = options.wanted == Route::automatic
-                            ? choose_route(layout, op, host, count, fits_cache)
-                            : Choice{options.wanted, forced_reason};
+  const Choice choice =
+      options.wanted == Route::automatic
+          ? choose_route(layout, op, host, count, fits_cache, options.job_bytes != 0)
+          : Choice{options.wanted, forced_reason};
   const int threads = useful_threads(host, touched, options.job_bytes, options.threads);
   HostPlan plan{.choice = choice,
                 .threads = threads,

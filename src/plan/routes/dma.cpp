@@ -19,9 +19,10 @@ Offer offer_copy(const CopyRequest& request) {
     return {Fit::impossible, pageable_reason};
   }
   // A second call could start within a pinned part, and the driver would not let it leave that. The
-  // driver is also far slower on short rows of pageable memory than the estimate says.
-  const bool suits = transfer.suits_dma(request.problem) &&
-                     plan_dma(layout, request.machine().max_pitch).calls() == 1;
+  // driver is also far slower on short rows and on planes of pageable memory than the estimate
+  // says.
+  const DmaPlan dma = plan_dma(layout, request.machine().max_pitch);
+  const bool suits = transfer.suits_dma(request.problem) && dma.calls() == 1 && dma.box.planes == 1;
   return {suits ? Fit::by_time : Fit::only_if_forced,
           "the copy is too small, or its threads too few, to beat one driver call", seconds};
 }

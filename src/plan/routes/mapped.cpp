@@ -36,10 +36,13 @@ bool takes_list(const ListRequest& request) {
   }
   const int64_t run = std::max(row.row_length() * row.size(host_side),
                                host_side == Side::dst ? request.dst_run_bytes : 0);
-  const bool suits_link =
-      run >= link.min_write_bytes && !(host_side == Side::dst && request.problem.op.reads_dst());
-  return suits_link || request.conditions.capturing ||
-         row.count() * request.positions * row.src_size <= link.max_wasteful_list_bytes;
+  const int64_t bytes = row.count() * request.positions * row.src_size;
+  const bool stores_single_bytes =
+      row.row_length() * row.dst_size == 1 && bytes > link.max_bytewise_list_bytes;
+  const bool writes_badly =
+      host_side == Side::dst && (request.problem.op.reads_dst() || stores_single_bytes);
+  return (run >= link.min_write_bytes && !writes_badly) || request.conditions.capturing ||
+         bytes <= link.max_wasteful_list_bytes;
 }
 
 void schedule_list(const ListSize& /*size*/, const Conditions& conditions,

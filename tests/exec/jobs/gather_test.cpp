@@ -212,6 +212,34 @@ TEST_P(Gathers, ADeviceIndexOutOfRangeIsSkippedAndReportedToItsStream) {
   }
 }
 
+TEST_P(Gathers, ALargeDownloadOfBytesLeavesThePlaceOfABadIndex) {
+  if (device().is_host()) GTEST_SKIP() << "the host's indices are checked at the call";
+  constexpr int64_t rows = 12600;
+  constexpr int64_t columns = 251;
+  const std::vector<uint8_t> values = counting<uint8_t>(rows * columns);
+  const nd::Buffer<uint8_t> src = buffer_with(device(), values);
+  for (const int last : {7, 251}) {
+    std::vector<int> picks(columns, last);
+    for (int i = 0; i + 1 < columns; ++i) picks[i] = i * 3 % columns;
+    std::vector<uint8_t> expected = counting<uint8_t>(rows * columns, 50);
+    nd::Buffer<uint8_t> dst = buffer_with(device(), expected, Memory::pinned);
+    for (int64_t i = 0; i < rows * columns; ++i) {
+      if (const int pick = picks[i % columns]; pick < columns)
+        expected[i] = values[i - i % columns + pick];
+    }
+    const auto gather = [&] {
+      nd::gather(dst.view({rows, columns}), src.view({rows, columns}), buffer_with(device(), picks),
+                 1);
+    };
+    if (last < columns) {
+      gather();
+    } else {
+      EXPECT_REFUSED(out_of_bounds, gather());
+    }
+    EXPECT_TRUE(contents(dst) == expected) << last;
+  }
+}
+
 TEST_P(Gathers, AHostStreamReportsADeviceIndexOutOfRangeOnce) {
   if (device().is_host()) GTEST_SKIP() << "the host's indices are checked at the call";
   const nd::Stream stream{nd::Device{}};
