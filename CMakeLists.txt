@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ndcopy VERSION 0.1.0 LANGUAGES CXX
+project(ndcopy VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Copies any strided N-d array to any other, across host and GPU memory")
 
 set(NDCOPY_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO if there is a toolkit")

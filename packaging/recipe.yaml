@@ -2,7 +2,7 @@
 # without a GPU too. Build it with `rattler-build build --recipe packaging/recipe.yaml`.
 package:
   name: ndcopy
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ..

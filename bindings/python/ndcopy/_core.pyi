@@ -1,7 +1,7 @@
 from typing import Any
 
 
-version: str = '0.1.0'
+version: str = '0.2.0'
 
 def set_helpers(arg: object, /) -> None: ...
 
