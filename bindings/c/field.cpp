@@ -236,22 +236,22 @@ ndcopy_status ndcopy_field_shape_of_sized(ndcopy_field_shape* shape, size_t stru
   });
 }
 
-ndcopy_status ndcopy_field_totals_sized(ndcopy_field_total_counts* sums, size_t struct_size) {
+ndcopy_status ndcopy_field_totals_sized(ndcopy_field_total_counts* totals, size_t struct_size) {
   return guarded([&] {
-    const nd::FieldTotals totals = nd::field_totals();
-    nd::c::write_struct(sums, struct_size,
-                        {.struct_size = sizeof(*sums),
-                         .fields = totals.fields,
-                         .peak_fields = totals.peak_fields,
-                         .host_bytes = totals.host_bytes,
-                         .peak_host_bytes = totals.peak_host_bytes,
-                         .device_bytes = totals.device_bytes,
-                         .peak_device_bytes = totals.peak_device_bytes,
-                         .transfers_to_device = totals.transfers_to_device,
-                         .transfers_to_host = totals.transfers_to_host,
-                         .bytes_to_device = totals.bytes_to_device,
-                         .bytes_to_host = totals.bytes_to_host},
-                        "sums");
+    const nd::FieldTotals found = nd::field_totals();
+    nd::c::write_struct(totals, struct_size,
+                        {.struct_size = sizeof(*totals),
+                         .fields = found.fields,
+                         .peak_fields = found.peak_fields,
+                         .host_bytes = found.host_bytes,
+                         .peak_host_bytes = found.peak_host_bytes,
+                         .device_bytes = found.device_bytes,
+                         .peak_device_bytes = found.peak_device_bytes,
+                         .transfers_to_device = found.transfers_to_device,
+                         .transfers_to_host = found.transfers_to_host,
+                         .bytes_to_device = found.bytes_to_device,
+                         .bytes_to_host = found.bytes_to_host},
+                        "totals");
   });
 }
 

@@ -80,22 +80,39 @@ ndcopy_status ndcopy_compaction_make_dense(ndcopy_field** dense,
 
 ndcopy_status ndcopy_compaction_gather(const ndcopy_compaction* compaction, size_t count,
                                        ndcopy_field* const* dense, ndcopy_field* const* full,
-                                       ndcopy_location location, const ndcopy_stream* stream) {
+                                       ndcopy_location location) {
   return guarded([&] {
     const nd::Compaction& used = object_of(compaction, "compaction").compaction;
-    const std::vector<nd::FieldPair> pairs = pairs_from(count, dense, full);
-    stream != nullptr ? used.gather_async(pairs, location_from(location), stream_from(stream))
-                      : used.gather(pairs, location_from(location));
+    used.gather(pairs_from(count, dense, full), location_from(location));
   });
 }
 
 ndcopy_status ndcopy_compaction_scatter(const ndcopy_compaction* compaction, size_t count,
                                         ndcopy_field* const* full, ndcopy_field* const* dense,
-                                        ndcopy_location location, const ndcopy_stream* stream) {
+                                        ndcopy_location location) {
   return guarded([&] {
     const nd::Compaction& used = object_of(compaction, "compaction").compaction;
-    const std::vector<nd::FieldPair> pairs = pairs_from(count, full, dense);
-    stream != nullptr ? used.scatter_async(pairs, location_from(location), stream_from(stream))
-                      : used.scatter(pairs, location_from(location));
+    used.scatter(pairs_from(count, full, dense), location_from(location));
+  });
+}
+
+ndcopy_status ndcopy_compaction_gather_async(const ndcopy_compaction* compaction, size_t count,
+                                             ndcopy_field* const* dense, ndcopy_field* const* full,
+                                             ndcopy_location location,
+                                             const ndcopy_stream* stream) {
+  return guarded([&] {
+    const nd::Compaction& used = object_of(compaction, "compaction").compaction;
+    used.gather_async(pairs_from(count, dense, full), location_from(location), stream_from(stream));
+  });
+}
+
+ndcopy_status ndcopy_compaction_scatter_async(const ndcopy_compaction* compaction, size_t count,
+                                              ndcopy_field* const* full, ndcopy_field* const* dense,
+                                              ndcopy_location location,
+                                              const ndcopy_stream* stream) {
+  return guarded([&] {
+    const nd::Compaction& used = object_of(compaction, "compaction").compaction;
+    used.scatter_async(pairs_from(count, full, dense), location_from(location),
+                       stream_from(stream));
   });
 }

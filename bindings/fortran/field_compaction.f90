@@ -10,6 +10,7 @@ module ndcopy_field_compaction
   public :: ndcopy_compaction_create, ndcopy_compaction_count
   public :: ndcopy_compaction_columns_per_block, ndcopy_compaction_blocks
   public :: ndcopy_compaction_make_dense, ndcopy_compaction_gather, ndcopy_compaction_scatter
+  public :: ndcopy_compaction_gather_async, ndcopy_compaction_scatter_async
   public :: ndcopy_compaction_destroy
 
   !> A list of columns. The first dimension of each field has its columns, and the last its blocks.
@@ -66,26 +67,48 @@ module ndcopy_field_compaction
       include "stat.inc"
     end subroutine
 
-    !> Writes each dense field from its full one, on one side. The rest of the last block repeats
-    !> the last selected column. Without `stream`, that is done on return.
-    subroutine ndcopy_compaction_gather(compaction, dense, full, location, stream, stat, errmsg) &
+    !> Writes each dense field from its full one, on one side, and waits for that. The rest of the
+    !> last block repeats the last selected column.
+    subroutine ndcopy_compaction_gather(compaction, dense, full, location, stat, errmsg) &
       bind(c, name="ndcopy_fortran_compaction_gather")
       import
       type(ndcopy_compaction), intent(in) :: compaction
       type(ndcopy_field), intent(in) :: dense(:), full(:)
       integer(c_int), intent(in) :: location
-      type(ndcopy_stream), intent(in), optional :: stream
       include "stat.inc"
     end subroutine
 
-    !> Writes the selected columns of each full field from its dense one, and is ordered likewise.
-    subroutine ndcopy_compaction_scatter(compaction, full, dense, location, stream, stat, errmsg) &
+    !> Writes the selected columns of each full field from its dense one, and waits for that.
+    subroutine ndcopy_compaction_scatter(compaction, full, dense, location, stat, errmsg) &
       bind(c, name="ndcopy_fortran_compaction_scatter")
       import
       type(ndcopy_compaction), intent(in) :: compaction
       type(ndcopy_field), intent(in) :: full(:), dense(:)
       integer(c_int), intent(in) :: location
-      type(ndcopy_stream), intent(in), optional :: stream
+      include "stat.inc"
+    end subroutine
+
+    !> Queues the gather on `stream`.
+    subroutine ndcopy_compaction_gather_async(compaction, dense, full, location, stream, stat, &
+                                              errmsg) &
+      bind(c, name="ndcopy_fortran_compaction_gather_async")
+      import
+      type(ndcopy_compaction), intent(in) :: compaction
+      type(ndcopy_field), intent(in) :: dense(:), full(:)
+      integer(c_int), intent(in) :: location
+      type(ndcopy_stream), intent(in) :: stream
+      include "stat.inc"
+    end subroutine
+
+    !> Queues the scatter on `stream`.
+    subroutine ndcopy_compaction_scatter_async(compaction, full, dense, location, stream, stat, &
+                                               errmsg) &
+      bind(c, name="ndcopy_fortran_compaction_scatter_async")
+      import
+      type(ndcopy_compaction), intent(in) :: compaction
+      type(ndcopy_field), intent(in) :: full(:), dense(:)
+      integer(c_int), intent(in) :: location
+      type(ndcopy_stream), intent(in) :: stream
       include "stat.inc"
     end subroutine
 

@@ -16,9 +16,10 @@ std::vector<ndcopy_field*> handles_of(const CFI_cdesc_t& fields) {
   return handles;
 }
 
-ndcopy_status move_columns(decltype(ndcopy_compaction_gather)* move,
-                           const ndcopy_compaction* compaction, const CFI_cdesc_t& dst,
-                           const CFI_cdesc_t& src, int location, StreamArgument stream) {
+/// Calls one of C's four functions that move columns. Only the async ones take a `stream`.
+ndcopy_status move_columns(const auto& move, const ndcopy_compaction* compaction,
+                           const CFI_cdesc_t& dst, const CFI_cdesc_t& src, int location,
+                           const auto&... stream) {
   const std::vector<ndcopy_field*> written = handles_of(dst);
   const std::vector<ndcopy_field*> read = handles_of(src);
   if (written.size() != read.size()) {
@@ -26,7 +27,7 @@ ndcopy_status move_columns(decltype(ndcopy_compaction_gather)* move,
            written.size(), read.size());
   }
   return move(opened(compaction, "compaction"), written.size(), written.data(), read.data(),
-              location, stream_of(stream));
+              location, stream_of(stream)...);
 }
 
 int64_t ask_compaction(decltype(ndcopy_compaction_count)* ask,
@@ -171,19 +172,41 @@ NDCOPY_API void ndcopy_fortran_compaction_make_dense(Field* dense,
 
 NDCOPY_API void ndcopy_fortran_compaction_gather(const ndcopy_compaction* const* compaction,
                                                  const CFI_cdesc_t* dense, const CFI_cdesc_t* full,
-                                                 const int* location, StreamArgument stream,
-                                                 int* stat, CFI_cdesc_t* errmsg) {
+                                                 const int* location, int* stat,
+                                                 CFI_cdesc_t* errmsg) {
   run(stat, errmsg, [&] {
-    return move_columns(ndcopy_compaction_gather, *compaction, *dense, *full, *location, stream);
+    return move_columns(ndcopy_compaction_gather, *compaction, *dense, *full, *location);
   });
 }
 
 NDCOPY_API void ndcopy_fortran_compaction_scatter(const ndcopy_compaction* const* compaction,
                                                   const CFI_cdesc_t* full, const CFI_cdesc_t* dense,
-                                                  const int* location, StreamArgument stream,
-                                                  int* stat, CFI_cdesc_t* errmsg) {
+                                                  const int* location, int* stat,
+                                                  CFI_cdesc_t* errmsg) {
   run(stat, errmsg, [&] {
-    return move_columns(ndcopy_compaction_scatter, *compaction, *full, *dense, *location, stream);
+    return move_columns(ndcopy_compaction_scatter, *compaction, *full, *dense, *location);
+  });
+}
+
+NDCOPY_API void ndcopy_fortran_compaction_gather_async(const ndcopy_compaction* const* compaction,
+                                                       const CFI_cdesc_t* dense,
+                                                       const CFI_cdesc_t* full, const int* location,
+                                                       StreamArgument stream, int* stat,
+                                                       CFI_cdesc_t* errmsg) {
+  run(stat, errmsg, [&] {
+    return move_columns(ndcopy_compaction_gather_async, *compaction, *dense, *full, *location,
+                        stream);
+  });
+}
+
+NDCOPY_API void ndcopy_fortran_compaction_scatter_async(const ndcopy_compaction* const* compaction,
+                                                        const CFI_cdesc_t* full,
+                                                        const CFI_cdesc_t* dense,
+                                                        const int* location, StreamArgument stream,
+                                                        int* stat, CFI_cdesc_t* errmsg) {
+  run(stat, errmsg, [&] {
+    return move_columns(ndcopy_compaction_scatter_async, *compaction, *full, *dense, *location,
+                        stream);
   });
 }
 

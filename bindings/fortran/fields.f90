@@ -196,9 +196,9 @@ module ndcopy_fields
       include "stat.inc"
     end subroutine
 
-    subroutine ndcopy_field_totals(sums) bind(c, name="ndcopy_fortran_field_totals")
+    subroutine ndcopy_field_totals(totals) bind(c, name="ndcopy_fortran_field_totals")
       import
-      type(ndcopy_field_total_counts), intent(out) :: sums
+      type(ndcopy_field_total_counts), intent(out) :: totals
     end subroutine
 
     !> Gives every element the scalar `value`, when a side is next read.

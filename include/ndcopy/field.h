@@ -166,12 +166,12 @@ typedef struct ndcopy_field_total_counts {
   int64_t bytes_to_host;
 } ndcopy_field_total_counts;
 
-NDCOPY_API ndcopy_status ndcopy_field_totals_sized(ndcopy_field_total_counts* sums,
+NDCOPY_API ndcopy_status ndcopy_field_totals_sized(ndcopy_field_total_counts* totals,
                                                    size_t struct_size);
 
 /// Gives the totals over all fields. Does not wait.
-static inline ndcopy_status ndcopy_field_totals(ndcopy_field_total_counts* sums) {
-  return ndcopy_field_totals_sized(sums, sizeof *sums);
+static inline ndcopy_status ndcopy_field_totals(ndcopy_field_total_counts* totals) {
+  return ndcopy_field_totals_sized(totals, sizeof *totals);
 }
 
 // Accesses ----------------------------------------------------------------------------------------
@@ -349,21 +349,28 @@ NDCOPY_API int64_t ndcopy_compaction_blocks(const ndcopy_compaction* compaction)
 NDCOPY_API ndcopy_status ndcopy_compaction_make_dense(ndcopy_field** dense,
                                                       const ndcopy_compaction* compaction,
                                                       const ndcopy_field* full);
-/// Writes each dense field from its full field, at `location`. The rest of the last block repeats
-/// the last selected column. The work is queued on `stream`; if that is NULL, the call waits for
-/// it.
+/// Writes each dense field from its full field, at `location`, and waits for that. The rest of the
+/// last block repeats the last selected column.
 NDCOPY_API ndcopy_status ndcopy_compaction_gather(const ndcopy_compaction* compaction, size_t count,
                                                   ndcopy_field* const* dense,
                                                   ndcopy_field* const* full,
-                                                  ndcopy_location location,
-                                                  const ndcopy_stream* stream);
-/// Writes the selected columns of each full field from its dense field. The work is queued on
-/// `stream`; if that is NULL, the call waits for it.
+                                                  ndcopy_location location);
+/// Writes the selected columns of each full field from its dense field, and waits for that.
 NDCOPY_API ndcopy_status ndcopy_compaction_scatter(const ndcopy_compaction* compaction,
                                                    size_t count, ndcopy_field* const* full,
                                                    ndcopy_field* const* dense,
-                                                   ndcopy_location location,
-                                                   const ndcopy_stream* stream);
+                                                   ndcopy_location location);
+/// These two queue the same work on `stream`, which may not be NULL.
+NDCOPY_API ndcopy_status ndcopy_compaction_gather_async(const ndcopy_compaction* compaction,
+                                                        size_t count, ndcopy_field* const* dense,
+                                                        ndcopy_field* const* full,
+                                                        ndcopy_location location,
+                                                        const ndcopy_stream* stream);
+NDCOPY_API ndcopy_status ndcopy_compaction_scatter_async(const ndcopy_compaction* compaction,
+                                                         size_t count, ndcopy_field* const* full,
+                                                         ndcopy_field* const* dense,
+                                                         ndcopy_location location,
+                                                         const ndcopy_stream* stream);
 
 #ifdef __cplusplus
 }

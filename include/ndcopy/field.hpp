@@ -180,8 +180,8 @@ class NDCOPY_API Field {
   [[nodiscard]] View block_view(Intent intent, std::int64_t block);
 
   /// Returns the host addresses by which OpenACC or OpenMP kernels refer to these blocks of the
-  /// mirror. The field must have a `mapping`. The call allocates both sides but transfers nothing,
-  /// so also take an access to the device.
+  /// mirror. The call allocates both sides but transfers nothing, so also take an access to the
+  /// device. Throws `invalid_argument` if the field has no `mapping`.
   [[nodiscard]] View mapped_view(Slice blocks = all);
 
   /// Queues a transfer to `location` even for blocks that are fresh there. Use it after changing

@@ -93,6 +93,7 @@ class NDCOPY_API MemoryPool {
   [[nodiscard]] PoolStatistics statistics() const;
 
   [[nodiscard]] Device device() const noexcept { return device_; }
+  /// Returns the kind of memory that the pool holds. A pool of the host holds `pageable` memory.
   [[nodiscard]] Memory memory() const noexcept { return memory_; }
 
  private:

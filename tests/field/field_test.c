@@ -209,14 +209,16 @@ static void a_compaction_gathers_and_scatters(void) {
 
   ndcopy_field* packed = NULL;
   CHECK_OK(ndcopy_compaction_make_dense(&packed, compaction, full));
-  CHECK_OK(ndcopy_compaction_gather(compaction, 1, &packed, &full, NDCOPY_ON_DEVICE, NULL));
+  CHECK_OK(ndcopy_compaction_gather(compaction, 1, &packed, &full, NDCOPY_ON_DEVICE));
   CHECK_OK(ndcopy_field_access(NULL, &view, packed, NDCOPY_ON_HOST, NDCOPY_READ_WRITE, NULL, NULL));
   CHECK(memcmp(view.data, (int[]){101, 110, 114, 114}, 4 * sizeof(int)) == 0);
   memcpy((void*)view.data, (int[]){1, 2, 3, 4}, 4 * sizeof(int));
   ndcopy_stream* stream = NULL;
   CHECK_OK(ndcopy_stream_create(&stream, device));
-  CHECK_INVALID("'fields'", ndcopy_compaction_scatter(compaction, 1, &full, NULL, 0, NULL));
-  CHECK_OK(ndcopy_compaction_scatter(compaction, 1, &full, &packed, NDCOPY_ON_DEVICE, stream));
+  CHECK_INVALID("'stream'", ndcopy_compaction_gather_async(compaction, 1, &packed, &full, 0, NULL));
+  CHECK_INVALID("'fields'", ndcopy_compaction_scatter(compaction, 1, &full, NULL, 0));
+  CHECK_OK(
+      ndcopy_compaction_scatter_async(compaction, 1, &full, &packed, NDCOPY_ON_DEVICE, stream));
   ndcopy_field_destroy(full);
   CHECK(rows[0][1] == 1 && rows[2][0] == 2 && rows[2][4] == 3 && rows[2][3] == 113);
   CHECK(rows[5][4] == 129 && rows[2][5] == guard);

@@ -164,7 +164,7 @@ contains
 
     call ndcopy_stream_create(stream, device)
     call ndcopy_compaction_make_dense(dense, compaction, full)
-    call ndcopy_compaction_gather(compaction, [dense], [full], ndcopy_on_device, stream)
+    call ndcopy_compaction_gather_async(compaction, [dense], [full], ndcopy_on_device, stream)
     call ndcopy_field_get(dense, packed, ndcopy_on_host, ndcopy_read_write)
     call check(all(lbound(packed) == [1, 0, 1]) .and. all(ubound(packed) == [3, 2, 4]), "bounds")
     do k = 0, 2
@@ -180,7 +180,7 @@ contains
     call ndcopy_compaction_scatter(compaction, [dense], [full], ndcopy_on_host, stat=stat, &
                                    errmsg=message)
     call expect(ndcopy_shape_mismatch, "give a mask of the field's shape")
-    call ndcopy_compaction_scatter(compaction, [full], [dense], ndcopy_on_device)
+    call ndcopy_compaction_scatter_async(compaction, [full], [dense], ndcopy_on_device, stream)
     copy = compaction
     call ndcopy_compaction_destroy(compaction)
     call ndcopy_compaction_gather(copy, [dense], [full], ndcopy_on_host, stat=stat, errmsg=message)

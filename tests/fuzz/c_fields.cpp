@@ -336,11 +336,15 @@ class FieldCaller : Arguments {
     ndcopy_field* const full = take_member().field;
     ndcopy_field* dense = nullptr;
     succeeds(ndcopy_compaction_make_dense(or_null(2, &dense), compaction, full));
-    if (succeeds(ndcopy_compaction_gather(compaction, 1, &dense, or_null(3, &full), take_choice(2),
-                                          take_stream()))) {
-      succeeds(
-          ndcopy_compaction_scatter(compaction, 1, &full, &dense, take_choice(2), take_stream()));
-    }
+    const auto move = [&](auto blocking, auto queued, ndcopy_field* const* dst,
+                          ndcopy_field* const* src) {
+      const ndcopy_location location = take_choice(2);
+      const ndcopy_stream* const stream = take_stream();
+      return succeeds(stream != nullptr ? queued(compaction, 1, dst, src, location, stream)
+                                        : blocking(compaction, 1, dst, src, location));
+    };
+    if (move(ndcopy_compaction_gather, ndcopy_compaction_gather_async, &dense, or_null(3, &full)))
+      move(ndcopy_compaction_scatter, ndcopy_compaction_scatter_async, &full, &dense);
     ndcopy_field_destroy(dense);
     ndcopy_compaction_destroy(compaction);
   }

@@ -185,12 +185,12 @@ static void compaction(void) {
   CHECK(ndcopy_compaction_count(chosen) == 5 && ndcopy_compaction_blocks(chosen) == 3);
   CHECK(ndcopy_compaction_columns_per_block(chosen) == 2);
   OK(ndcopy_compaction_make_dense(&dense, chosen, full));
-  OK(ndcopy_compaction_gather(chosen, 1, &dense, &full, NDCOPY_ON_DEVICE, stream));
+  OK(ndcopy_compaction_gather_async(chosen, 1, &dense, &full, NDCOPY_ON_DEVICE, stream));
   const ndcopy_view* const columns = side(dense, NDCOPY_ON_HOST, NDCOPY_READ_WRITE);
   HOLDS(columns, 3, 5, 7, 9, 10, 10);
   const ndcopy_options tenfold = {sizeof tenfold, .alpha = &(ndcopy_factor){.real = 10}};
   OK(ndcopy_copy(columns, columns, NULL, &tenfold));
-  OK(ndcopy_compaction_scatter(chosen, 1, &full, &dense, NDCOPY_ON_DEVICE, NULL));
+  OK(ndcopy_compaction_scatter(chosen, 1, &full, &dense, NDCOPY_ON_DEVICE));
   HOLDS(side(full, NDCOPY_ON_HOST, NDCOPY_READ), 0, 1, 2, 30, 4, 50, 6, 70, 8, 90, 100, 11);
   ndcopy_compaction_destroy(chosen);
   ndcopy_field* const all[] = {full, mask, dense};

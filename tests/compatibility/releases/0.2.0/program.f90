@@ -126,7 +126,7 @@ contains
                                                    blocks=[1, 1])), "a stale block")
     call ndcopy_field_block_view(field=parent, array=line, intent=ndcopy_read, block=1)
     call check(all(line == [4, 5, 60]), "a view of a block")
-    call ndcopy_field_totals(now)
+    call ndcopy_field_totals(totals=now)
     call check(now%fields == 1 .and. now%peak_fields >= 1 .and. now%host_bytes == 0 .and. &
                now%peak_host_bytes >= before%peak_host_bytes .and. now%device_bytes >= 24 .and. &
                now%peak_device_bytes >= now%device_bytes, "the totals of memory")
@@ -180,8 +180,8 @@ contains
     call check(ndcopy_compaction_count(chosen) == 5 .and. ndcopy_compaction_blocks(chosen) == 3 &
                .and. ndcopy_compaction_columns_per_block(chosen) == 2, "the size of a compaction")
     call ndcopy_compaction_make_dense(dense=dense, compaction=chosen, full=full)
-    call ndcopy_compaction_gather(compaction=chosen, dense=[dense], full=[full], &
-                                  location=ndcopy_on_device, stream=stream)
+    call ndcopy_compaction_gather_async(compaction=chosen, dense=[dense], full=[full], &
+                                        location=ndcopy_on_device, stream=stream)
     call ndcopy_field_get(dense, columns, ndcopy_on_host, ndcopy_read_write)
     call check(all([columns] == [4, 6, 8, 10, 11, 11]), "gathered columns")
     columns = -columns
