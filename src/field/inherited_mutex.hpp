@@ -27,6 +27,7 @@ class InheritedMutex {
     }
     mutex_.lock();
   }
+  [[nodiscard]] bool try_lock() { return !is_abandoned() && mutex_.try_lock(); }
   void unlock() { mutex_.unlock(); }
 
   /// Whether the mutex was locked at a fork, by a thread that this process does not have.
