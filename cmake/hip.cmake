@@ -34,7 +34,8 @@ function(ndcopy_compile_for_hip variable)
   list(TRANSFORM NDCOPY_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
   # A call would need a stack in scratch memory, so every function is inlined.
   set(options -x hip ${architectures} -std=c++20 -O3 -DNDEBUG -ffp-contract=off -fPIC
-              -fgpu-inline-threshold=1000000 -fvisibility=hidden -Wall -Wextra
+              -mllvm=-amdgpu-early-inline-all=true -mllvm=-amdgpu-function-calls=false
+              -fvisibility=hidden -Wall -Wextra
               "-I${PROJECT_SOURCE_DIR}/include" ${arg_OPTIONS})
   if(NDCOPY_WERROR)
     list(APPEND options -Werror)
