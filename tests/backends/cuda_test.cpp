@@ -301,6 +301,7 @@ class OtherContext {
 };
 
 TEST_P(Native, AStreamOfAnotherContextOrdersCopies) {
+  if (is_under_compute_sanitizer()) GTEST_SKIP() << "the tool lets no work pass a shut stream";
   nd::warm_up(device());
   nd::Event done;
   {

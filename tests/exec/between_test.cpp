@@ -117,6 +117,7 @@ TEST_P(Between, EveryTypeGoesFromHostThroughBothDevicesAndBack) {
 }
 
 TEST_P(Between, AsyncCopyWaitsForItsStreamAndHoldsUpNoOther) {
+  if (is_under_compute_sanitizer()) GTEST_SKIP() << "the tool lets no work pass a shut stream";
   const std::vector<double> values = counting<double>(sheet_size);
   for (const Pair& pair : pairs()) {
     for (const nd::Device owner : {pair.first, pair.second}) {

@@ -88,10 +88,7 @@ TEST_P(Streams, OtherStreamsGoOnPastAShutOne) {
 }
 
 TEST_P(Streams, KernelsOfOtherStreamsGoOnPastAShutOne) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe)
-  if (std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr) {
-    GTEST_SKIP() << "compute-sanitizer runs the kernels of all streams one after the other";
-  }
+  if (is_under_compute_sanitizer()) GTEST_SKIP() << "the tool lets no work pass a shut stream";
   nd::Buffer<int> other{device(), area};
   const nd::Stream shut{device()};
   const nd::Stream open{device()};
