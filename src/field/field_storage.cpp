@@ -256,9 +256,12 @@ void FieldStorage::allow_view(Intent intent, std::int64_t block, const Section& 
 
   // A block that is overwritten while it is stale has no fresh neighbours that lack their flags.
   const std::int64_t first = block / flagged_blocks * flagged_blocks;
+  // After a fetch, which has cost far more, all of its blocks get their flags.
+  const BlockRange around{first, first + flagged_blocks};
   const BlockRange nearby =
       freshness_.is_fresh(on_host, use.blocks)
-          ? freshness_.as_fresh_as(on_host, block).shared_with({first, first + flagged_blocks})
+          ? freshness_.as_fresh_as(on_host, block)
+                .shared_with(fetched.empty() ? around : around.joined(fetched))
           : use.blocks;
   if (use.writes) freshness_.write(on_host, use.blocks);
   if (layout.host_bytes() == 0) return;

@@ -41,7 +41,13 @@ class ViewFlags {
     if (blocks.empty()) return;
     const std::uint8_t bit = writes ? may_write : may_read;
     for (std::int64_t block = blocks.start; block < blocks.stop; ++block) {
-      if ((flags_[block].load(std::memory_order_relaxed) & bit) == 0) flags_[block].fetch_or(bit);
+      const std::uint8_t seen = flags_[block].load(std::memory_order_relaxed);
+      // Views change only a flag that allows writing, so any other needs no atomic update.
+      if ((seen & may_write) == 0) {
+        flags_[block].store(seen | bit, std::memory_order_release);
+      } else if ((seen & bit) == 0) {
+        flags_[block].fetch_or(bit);
+      }
     }
     in_use_ = in_use_.empty() ? blocks : in_use_.joined(blocks);
   }
