@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(ndcopy_examples LANGUAGES C CXX)
 
 if(NOT TARGET ndcopy::ndcopy)
-  find_package(ndcopy 0.1 REQUIRED)
+  find_package(ndcopy 0.2 REQUIRED)
 endif()
 
 foreach(example batches buffers field_levels paged_cache streams_and_plans)

@@ -27,7 +27,8 @@ void run(int* stat, CFI_cdesc_t* errmsg, const Body& body) try {
 template <class Handle>
 Handle* opened(Handle* handle, const char* name) {
   if (handle != nullptr) return handle;
-  refuse(NDCOPY_INVALID_ARGUMENT, "the {} is not open; create it first", name);
+  refuse(NDCOPY_INVALID_ARGUMENT,
+         "the {} is not open; create it first, and do not use it after its end", name);
 }
 
 inline const ndcopy_stream* stream_of(StreamArgument stream) {

@@ -22,13 +22,16 @@ struct Target {
     const int64_t rank = field.rank - (is_block ? 1 : 0);
     const int side = on_device ? 1 : 0;
     if (pointer->rank != rank) {
-      refuse(NDCOPY_SHAPE_MISMATCH, "the pointer has rank {} and {} {}; use that",
-             int{pointer->rank}, is_block ? "a block" : "the field", rank);
+      refuse(NDCOPY_SHAPE_MISMATCH,
+             "the pointer has rank {0} and {1} {2}; use a pointer of rank {2}", int{pointer->rank},
+             is_block ? "a block" : "the field", rank);
     }
     if (pointer->type != field.codes[side]) {
-      refuse(NDCOPY_INVALID_ARGUMENT,
-             "the pointer's type or kind ({} B) is not that of the {} ({} B); use that",
-             pointer->elem_len, on_device ? "mirror" : "host array", field.sizes[side]);
+      refuse(
+          NDCOPY_INVALID_ARGUMENT,
+          "the pointer's type or kind ({0} B) is not that of the {1} ({2} B); declare the pointer "
+          "like the {1}",
+          pointer->elem_len, on_device ? "mirror" : "host array", field.sizes[side]);
     }
     if (!on_device && field.ragged != 0) {
       refuse(NDCOPY_INVALID_ARGUMENT,

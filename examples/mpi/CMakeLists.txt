@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(ndcopy_mpi_examples LANGUAGES C CXX)
 
 if(NOT TARGET ndcopy::mpi)
-  find_package(ndcopy 0.1 REQUIRED COMPONENTS mpi)
+  find_package(ndcopy 0.2 REQUIRED COMPONENTS mpi)
 endif()
 if(TARGET ndcopy::mpi_fortran)
   enable_language(Fortran)

@@ -21,12 +21,12 @@ def main(device: torch.device) -> None:
         SLOTS, LAYERS, *BLOCK_SHAPE, dtype=torch.bfloat16, pin_memory=device.type == "cuda"
     )
     pairs = [(pool[:, layer], cache) for layer, cache in enumerate(caches)]
-    swap_out = ndcopy.IndexedPlan(pairs)
+    swap_out = ndcopy.IndexedPlan(pairs, skip_negative=True)
     swap_in = ndcopy.IndexedPlan((cache, stored) for stored, cache in pairs)
 
-    # The indices change with each request, and the plans stay.
+    # The indices change with each request, and the plans stay. Negative ones are padding.
     slots, blocks = [3, 0, 9], [17, 4, 30]
-    swap_out.run_async(slots, blocks).wait()
+    swap_out.run_async([*slots, -1], [*blocks, -1]).wait()
     expected = torch.zeros_like(pool)
     swap_out_with_pytorch(expected, caches, slots, blocks)
     assert torch.equal(pool, expected)

@@ -1,6 +1,7 @@
 // Chooses a device by a rank, or by the calling thread's current context.
 #include "ndcopy/device_choice.hpp"
 
+#include <numeric>
 #include <vector>
 
 #include "device/handles.hpp"
@@ -31,10 +32,14 @@ Device of_named_backend(std::string_view backend, int rank) {
                  "'{}' is not the name of a back end; use one like 'cuda'", backend);
   }
   const detail::Module& module = detail::load_module(backend);
-  const std::vector<int> gpus = usable_gpus_of(module);
-  if (!gpus.empty()) return share_of(module, gpus, rank);
-  // A back end that is asked for by name may also run on other processors than GPUs.
-  return Device{fmt::format("{}:{}", backend, rank % std::max(count_devices(module), 1))};
+  std::vector<int> devices = usable_gpus_of(module);
+  if (devices.empty()) {
+    // A back end that is asked for by name may also run on other processors than GPUs. If it has no
+    // device at all, opening the first one gives the reason.
+    devices.resize(std::max(count_devices(module), 1));
+    std::iota(devices.begin(), devices.end(), 0);
+  }
+  return share_of(module, devices, rank);
 }
 
 }  // namespace

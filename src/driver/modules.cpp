@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 
@@ -44,9 +45,12 @@ void open_library(Module& module) {
   }
   const auto path = path_of_module(module.name);
   if (!is_installed(module.name)) {
+    const bool is_known = std::ranges::count(known_backends, module.name, &KnownBackend::name) > 0;
     module.why_missing =
-        fmt::format("{} does not exist; build ndcopy where the {} toolkit is installed",
-                    path.string(), module.name);
+        is_known ? fmt::format("{} does not exist; build ndcopy where the {} toolkit is installed",
+                               path.string(), module.name)
+                 : fmt::format("no back end is named '{}'; use 'host' or a device like 'cuda:0'",
+                               module.name);
     return;
   }
   const ForkDelay delay;

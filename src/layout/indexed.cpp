@@ -148,8 +148,8 @@ Indexed with_indices(Indexed pair, const ViewData* dst_indices, const ViewData* 
   }
   if (places[0] != places[1]) {
     fail(ErrorCode::shape_mismatch,
-         "with the indices, the destination has {} places and the source {}; give as many indices "
-         "as the other side has places",
+         "the call picks {} places of the destination and {} of the source; give as many indices "
+         "as the other side has indices or, without any, places",
          places[0], places[1]);
   }
   pair.along.extent = places[0];

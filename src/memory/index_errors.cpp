@@ -14,9 +14,10 @@ constexpr std::size_t records_per_allocation = 2048;
 
 void fail_index(Side side, int64_t index, int64_t limit, const char* outcome) {
   fail(ErrorCode::out_of_bounds,
-       "the {} has {} places along the axis, and none with index {}, so {}; give indices from 0 to "
-       "less than that",
-       side == Side::dst ? "destination" : "source", limit, index, outcome);
+       "the {0} has {1} places along the axis, and none with index {2}, so {3}; give indices that "
+       "are at least 0 and below {1}{4}",
+       side == Side::dst ? "destination" : "source", limit, index, outcome,
+       index < 0 ? ", or set skip_negative to take a negative one as padding" : "");
 }
 
 IndexErrors::Watch::Watch(IndexErrors& pool, StreamHandle stream, std::array<int64_t, 2> limits) {

@@ -162,7 +162,8 @@ static void null_arguments_are_named(void) {
   const ndcopy_view view = flat(NULL, NDCOPY_I8, 0);
   CHECK_INVALID("'name'", ndcopy_device_open(&host, NULL));
   CHECK_INVALID("'device'", ndcopy_device_open(NULL, "host"));
-  CHECK_REFUSED(NDCOPY_NO_DEVICE, "nosuch", ndcopy_device_open(&host, "nosuch:0"));
+  CHECK_REFUSED(NDCOPY_NO_DEVICE, "no back end is named 'nosuch'",
+                ndcopy_device_open(&host, "nosuch:0"));
   CHECK(host == NULL);
   CHECK_OK(ndcopy_device_open(&host, "host"));
   CHECK_INVALID("'dst'", ndcopy_copy(NULL, &view, NULL, NULL));

@@ -17,6 +17,7 @@ from ndcopy._indices import (
     require_ranges_fit,
     room_for_mask,
     true_places,
+    unequal_extents,
     unequal_ranks,
 )
 from ndcopy._options import as_coefficient, as_count, as_factor, unknown_option
@@ -51,6 +52,7 @@ __all__ = [
     "room_for_mask",
     "start_poller",
     "true_places",
+    "unequal_extents",
     "unequal_ranks",
     "unknown_option",
 ]

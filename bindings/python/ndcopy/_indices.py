@@ -32,6 +32,14 @@ def unequal_ranks(dst: Shape, src: Shape) -> Error:
     )
 
 
+def unequal_extents(dst: Shape, src: Shape, axis: int) -> Error:
+    return error_for(
+        ErrorCode.shape_mismatch,
+        f"the destination has shape {dst} and the source {src}, and the indices apply to axis "
+        f"{axis}; name the right axis, or make the source's other extents equal or 1",
+    )
+
+
 def as_index_array(values: object) -> NDArray[Any]:
     if not isinstance(values, list | tuple | range):
         raise bad_type(f"the indices are {values!r}; use an array, a list or a range")

@@ -67,7 +67,12 @@ void fit_indexed(nd::View& src, const nd::View& dst, int axis) {
   }
   nd::Indices extents = dst.extents();
   extents[axis] = src.extents()[axis];
-  broadcast(src, extents);
+  try {
+    broadcast(src, extents);
+  } catch (const nd::Error& error) {
+    if (error.code() != nd::ErrorCode::shape_mismatch) throw;
+    raise_error(helper("unequal_extents")(tuple_of(dst.extents()), tuple_of(src.extents()), axis));
+  }
 }
 
 // A range is expanded last, after Python has checked that its length can be right.

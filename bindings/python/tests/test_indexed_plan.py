@@ -134,3 +134,12 @@ def test_a_slice_leaves_the_tensors_of_other_pairs_alone(torch):
     with pytest.raises(ndcopy.Error, match=r"entry 3.*freed or moved"):
         plan[2:].run([0], [0])
     assert [dst.sum().item() for dst, _ in pairs] == [0, 3, 3, 0]
+
+
+def test_refusals_name_the_axis_and_the_option_for_padding():
+    pool, cache = np.zeros((2, 8, 4)), np.ones((2, 12, 4))
+    with pytest.raises(ValueError, match="indices apply to axis 0"):
+        ndcopy.IndexedPlan([(pool, cache)])
+    with pytest.raises(ndcopy.Error, match="below 8, or set skip_negative"):
+        ndcopy.IndexedPlan([(pool, cache)], axis=1).run([0, -1], [1, 2])
+    assert not pool.any()

@@ -257,6 +257,21 @@ TEST_P(ScaledCopies, LongStridedCoefficientsMayBeWiderThanTheArithmetic) {
   EXPECT_EQ(contents(dst), expected);
 }
 
+TEST_P(ScaledCopies, ThreadsShareAnyNumberOfRows) {
+  constexpr int64_t columns = 100'000;
+  for (const int64_t rows : {5, 7, 13}) {
+    const std::vector<int> values = counting<int>(rows * columns);
+    const std::vector<double> factors = counting<double>(rows, 2);
+    const nd::ConstView scale = nd::view(factors.data(), {rows, 1});
+    nd::Buffer<double> dst = buffer_with(device(), std::vector<double>(values.size(), -1));
+    nd::copy(dst.view({rows, columns}), nd::view(values.data(), {rows, columns}),
+             {.threads = 3, .scale = &scale});
+    std::vector<double> expected(values.size());
+    for (size_t i = 0; i < values.size(); ++i) expected[i] = values[i] * factors[i / columns];
+    EXPECT_TRUE(contents(dst) == expected) << rows;
+  }
+}
+
 TEST_P(ScaledCopies, TheProductIsRoundedBeforeTheSumInAnyFloatMode) {
   // The exact product is 1 + 2^-11 + 2^-24, whose last term a float loses.
   const nd::Buffer<float> src = buffer_with(device(), std::vector{1 + 0x1p-12F, -0.0F});
