@@ -132,6 +132,57 @@ HWY_NOINLINE void clamp_row(std::byte* dst, const std::byte* src, int64_t count)
   for (; i < count; ++i) store(dst, i, convert<To>(load<From>(src, i)));
 }
 
+/// Holds one byte of the result for each of the 256 values of a source of one byte.
+using ByteTable = std::array<U8, 256>;
+
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+/// Looks each lane up among the `Size` entries at `table`. A shuffle takes 16 entries, and each
+/// higher bit of a lane chooses between two halves.
+template <int Size, class Bytes>
+HWY_INLINE Bytes look_up(const U8* table, Bytes values) {
+  const hn::ScalableTag<U8> tag;
+  if constexpr (Size == 16) {
+    return hn::TableLookupBytes(hn::LoadDup128(tag, table), hn::And(values, hn::Set(tag, 15)));
+  } else {
+    return hn::IfThenElse(hn::TestBit(values, hn::Set(tag, Size / 2)),
+                          look_up<Size / 2>(table + Size / 2, values),
+                          look_up<Size / 2>(table, values));
+  }
+}
+#endif
+
+/// Converts bytes through tables, which is several times as fast as the arithmetic of 8-bit floats.
+template <class To, class From>
+HWY_NOINLINE void look_up_row(std::byte* dst, const std::byte* src, int64_t count) {
+  alignas(16) static const auto tables = [] {
+    std::array<ByteTable, sizeof(To)> made{};
+    for (size_t value = 0; value < made[0].size(); ++value) {
+      const auto result =
+          bit_cast<std::array<U8, sizeof(To)>>(convert<To>(bit_cast<From>(static_cast<U8>(value))));
+      for (size_t k = 0; k < sizeof(To); ++k) made[k][value] = result[k];
+    }
+    return made;
+  }();
+  const auto* const in = reinterpret_cast<const U8*>(src);
+  auto* const out = reinterpret_cast<U8*>(dst);
+  int64_t i = 0;
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+  const hn::ScalableTag<U8> tag;
+  for (const auto lanes = static_cast<int64_t>(hn::Lanes(tag)); i + lanes <= count; i += lanes) {
+    const auto values = hn::LoadU(tag, in + i);
+    const auto first = look_up<256>(tables[0].data(), values);
+    if constexpr (sizeof(To) == 1) {
+      hn::StoreU(first, tag, out + i);
+    } else {
+      hn::StoreInterleaved2(first, look_up<256>(tables[1].data(), values), tag, out + 2 * i);
+    }
+  }
+#endif
+  for (; i < count; ++i) {
+    for (size_t k = 0; k < sizeof(To); ++k) out[i * sizeof(To) + k] = tables[k][in[i]];
+  }
+}
+
 template <class To, class From>
 void convert_row(std::byte* dst, const std::byte* src, int64_t count);
 
@@ -153,6 +204,8 @@ void convert_row(std::byte* dst, const std::byte* src, int64_t count) {
   constexpr bool has_float = is_same<To, float> || is_same<From, float>;
   if constexpr (is_complex<From>) {
     convert_row<decltype(To::re), decltype(From::re)>(dst, src, 2 * count);
+  } else if constexpr (sizeof(From) == 1 && sizeof(To) <= 2 && (is_float8<From> || is_float8<To>)) {
+    look_up_row<To, From>(dst, src, count);
   } else if constexpr (converts_halves && is_same<From, Float16> && !has_float) {
     convert_through_floats<To, From>(convert_row<float, From>, dst, src, count);
   } else if constexpr (converts_halves && is_same<To, Float16> && !has_float) {
