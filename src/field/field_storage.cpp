@@ -4,7 +4,6 @@
 #include "field/idle_stream.hpp"
 #include "field/totals.hpp"
 #include "support/fail.hpp"
-#include "support/waiting.hpp"
 
 namespace ndcopy::detail {
 namespace {
@@ -12,8 +11,8 @@ namespace {
 /// A view that takes the lock sets the flags of at most this many blocks. That spreads its cost
 /// over enough views, and keeps it short in a loop whose other calls withdraw the flags again.
 constexpr std::int64_t flagged_blocks = 1024;
-/// A view polls the lock for as long as the link takes to fetch a gigabyte.
-constexpr std::chrono::milliseconds max_view_spin{20};
+/// A thread polls the lock of a pinned field for as long as the link takes to move a gigabyte.
+constexpr std::chrono::milliseconds pinned_spin_time{20};
 
 /// Returns a view of the same layout at another address.
 View moved_to(const View& array, void* data, Device device) {
@@ -65,6 +64,9 @@ FieldStorage::FieldStorage(Device device, const View& host, std::optional<Order>
       allocated_{wraps_, false},
       freshness_(layout.blocks()),
       unfinished_{UnfinishedUses{{}, device}, UnfinishedUses{device, device}} {
+  // Threads that sleep on the lock during a transfer wake one after another, which takes sixteen of
+  // them a millisecond. They poll it instead, unless the transfer needs their cores for packing.
+  if (options.pinned) mutex.spin_for(pinned_spin_time);
   if (wraps_) require_wrappable(host, options);
   require_mappable(options.mapping, layout, host);
   if (!wraps_) return;
@@ -229,19 +231,11 @@ View FieldStorage::access_unheld(const FieldRequest& request) {
 void FieldStorage::allow_view(Intent intent, std::int64_t block, const Section& section) {
   const BlockUse use{{block, block + 1}, intent != Intent::read, section};
   const bool reads = reads_blocks(intent, section);
-  Lock lock{mutex, std::defer_lock};
-  // Threads that sleep on the lock during a fetch wake one after another, which takes sixteen of
-  // them a millisecond. They poll it instead, unless the fetch needs their cores for packing.
-  if (options_.pinned) {
-    for (Spin spin{max_view_spin}; !lock.try_lock() && spin.pause();) {
-      if (view_flags_.admit(block, use.writes)) return;
-    }
-  }
-  if (!lock.owns_lock()) lock.lock();
-  // Another thread may have set the flag while this one waited for the lock.
-  if (view_flags_.admit(block, use.writes)) return;
+  Lock lock{mutex};
   BlockRange fetched{block, block};
   do {
+    // Another thread may have set the flag while this one waited.
+    if (view_flags_.admit(block, use.writes)) return;
     require_open(section);
     require_no_conflict(unfinished_.host, use, action_of(use));
     allocate(on_host);

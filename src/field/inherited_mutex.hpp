@@ -12,12 +12,16 @@
 #include "support/fail.hpp"
 #include "support/fork.hpp"
 #include "support/per_process.hpp"
+#include "support/waiting.hpp"
 
 namespace ndcopy::detail {
 
 /// The mutex of an object that the child of a fork may inherit.
 class InheritedMutex {
  public:
+  /// Lets a thread poll the mutex for this long before it sleeps. Call it before any thread locks.
+  void spin_for(Duration time) { spin_time_ = time; }
+
   /// Throws `invalid_argument` if the mutex is abandoned.
   void lock() {
     if (is_abandoned()) {
@@ -25,9 +29,12 @@ class InheritedMutex {
            "another thread was using the field, buffer, group, loop or pool when the process "
            "forked; make a new one in the child");
     }
+    if (mutex_.try_lock()) return;
+    for (Spin spin{spin_time_}; spin.pause();) {
+      if (mutex_.try_lock()) return;
+    }
     mutex_.lock();
   }
-  [[nodiscard]] bool try_lock() { return !is_abandoned() && mutex_.try_lock(); }
   void unlock() { mutex_.unlock(); }
 
   /// Whether the mutex was locked at a fork, by a thread that this process does not have.
@@ -50,6 +57,7 @@ class InheritedMutex {
   };
 
   std::mutex mutex_;
+  Duration spin_time_{};
   std::atomic<int> checked_at_depth_{HomeProcess::fork_depth()};
   bool abandoned_ = false;
 };
