@@ -36,7 +36,7 @@ def unequal_extents(dst: Shape, src: Shape, axis: int) -> Error:
     return error_for(
         ErrorCode.shape_mismatch,
         f"the destination has shape {dst} and the source {src}, and the indices apply to axis "
-        f"{axis}; name the right axis, or make the source's other extents equal or 1",
+        f"{axis}; name the right axis, or give other extents that broadcast",
     )
 
 
