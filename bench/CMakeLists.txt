@@ -22,3 +22,13 @@ if(NDCOPY_HAS_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   target_link_libraries(list_bench PRIVATE ndcopy::ndcopy fmt::fmt CUDA::cudart_static)
 endif()
 add_subdirectory(mpi)
+
+# This target builds all that measure.py runs, as far as the build has their parts.
+add_custom_target(benchmarks)
+foreach(target ndcopy_cli ndcopy_cuda ndcopy_opencl block_view_bench clear_bench cloud_step
+        conversion_bench in_kernel_bench list_bench mpi_gpu_bench mpi_host_bench mpi_planner_bench
+        pool_bench size_bench)
+  if(TARGET ${target})
+    add_dependencies(benchmarks ${target})
+  endif()
+endforeach()

@@ -58,10 +58,9 @@ void time_fetches(nd::Device device, int threads, bool pinned) {
       });
     });
   }
-  fmt::print(
-      "{:>8}: whole {:.2f} ms, by views {:.2f} ms, ratio {:.2f}; {} transfers in {} fetches\n",
-      pinned ? "pinned" : "pageable", median_of(whole) * 1e3, median_of(by_block) * 1e3,
-      median_of(by_block) / median_of(whole), field.statistics().to_host.count, 2 * runs);
+  fmt::print("| {} | {:.2f} | {:.2f} | {:.2f} | {} in {} fetches |\n",
+             pinned ? "pinned" : "pageable", median_of(whole) * 1e3, median_of(by_block) * 1e3,
+             median_of(by_block) / median_of(whole), field.statistics().to_host.count, 2 * runs);
 }
 
 double processor_seconds_of_thread() {
@@ -90,9 +89,8 @@ void time_views(const char* language, int threads, const auto& view) {
     on_processors[run] = busy;
   }
   constexpr double scale = 1e9 / (block_count * fresh_fields);
-  fmt::print(
-      "{:>8}: a view of a fresh block takes {:.1f} ns, of which {:.1f} ns are on a processor\n",
-      language, median_of(by_the_clock) * scale, median_of(on_processors) * scale);
+  fmt::print("| {} | {:.1f} | {:.1f} |\n", language, median_of(by_the_clock) * scale,
+             median_of(on_processors) * scale);
 }
 
 void require(ndcopy_status status) {
@@ -126,8 +124,11 @@ int main(int argc, char** argv) try {
   const nd::Device device = argc > 1 ? nd::Device{argv[1]} : nd::best_device();
   const int threads = argc > 2 ? std::stoi(argv[2]) : 16;
   if (threads < 1) throw std::invalid_argument{"give 1 or more threads"};
-  fmt::print("{}, {} threads\n", device.description(), threads);
+  fmt::print(
+      "| host memory | whole fetch, ms | by views, ms | ratio | transfers "
+      "|\n|---|---|---|---|---|\n");
   for (const bool pinned : {true, false}) time_fetches(device, threads, pinned);
+  fmt::print("\n| view of a fresh block | ns | ns on a processor |\n|---|---|---|\n");
   time_fresh_views(device, threads);
 } catch (const std::exception& error) {
   fmt::print(stderr, "block_view_bench: {}\n", error.what());

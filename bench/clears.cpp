@@ -27,7 +27,7 @@ void compare(const nd::Stream& stream, std::size_t bytes) {
       race({burst([&] { check(cudaMemsetAsync(array.data(), 0, bytes, native)); }),
             burst([&] { nd::clear_async(array, stream); })},
            15);
-  fmt::print("{:>10} {:>8.2f} {:>8.2f}\n", bytes, runtime * 1e6 / calls_per_burst,
+  fmt::print("| {} KiB | {:.2f} | {:.2f} |\n", bytes >> 10, runtime * 1e6 / calls_per_burst,
              ours * 1e6 / calls_per_burst);
 }
 
@@ -35,7 +35,7 @@ void compare(const nd::Stream& stream, std::size_t bytes) {
 
 int main() try {
   const nd::Stream stream{nd::Device{"cuda"}};
-  fmt::print("{}\n     bytes  runtime   ndcopy\n", stream.device().description());
+  fmt::print("| array | `cudaMemsetAsync`, µs | `clear_async`, µs |\n|---|---|---|\n");
   for (const int shift : {10, 16, 20, 26}) compare(stream, std::size_t{1} << shift);
 } catch (const std::exception& error) {
   fmt::print(stderr, "clear_bench: {}\n", error.what());

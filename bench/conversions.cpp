@@ -22,7 +22,7 @@ using std::int64_t;
 using workload::Workload;
 
 constexpr int64_t columns = 4096;
-constexpr size_t printed_worst_rows = 5;
+constexpr size_t printed_worst_rows = 2;
 
 struct Variant {
   const char* name;
@@ -61,11 +61,11 @@ void print_summary(const char* name, std::vector<std::pair<double, std::string>>
   std::ranges::sort(fractions);
   double logs = 0;
   for (const auto& row : fractions) logs += std::log(row.first);
-  fmt::print("{}: {} pairs, geometric mean {:.2f}; worst", name, fractions.size(),
+  fmt::print("| {} | {} | {:.2f} | ", name, fractions.size(),
              std::exp(logs / static_cast<double>(fractions.size())));
-  fractions.resize(printed_worst_rows);
-  for (const auto& [fraction, pair] : fractions) fmt::print(" {:.2f} ({})", fraction, pair);
-  fmt::print("\n");
+  for (size_t i = 0; i < printed_worst_rows; ++i)
+    fmt::print("{}{:.2f}, {}", i == 0 ? "" : "; ", fractions[i].first, fractions[i].second);
+  fmt::print(" |\n");
 }
 
 }  // namespace
@@ -77,9 +77,10 @@ int main(int argc, char** argv) try {
   nd::Buffer<std::byte> dst{device, static_cast<size_t>(bytes), memory};
   nd::Buffer<std::byte> src{device, static_cast<size_t>(bytes), memory};
   cli::Ceiling ceiling{device, 1, nullptr};
-  fmt::print("{} ({})\n", device.name(), device.description());
+  fmt::print("| copies on {} | pairs | geometric mean | slowest pairs |\n|---|---|---|---|\n",
+             device.name());
   for (const Variant& variant : {Variant{"dense", false, false}, Variant{"transposed", true, false},
-                                 Variant{"alpha and beta", false, true}}) {
+                                 Variant{"dense, with `alpha` and `beta`", false, true}}) {
     std::vector<std::pair<double, std::string>> fractions;
     std::map<int64_t, double> dense_seconds;  // Many pairs have the same payload.
     for (const Workload& w : copies_of(variant, memory, bytes)) {

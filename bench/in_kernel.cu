@@ -199,9 +199,8 @@ void measure(const char* type, int n) {
     if (wrong != 0) throw std::runtime_error(std::string{kernel.name} + " gave wrong values");
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, kernel.function));
-    std::printf("%-4s %-24s %4d %6.0f %9.3f %9d %11zu\n", type, kernel.name, kernel.side,
-                static_cast<double>(bytes) / time / 1e6, ceiling / time, attributes.numRegs,
-                attributes.localSizeBytes);
+    std::printf("| %s | %s | %d | %.2f | %d | %zu |\n", kernel.name, type, kernel.side,
+                ceiling / time, attributes.numRegs, attributes.localSizeBytes);
   }
   for (void* memory : std::initializer_list<void*>{in, out, found}) check(cudaFree(memory));
 }
@@ -211,10 +210,8 @@ void measure(const char* type, int n) {
 int main(int argc, char** argv) try {
   const int n = argc > 1 ? std::stoi(argv[1]) : 16384;
   if (n <= 0 || n % side_multiple != 0) throw std::runtime_error("SIDE must be a multiple of 128");
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, 0));
-  std::printf("%s, %d x %d elements\n", properties.name, n, n);
-  std::puts("type kernel                   tile   GB/s of memcpy registers local bytes");
+  std::puts("| kernel | type | side of a tile | fraction | registers | local bytes |");
+  std::puts("|---|---|---|---|---|---|");
   measure<float, unsigned, 32, 64>("f32", n);
   measure<__half, unsigned short, 64, 128>("f16", n);
 } catch (const std::exception& error) {

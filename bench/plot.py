@@ -1,31 +1,23 @@
-"""Redraws the plots in docs/plots from the results in bench/results. Needs Matplotlib."""
+"""Draws the plots of the performance page from bench/results. Needs Matplotlib."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
+import stored
 from matplotlib.figure import Figure
 
-HERE = Path(__file__).resolve().parent
 TITLES = {
-    "device": "Within an H100",
-    "transfer": "Between the host and an H100",
-    "host": "Within the host, on 16 threads",
+    "device": "Within the GPU",
+    "transfer": "Between the host and the GPU",
+    "host": "Within the host",
 }
 MARKERS = {"PyTorch": "o", "CuPy": "s", "JAX": "^", "NumPy": "D", "cudaMemcpy2D": "x"}
 OURS = "#9ec5e8"
 
 
-def read(name: str) -> list[dict[str, Any]]:
-    """The objects of one results file."""
-    text = (HERE / "results" / f"{name}.jsonl").read_text()
-    return [json.loads(line) for line in text.splitlines()]
-
-
 def by_row(name: str) -> Figure:
     """A bar for ndcopy and a mark for each peer, on every row."""
-    rows = read(name)
+    machine, rows = stored.read(name).machine, stored.read(name).rows
     figure, axes = plt.subplots(figsize=(9, 1.2 + 0.2 * len(rows)), layout="constrained")
     axes.barh([r["name"] for r in rows], [r["fraction"] for r in rows], color=OURS, label="ndcopy")
     for colour, (peer, marker) in enumerate(MARKERS.items(), start=1):
@@ -34,7 +26,9 @@ def by_row(name: str) -> Figure:
             xs, ys = zip(*points, strict=True)
             axes.scatter(xs, ys, s=18, color=f"C{colour}", marker=marker, label=peer, zorder=3)
     axes.axvline(1, color="black", linewidth=1, label="dense copy")
-    axes.set(title=TITLES[name], xlabel="fraction of a dense copy", ylim=(len(rows) - 0.4, -0.6))
+    figure.suptitle(TITLES[name])
+    axes.set_title(machine, fontsize=7)
+    axes.set(xlabel="fraction of a dense copy", ylim=(len(rows) - 0.4, -0.6))
     axes.tick_params(axis="y", labelsize=8)
     figure.legend(loc="outside lower center", ncols=7, frameon=False)
     return figure
@@ -42,7 +36,7 @@ def by_row(name: str) -> Figure:
 
 def by_size() -> Figure:
     """Bandwidth over size, for ndcopy and for the driver's own call."""
-    rows = [r for r in read("sizes") if "layout" in r]
+    rows = [r for r in stored.read("sizes").rows if "layout" in r]
     directions = list(dict.fromkeys(r["direction"] for r in rows))
     figure, panels = plt.subplots(1, len(directions), figsize=(12, 3.4), layout="constrained")
     for axes, direction in zip(panels, directions, strict=True):
@@ -59,14 +53,8 @@ def by_size() -> Figure:
     return figure
 
 
-def main() -> None:
-    """Writes every plot."""
-    plots = HERE.parent / "docs" / "plots"
-    plots.mkdir(exist_ok=True)
+def draw_all(plots: Path) -> None:
+    """Writes every plot into the folder."""
     figures = {name: by_row(name) for name in TITLES} | {"sizes": by_size()}
     for name, figure in figures.items():
         figure.savefig(plots / f"{name}.png", dpi=90)
-
-
-if __name__ == "__main__":
-    main()

@@ -43,8 +43,8 @@ void compare(const nd::Stream& stream, std::size_t bytes, bool with_memset) {
               use(tracked.write(stream).view().data());
             })},
            15);
-  fmt::print("{:>10} {:>7}", bytes, with_memset ? "yes" : "no");
-  for (const double time : seconds) fmt::print(" {:>8.2f}", time * 1e6 / temporaries_per_turn);
+  fmt::print("| {} KiB | {} |", bytes >> 10, with_memset ? "yes" : "no");
+  for (const double time : seconds) fmt::print(" {:.2f} |", time * 1e6 / temporaries_per_turn);
   fmt::print("\n");
 }
 
@@ -57,8 +57,10 @@ int main() try {
   std::uint64_t keep_all = UINT64_MAX;
   check(cudaDeviceGetDefaultMemPool(&runtime_pool, 0));
   check(cudaMemPoolSetAttribute(runtime_pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
-  fmt::print("{}\n     bytes  memset  runtime   buffer     lent  tracked\n",
-             stream.device().description());
+  fmt::print(
+      "| temporary | memset | `cudaMallocAsync`, µs | a pool's buffer | a lent one | a `Tracked` "
+      "|\n"
+      "|---|---|---|---|---|---|\n");
   for (const bool with_memset : {false, true}) {
     for (const int shift : {10, 20, 26}) compare(stream, std::size_t{1} << shift, with_memset);
   }

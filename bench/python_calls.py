@@ -134,8 +134,6 @@ def print_table(title: str, rows: Iterator[Row], wait: Callable[[], object]) -> 
 
 
 def main() -> None:
-    for device in ndcopy.devices():
-        print(f"{device}: {device.description}")
     ndcopy.set_threads(1)
     print_table("NumPy arrays", host_rows(), lambda: None)
     ndcopy.set_threads(0)

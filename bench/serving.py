@@ -120,7 +120,7 @@ def seconds_of(call: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    print("| copy | µs | of the ceiling | PyTorch's |\n|---|---|---|---|")
+    print("| copy | µs | fraction | compiled PyTorch |\n|---|---|---|---|")
     for row in all_rows():
         calls = [row.call, row.ceiling, *([row.peer] if row.peer else [])]
         turns = [[seconds_of(call) for call in calls] for _ in range(1 + TURNS)][1:]

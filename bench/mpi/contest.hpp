@@ -33,7 +33,7 @@ inline double seconds_of(const Way& way) {
   return seconds;
 }
 
-/// Prints each way's median, and its ratio to ndcopy's. The ways take turns, so that all meet the
+/// Prints ndcopy's median beside the best of the others. The ways take turns, so that all meet the
 /// same drift. One that takes over a second is timed once.
 inline void hold(const Contest& contest) {
   for (const Way& way : contest.ways) {
@@ -51,13 +51,12 @@ inline void hold(const Contest& contest) {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank != 0) return;
-  std::printf("%s\n", contest.title.c_str());
+  for (std::vector<double>& times : seconds) std::ranges::sort(times);
   const auto median = [&](size_t i) { return seconds[i][seconds[i].size() / 2]; };
-  for (size_t i = 0; i < seconds.size(); ++i) {
-    std::ranges::sort(seconds[i]);
-    std::printf("  %-52s %10.3f ms %6.2f\n", contest.ways[i].name.c_str(), median(i) * 1e3,
-                median(i) / median(0));
-  }
+  size_t best = 1;
+  for (size_t i = 2; i < seconds.size(); ++i) best = median(i) < median(best) ? i : best;
+  std::printf("| %s | %.3f | %s | %.3f | %.2f |\n", contest.title.c_str(), median(0) * 1e3,
+              contest.ways[best].name.c_str(), median(best) * 1e3, median(0) / median(best));
   std::fflush(stdout);
 }
 
@@ -65,6 +64,10 @@ inline void hold(const Contest& contest) {
 inline int run_with_mpi(int argc, char** argv, int usual, void (*body)(int)) try {
   int level = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank == 0)
+    std::puts("| exchange | ms | fastest other way | ms | ratio |\n|---|---|---|---|---|");
   body(argc > 1 ? std::stoi(argv[1]) : usual);
   return MPI_Finalize();
 } catch (const std::exception& error) {

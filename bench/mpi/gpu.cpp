@@ -96,7 +96,7 @@ void time_halo(int n) {
       nd::mpi::plan_halo(MPI_COMM_SELF, cube.halo(), {u.view({n + 2, n + 2, n + 2})},
                          {.gpu_aware = nd::mpi::GpuAware::no, .own_through_mpi = true});
   Stager stager{gpu, cube, u.data()};
-  hold({std::to_string(n) + "^3 f64 on " + gpu.description() + ", faces of width 1",
+  hold({std::to_string(n) + "^3 f64 on the GPU, faces of width 1",
         101,
         [&] { nd::copy(u, unfilled); },
         [&] {

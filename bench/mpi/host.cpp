@@ -160,8 +160,9 @@ void time_transposes(int n) {
     const int keeps[] = {axis == 0, axis == 1};
     MPI_Comm line = MPI_COMM_NULL;
     MPI_Cart_sub(grid, keeps, &line);
-    time_transpose(std::to_string(n) + "^3 c128, " + what + " among " + std::to_string(ranks[axis]),
-                   n, dst, src, line);
+    time_transpose(
+        std::to_string(n) + "^3 c128, `" + what + "` among " + std::to_string(ranks[axis]), n, dst,
+        src, line);
   };
   time("[z][y][x] to [z][x][y]", y, x, 0);
   time("[z][x][y] to [x][y][z]", z, y, 1);

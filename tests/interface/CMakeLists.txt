@@ -25,6 +25,9 @@ endif()
 add_command_test(Manual.ShowsOnlyWhatTestsRun core "${CMAKE_CURRENT_SOURCE_DIR}/manual.py"
                  ${whole_build})
 
+add_command_test(Manual.PerformancePageMatchesTheResults core "${PROJECT_SOURCE_DIR}/bench/report.py"
+                 --check)
+
 add_subdirectory(../compatibility compatibility)
 
 add_command_test(Source.IncludesPointOneWay core "${CMAKE_CURRENT_SOURCE_DIR}/layers.py")

@@ -44,6 +44,7 @@ SUFFIXES = {"c": ".c", "cmake": ".txt", "cpp": ".cpp", "cuda": ".cuh", "fortran"
 
 # The pages whose blocks are run as they stand, by test_guide.py, package_test.sh and test-python.
 RUN_IN_PLACE = {
+    ("README.md", "python"),
     ("docs/building.md", "sh"),
     ("docs/c.md", "sh"),
     ("docs/conversions.md", "python"),

@@ -25,9 +25,10 @@ def test_example(example):
     exec(example, {})
 
 
-def test_the_example_for_pytorch(torch, tmp_path):
+@pytest.mark.parametrize("page", ["pytorch.md", "../README.md"])
+def test_the_example_for_pytorch(torch, tmp_path, page):
     """It runs in a process of its own, as importing `ndcopy.torch` changes all later calls."""
-    (example,) = examples_of("pytorch.md")
+    (example,) = examples_of(page)
     assert "assert " in example
     (tmp_path / "example.py").write_text(example)
     run_python("-W", "ignore", tmp_path / "example.py")
