@@ -28,8 +28,8 @@ inline void let_open_work_pass(ndcopy::Device device) {
 /// Whether NVIDIA's compute-sanitizer runs this process. It makes the kernels of all streams wait
 /// for each other, so a test in which work must pass a shut stream cannot run under it.
 inline bool is_under_compute_sanitizer() {
-  return std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") !=
-         nullptr;  // NOLINT(concurrency-mt-unsafe)
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
+  return std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr;
 }
 
 /// Lets one thread see when another waits, asleep or spinning.
