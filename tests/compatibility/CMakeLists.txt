@@ -88,7 +88,9 @@ foreach(archive ${archives})
     # Only the module files of this target are used. No program links its objects.
     file(GLOB_RECURSE modules "${unpacked}/bindings/*.f90")
     add_library(release_${release}_modules OBJECT ${modules})
-    target_compile_options(release_${release}_modules PRIVATE -O0 -w)
+    # The module for default `logical` pointers needs the compiler's extensions.
+    target_compile_options(release_${release}_modules PRIVATE -O0 -w
+                           $<$<Fortran_COMPILER_ID:GNU>:-std=gnu>)
     set_target_properties(release_${release}_modules PROPERTIES
                           Fortran_MODULE_DIRECTORY "${unpacked}/modules")
     add_release_program(program.f90 fortran ndcopy::fortran)
