@@ -234,8 +234,9 @@ void FieldStorage::allow_view(Intent intent, std::int64_t block, const Section& 
   Lock lock{mutex};
   BlockRange fetched{block, block};
   do {
-    // Another thread may have set the flag while this one waited.
-    if (view_flags_.admit(block, use.writes)) return;
+    // Another thread may have set the flag while this one waited. A fetch that this one has begun
+    // must still be finished.
+    if (freshness_.is_fresh(on_host, fetched) && view_flags_.admit(block, use.writes)) return;
     require_open(section);
     require_no_conflict(unfinished_.host, use, action_of(use));
     allocate(on_host);

@@ -109,6 +109,25 @@ TEST_P(BlockViews, GoOnWithTheStaleRangeAfterWaitingForAPartOfIt) {
   EXPECT_TRUE(field.is_fresh(nd::on_host));
 }
 
+TEST_P(BlockViews, GoOnWithTheStaleRangeThoughAnotherThreadAllowsTheirBlockMeanwhile) {
+  nd::Field field{device(), nd::Kind::i32, {3, 2}};
+  field.fill(5);
+  field.read(nd::on_host, 0).release();
+  const nd::Stream stream{device()};
+  Shutter shutter{stream};
+  nd::fill_async(field.write(nd::on_device, stream, 2), 6, stream);
+  // The view of block 1 fills that block and then waits for block 2. The view of block 0 finds
+  // block 1 fresh, and so allows views of it too.
+  const std::jthread neighbour{[&] {
+    while (!field.is_fresh(nd::on_host, 1)) std::this_thread::yield();
+    EXPECT_EQ(*data_of(field, nd::Intent::read, 0), 5);
+    shutter.open();
+  }};
+  EXPECT_EQ(*data_of(field, nd::Intent::read, 1), 5);
+  EXPECT_TRUE(field.is_fresh(nd::on_host));
+  EXPECT_EQ(*data_of(field, nd::Intent::read, 2), 6);
+}
+
 TEST_P(BlockViews, AreRefusedByALiveAccessAndAfterClosingEvenOnceAllowed) {
   nd::Field field = only_on_device();
   std::ignore = field.block_view(nd::Intent::read_write, 0);
