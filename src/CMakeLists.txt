@@ -161,6 +161,8 @@ set(kernel_sources backends/cuda/combining_kernels.cu backends/cuda/converting_k
 if(NDCOPY_HAS_CUDA)
   add_library(ndcopy_cuda_kernels OBJECT ${kernel_sources})
   target_link_libraries(ndcopy_cuda_kernels PRIVATE ndcopy_internal)
+  # The machine code of each architecture takes about 8 MB, and nvcc compresses only PTX by itself.
+  target_compile_options(ndcopy_cuda_kernels PRIVATE -Xfatbin=-compress-all)
   ndcopy_add_module(cuda backends/cuda/devices.cpp backends/cuda/driver.cpp backends/cuda/module.cpp
                     backends/cuda/vendor.cpp)
   list(JOIN NDCOPY_ARCHITECTURES_WITHOUT_PTX "," without_ptx)
