@@ -37,6 +37,12 @@ void require_convertible(DType dst, DType src) {
   }
 }
 
+/// Integers wrap, so those of one size convert without a change of their bits.
+bool have_same_bits(DType dst, DType src) {
+  return dst == src ||
+         (is_integer(dst.kind()) && is_integer(src.kind()) && dst.size() == src.size());
+}
+
 /// Flags that cancel or have no effect are cleared, so that equal work has an equal op.
 ElementOp make_op(const ViewData& dst, const ViewData& src, const Options& options) {
   require_flags_fit(dst);
@@ -54,7 +60,7 @@ ElementOp make_op(const ViewData& dst, const ViewData& src, const Options& optio
                .negate_dst = dst.negated,
                .swap_dst = dst.byte_swapped && dst.dtype.size() > 1,
                .saturate = options.saturate && is_floating(dst.dtype.kind())};
-  if (dst.dtype != src.dtype) return op;
+  if (!have_same_bits(dst.dtype, src.dtype)) return op;
   op.saturate = op.saturate && !info_of(op.dst).lacks_infinity;
   op.negate_src = op.negate_src != op.negate_dst;
   op.negate_dst = false;

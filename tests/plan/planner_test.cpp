@@ -131,6 +131,18 @@ TEST(Planner, TheHostSweepsTranspositionsWithLongRunsInBands) {
   EXPECT_GT(banded, 50);
 }
 
+TEST(Planner, IntegersThatDifferOnlyInTheirSignMoveAsTheyAre) {
+  const auto is_move = [](const View& dst, Kind from) {
+    return make_problem(dst.raw(), View{src_buffer, from, {9}}.raw(), {}).op.is_move();
+  };
+  const View words{dst_buffer, Kind::u32, {9}};
+  EXPECT_TRUE(is_move(words, Kind::i32));
+  EXPECT_FALSE(is_move(words.negated(), Kind::i32));
+  EXPECT_FALSE(is_move(words, Kind::i16));
+  EXPECT_FALSE(is_move(words, Kind::f32));
+  EXPECT_FALSE(is_move({dst_buffer, Kind::u8, {9}}, Kind::boolean));
+}
+
 TEST(Planner, TransfersTakeTheExpectedRoute) {
   expect_routes("transfer", {{"dense_up_pinned", Route::dma},
                              {"ifs_levels_of_fields_down_pinned", Route::dma},
