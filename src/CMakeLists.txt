@@ -87,6 +87,7 @@ add_library(ndcopy SHARED
   exec/steps.cpp
   exec/trace.cpp
   host/bands.cpp
+  host/byte_tables.cpp
   host/converter.cpp
   host/elements.cpp
   host/fill.cpp
@@ -137,9 +138,11 @@ target_link_options(ndcopy PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR
 set_target_properties(ndcopy PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # Conversions run with traps masked; saying so lets their branches be vectorised.
 # Clang would warn of the few types whose loops stay scalar.
-# Highway can compile only one file of a unit for several instruction sets.
-set_source_files_properties(host/number_loops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+set_source_files_properties(host/number_loops.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-trapping-math;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")
+# Highway can compile only one file of a unit for several instruction sets.
+set_source_files_properties(host/byte_tables.cpp host/number_loops.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 if(NDCOPY_HAS_CUDA)
   # NVTX is headers alone, and loads nothing unless a profiler asks.
   list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE nvtx_headers)

@@ -114,6 +114,20 @@ set_tests_properties(Tables.Verify/cuda PROPERTIES SKIP_REGULAR_EXPRESSION "^ndc
 add_command_test(Command.AnswersAsDocumented core
                  "${CMAKE_CURRENT_SOURCE_DIR}/cli/command_test.sh" $<TARGET_FILE:ndcopy_cli> "${workloads}")
 
+# The tests can reach the library's Highway only if that is a shared library.
+get_target_property(highway_type hwy::hwy TYPE)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND highway_type STREQUAL SHARED_LIBRARY)
+  target_sources(api_tests PRIVATE host/instruction_set_test.cpp)
+  target_link_libraries(api_tests PRIVATE hwy::hwy)
+  foreach(set AVX3 AVX2 SSE4)
+    add_command_test(InstructionSets.${set} core api_tests
+                     --gtest_filter=InstructionSets.*:Conversions.*/host:PastTheCache.Banded*/host)
+    set_tests_properties(InstructionSets.${set} PROPERTIES
+                         ENVIRONMENT "NDCOPY_TEST_INSTRUCTION_SET=${set};NDCOPY_TEST_ROUNDS=20"
+                         SKIP_REGULAR_EXPRESSION "no instruction set of this processor")
+  endforeach()
+endif()
+
 # These back ends compile kernels in each process, so each runs the suite in one. PoCL gets two devices.
 function(add_backend_test name backend)
   add_command_test(${name}/${backend} ${backend} ${ARGN})

@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "host/byte_tables.hpp"
 #include "kernels/arithmetic.hpp"
 #include "kernels/saturation.hpp"
 
@@ -29,6 +30,8 @@
 #include <hwy/foreach_target.h>
 // foreach_target.h must come before Highway's other headers.
 #include <hwy/highway.h>
+
+#include "host/half_vectors.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace ndcopy::detail::HWY_NAMESPACE {
@@ -64,42 +67,19 @@ HWY_NOINLINE void apply_row(std::byte* dst, const std::byte* src, int64_t count)
   for (int64_t i = 0; i < count; ++i) store(dst, i, Function(load<From>(src, i)));
 }
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
-// On these targets Highway uses the CPU's own conversions, which round to nearest even. On others
-// it truncates.
-constexpr bool converts_halves = true;
-
-template <>
-void apply_row<Float16, float, convert<Float16, float>>(std::byte* dst, const std::byte* src,
-                                                        int64_t count) {
-  const hn::ScalableTag<float> wide;
-  const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(wide));
-  int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    const auto values = hn::LoadU(wide, reinterpret_cast<const float*>(src + 4 * i));
-    hn::StoreU(hn::DemoteTo(narrow, values), narrow,
-               reinterpret_cast<hwy::float16_t*>(dst + 2 * i));
+template <class From>
+HWY_NOINLINE void widen_row(std::byte* dst, const std::byte* src, int64_t count) {
+  for (int64_t i = half_vectors::widen<From>(dst, src, count); i < count; ++i) {
+    store(dst, i, widen(load<From>(src, i)));
   }
-  for (; i < count; ++i) store(dst, i, to_float16(load<float>(src, i)));
 }
 
-template <>
-void apply_row<float, Float16, convert<float, Float16>>(std::byte* dst, const std::byte* src,
-                                                        int64_t count) {
-  const hn::ScalableTag<float> wide;
-  const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(wide));
-  int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    const auto values = hn::LoadU(narrow, reinterpret_cast<const hwy::float16_t*>(src + 2 * i));
-    hn::StoreU(hn::PromoteTo(wide, values), wide, reinterpret_cast<float*>(dst + 4 * i));
+template <class To, bool Saturates = false>
+HWY_NOINLINE void narrow_row(std::byte* dst, const std::byte* src, int64_t count) {
+  for (int64_t i = half_vectors::narrow<To, Saturates>(dst, src, count); i < count; ++i) {
+    store(dst, i, convert_saturating_float8<To>(load<float>(src, i), Saturates));
   }
-  for (; i < count; ++i) store(dst, i, widen(load<Float16>(src, i)));
 }
-#else
-constexpr bool converts_halves = false;
-#endif
 
 /// Whether a float holds both limits of `To` exactly, and so does an `int32_t`.
 template <class To, class From>
@@ -132,25 +112,6 @@ HWY_NOINLINE void clamp_row(std::byte* dst, const std::byte* src, int64_t count)
   for (; i < count; ++i) store(dst, i, convert<To>(load<From>(src, i)));
 }
 
-/// Holds one byte of the result for each of the 256 values of a source of one byte.
-using ByteTable = std::array<U8, 256>;
-
-#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
-/// Looks each lane up among the `Size` entries at `table`. A shuffle takes 16 entries, and each
-/// higher bit of a lane chooses between two halves.
-template <int Size, class Bytes>
-HWY_INLINE Bytes look_up(const U8* table, Bytes values) {
-  const hn::ScalableTag<U8> tag;
-  if constexpr (Size == 16) {
-    return hn::TableLookupBytes(hn::LoadDup128(tag, table), hn::And(values, hn::Set(tag, 15)));
-  } else {
-    return hn::IfThenElse(hn::TestBit(values, hn::Set(tag, Size / 2)),
-                          look_up<Size / 2>(table + Size / 2, values),
-                          look_up<Size / 2>(table, values));
-  }
-}
-#endif
-
 /// Converts bytes through tables, which is several times as fast as the arithmetic of 8-bit floats.
 template <class To, class From>
 HWY_NOINLINE void look_up_row(std::byte* dst, const std::byte* src, int64_t count) {
@@ -163,24 +124,8 @@ HWY_NOINLINE void look_up_row(std::byte* dst, const std::byte* src, int64_t coun
     }
     return made;
   }();
-  const auto* const in = reinterpret_cast<const U8*>(src);
-  auto* const out = reinterpret_cast<U8*>(dst);
-  int64_t i = 0;
-#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
-  const hn::ScalableTag<U8> tag;
-  for (const auto lanes = static_cast<int64_t>(hn::Lanes(tag)); i + lanes <= count; i += lanes) {
-    const auto values = hn::LoadU(tag, in + i);
-    const auto first = look_up<256>(tables[0].data(), values);
-    if constexpr (sizeof(To) == 1) {
-      hn::StoreU(first, tag, out + i);
-    } else {
-      hn::StoreInterleaved2(first, look_up<256>(tables[1].data(), values), tag, out + 2 * i);
-    }
-  }
-#endif
-  for (; i < count; ++i) {
-    for (size_t k = 0; k < sizeof(To); ++k) out[i * sizeof(To) + k] = tables[k][in[i]];
-  }
+  static const LookupFunction look_up = lookup_function(sizeof(To));
+  look_up(dst, src, count, tables.data());
 }
 
 template <class To, class From>
@@ -199,16 +144,28 @@ void convert_through_floats(RowFunction first, std::byte* dst, const std::byte* 
   }
 }
 
+template <class T>
+constexpr bool fits_binary16 = is_same<T, Float16> || is_float8<T>;
+
 template <class To, class From>
 void convert_row(std::byte* dst, const std::byte* src, int64_t count) {
-  constexpr bool has_float = is_same<To, float> || is_same<From, float>;
+  constexpr bool widens = half_vectors::are_available && fits_binary16<From>;
+  constexpr bool narrows = half_vectors::are_available && fits_binary16<To>;
+  // With AVX2, two passes through floats are faster than two tables.
+  constexpr size_t max_tables = HWY_TARGET == HWY_AVX2 ? 1 : 2;
+  constexpr bool is_looked_up =
+      sizeof(From) == 1 && sizeof(To) <= max_tables && (is_float8<From> || is_float8<To>);
   if constexpr (is_complex<From>) {
     convert_row<decltype(To::re), decltype(From::re)>(dst, src, 2 * count);
-  } else if constexpr (sizeof(From) == 1 && sizeof(To) <= 2 && (is_float8<From> || is_float8<To>)) {
+  } else if constexpr (is_looked_up) {
     look_up_row<To, From>(dst, src, count);
-  } else if constexpr (converts_halves && is_same<From, Float16> && !has_float) {
-    convert_through_floats<To, From>(convert_row<float, From>, dst, src, count);
-  } else if constexpr (converts_halves && is_same<To, Float16> && !has_float) {
+  } else if constexpr (widens && is_same<To, float>) {
+    widen_row<From>(dst, src, count);
+  } else if constexpr (widens) {
+    convert_through_floats<To, From>(widen_row<From>, dst, src, count);
+  } else if constexpr (narrows && is_same<From, float>) {
+    narrow_row<To>(dst, src, count);
+  } else if constexpr (narrows) {
     convert_through_floats<To, From>(apply_row<float, From, before_rounding<From>>, dst, src,
                                      count);
   } else if constexpr (is_clamped_as_float<To, From>) {
@@ -306,7 +263,9 @@ NumberLoops loops_of() {
   if constexpr (is_complex<T>) loops.conjugate = apply_row<T, T, conjugate<T>>;
   if constexpr (!is_float8<T> && !is_half<T> && !is_same<T, Bool8>) loops.combine = combine_row<T>;
   if constexpr (is_native_float<T>) loops.scale = scale_row<T>;
-  if constexpr (!is_complex<T> && !is_same<T, Float8E4M3FN>) {
+  if constexpr (half_vectors::are_available && is_same<T, float>) {
+    loops.saturate_to_e4m3 = narrow_row<Float8E4M3FN, true>;
+  } else if constexpr (!is_complex<T> && !is_same<T, Float8E4M3FN>) {
     loops.saturate_to_e4m3 = apply_row<Float8E4M3FN, From, saturated_e4m3<From>>;
   }
   if constexpr (is_floating_type<T> && !is_same<T, Float8E4M3FN>) {
