@@ -3,6 +3,9 @@
 // next tile, so that reads, shuffles and writes are always under way together. A wide matrix is
 // copied one block of columns at a time.
 //
+// A conversion first puts the tile's rows into a buffer. So does a move whose rows would push each
+// other out of the cache, since the transposition reads each of their lines in four parts.
+//
 // If the columns start at different offsets within a cache line, a band reads as many extra rows as
 // fill a line, and goes through a buffer. Each column then takes from the buffer the lines that
 // start within the band. So only the two ends of a column are ever partial lines, which the
@@ -12,21 +15,17 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <memory>
 #include <vector>
 
 namespace ndcopy::detail {
 namespace {
 
-/// A band covers two cache lines of each column, but has at least 16 and at most 64 rows. More rows
-/// would overload the hardware prefetcher, or overfill a set of the cache.
-constexpr int64_t band_bytes = 2 * cache_line;
-constexpr int64_t min_band_rows = 16;
-constexpr int64_t max_band_rows = 64;
 /// The most rows that a band reads. Beside its own, it may have the rows before the first whole
 /// line and those left over after the last band.
-constexpr int64_t max_rows_read = 3 * max_band_rows;
-/// The bytes of each row in a tile. Half or twice as many are no faster on a Xeon.
+constexpr int64_t max_rows_read(int64_t band_rows) { return 2 * band_rows + cache_line; }
+/// The bytes of each row in a tile. Half or twice as many are no faster on a Xeon or on Zen 4.
 constexpr int64_t tile_row_bytes = 256;
 /// A vector loop takes this many elements in a step if one of its types is a byte.
 constexpr int64_t min_converted_columns = 64;
@@ -49,24 +48,39 @@ void list_offsets(std::span<const Axis> axes, Side side, int64_t first, std::spa
   }
 }
 
+/// Whether the rows all fall into one or two sets of the first-level cache, in which addresses that
+/// are whole pages apart have the same set.
+bool rows_collide(const Matrix& matrix) {
+  return address_bits(matrix.rows.axes(), Side::src, 0) % (page_bytes / 2) == 0;
+}
+
+int64_t rows_of_band(const BandLimits& limits, bool is_ragged, bool buffers_rows, int64_t width) {
+  const BandHeight& aligned = buffers_rows ? limits.buffered : limits.direct;
+  const BandHeight& height = is_ragged ? limits.ragged : aligned;
+  return std::clamp(height.column_bytes / width, height.min_rows, height.max_rows);
+}
+
 }  // namespace
 
 /// A buffer that stays in the cache, and holds the rows or columns of a tile as dense pieces.
 class TileBuffer {
  public:
   /// The pieces lie an odd number of lines apart, so that they spread over the sets of the cache.
-  TileBuffer(int64_t pieces, int64_t bytes) : offsets_(static_cast<size_t>(pieces)) {
-    const int64_t pitch = (ceil_div(bytes, cache_line) | 1) * cache_line;
-    for (int64_t piece = 0; piece < pieces; ++piece) offsets_[piece] = piece * pitch;
-    storage_ = std::make_unique_for_overwrite<std::byte[]>(pieces * pitch + cache_line);
+  TileBuffer(int64_t pieces, int64_t bytes)
+      : pitch_((ceil_div(bytes, cache_line) | 1) * cache_line),
+        offsets_(static_cast<size_t>(pieces)),
+        storage_(std::make_unique_for_overwrite<std::byte[]>(pieces * pitch_ + cache_line)) {
+    for (int64_t piece = 0; piece < pieces; ++piece) offsets_[piece] = piece * pitch_;
   }
 
   [[nodiscard]] std::byte* data() const {
     return storage_.get() + bytes_to_line(address_of(storage_.get()));
   }
   [[nodiscard]] const int64_t* offsets() const { return offsets_.data(); }
+  [[nodiscard]] int64_t pitch() const { return pitch_; }
 
  private:
+  int64_t pitch_;
   std::vector<int64_t> offsets_;
   std::unique_ptr<std::byte[]> storage_;
 };
@@ -81,7 +95,7 @@ struct HostBands::Band {
   bool is_first;
   bool is_last;
   bool is_whole_lines;
-  std::array<int64_t, max_rows_read> row_offsets;
+  std::array<int64_t, max_rows_read(BandHeight::most_rows)> row_offsets;
 };
 
 /// Holds the buffers with which one thread copies bands.
@@ -93,8 +107,8 @@ class HostBands::Copier {
         width_class_(std::countr_zero(static_cast<uint64_t>(matrix_.dst_width))),
         dst_(dst),
         src_(src),
-        converted_(bands.converter_ != nullptr ? max_rows_read : 0,
-                   bands.tile_columns_ * matrix_.dst_width + 16),
+        rows_(bands.buffers_rows_ ? max_rows_read(bands.band_rows_) : 0,
+              bands.tile_columns_ * matrix_.dst_width + 16),
         transposed_(bands.tile_columns_ + 16 / matrix_.dst_width,
                     2 * bands.band_rows_ * matrix_.dst_width + cache_line) {}
   Copier(const Copier&) = delete;
@@ -126,17 +140,34 @@ class HostBands::Copier {
   void copy_tile(const Band& band, int64_t column, int64_t columns, Lookahead& ahead) const {
     const std::byte* src = src_ + band.src + column * matrix_.src_width;
     Transposition tile{band.row_offsets.data(), band.rows, &column_offsets_[column], columns};
-    if (bands_.converter_ != nullptr) {
-      for (int64_t row = 0; row < tile.rows; ++row) {
-        ahead.advance(columns * matrix_.src_width / cache_line);
-        (*bands_.converter_)(converted_.data() + converted_.offsets()[row],
-                             src + tile.row_offsets[row], columns);
-      }
-      src = converted_.data();
-      tile.row_offsets = converted_.offsets();
+    if (bands_.buffers_rows_) {
+      buffer_rows(src, tile, ahead);
+      src = rows_.data();
+      tile.row_offsets = rows_.offsets();
     }
     if (!band.is_whole_lines) return write_through_buffer(band, src, tile, ahead);
     simd_.stream_transposed[width_class_](dst_ + band.dst, src, tile, ahead);
+  }
+
+  /// Each store of the tile will prefetch a line. This leaves them up to half of the next tile, so
+  /// that memory is read during both parts of the work.
+  void buffer_rows(const std::byte* src, const Transposition tile, Lookahead& ahead) const {
+    const int64_t bytes = tile.columns * matrix_.src_width;
+    const int64_t prefetched = bytes - std::min(bytes / 2, tile.columns * matrix_.dst_width);
+    const int64_t lines = prefetched / cache_line;
+    const Converter* const converter = bands_.converter_;
+    std::byte* to = rows_.data();
+    // The compiler keeps a local copy in registers.
+    Lookahead local = ahead;
+    for (int64_t row = 0; row < tile.rows; ++row, to += rows_.pitch()) {
+      local.advance(lines);
+      if (converter != nullptr) {
+        (*converter)(to, src + tile.row_offsets[row], tile.columns);
+      } else {
+        std::memcpy(to, src + tile.row_offsets[row], static_cast<size_t>(bytes));
+      }
+    }
+    ahead = local;
   }
 
   void write_through_buffer(const Band& band, const std::byte* src, Transposition tile,
@@ -168,20 +199,23 @@ class HostBands::Copier {
   int width_class_;  // The index into `SimdLoops::transpose`.
   std::byte* dst_;
   const std::byte* src_;
-  TileBuffer converted_;   // This buffer has a piece for each row.
+  TileBuffer rows_;        // This buffer has a piece for each row.
   TileBuffer transposed_;  // This buffer has a piece for each column.
   int64_t first_column_ = 0;
   std::vector<int64_t> column_offsets_;
 };
 
-HostBands::HostBands(const Matrix& matrix, const Converter* converter, uintptr_t dst)
+HostBands::HostBands(const Matrix& matrix, const BandLimits& limits, const Converter* converter,
+                     uintptr_t dst)
     : matrix_(matrix),
       converter_(converter),
       rows_(matrix.rows.count()),
       columns_(matrix.columns.count()),
       ragged_(!matrix.columns_start_alike(dst, cache_line)),
+      buffers_rows_(converter != nullptr ||
+                    (limits.buffers_colliding_rows && rows_collide(matrix))),
       head_rows_(ragged_ ? 0 : bytes_to_line(dst + matrix.around.dst_offset) / matrix.dst_width),
-      band_rows_(std::clamp(band_bytes / matrix.dst_width, min_band_rows, max_band_rows)),
+      band_rows_(rows_of_band(limits, ragged_, buffers_rows_, matrix.dst_width)),
       tile_columns_(tile_row_bytes / std::max(matrix.dst_width, matrix.src_width)),
       bands_(std::max<int64_t>((rows_ - head_rows_) / band_rows_, 1)),
       blocks_((columns_ - 16 / matrix.dst_width) / block_columns + 1) {

@@ -4,6 +4,7 @@
 #include "host/converter.hpp"
 #include "host/simd.hpp"
 #include "plan/host/matrix.hpp"
+#include "plan/machine.hpp"
 
 namespace ndcopy::detail {
 
@@ -12,7 +13,8 @@ namespace ndcopy::detail {
 class HostBands {
  public:
   /// `converter` is null for a move. `dst` is the base address of the destination.
-  HostBands(const Matrix& matrix, const Converter* converter, uintptr_t dst);
+  HostBands(const Matrix& matrix, const BandLimits& limits, const Converter* converter,
+            uintptr_t dst);
 
   [[nodiscard]] int64_t size() const { return blocks_ * matrix_.around.count() * bands_; }
   /// Copies the bands [begin, end). `dst` and `src` are the base addresses of the two sides.
@@ -31,7 +33,8 @@ class HostBands {
   int64_t rows_;
   int64_t columns_;
   bool ragged_;        // Whether the columns start at different offsets within a cache line.
-  int64_t head_rows_;  // If they do not, the number of rows before the first whole line.
+  bool buffers_rows_;  // Whether the rows of each tile are first converted or copied to a buffer.
+  int64_t head_rows_;  // The rows before the first whole line, or 0 if the columns are ragged.
   int64_t band_rows_;
   int64_t tile_columns_;
   int64_t bands_;  // The number of bands in one matrix.

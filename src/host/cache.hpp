@@ -23,9 +23,7 @@ inline constexpr int64_t page_bytes = 4 * kib;
 inline constexpr int64_t interleaved_pages = 4;
 inline constexpr int64_t page_group_bytes = interleaved_pages * page_bytes;
 
-/// Returns whether a load waits for a streamed store to the same offset in another page, as it does
-/// on AMD's cores.
-inline bool stalls_across_pages() {
+inline bool is_amd_core() {
 #ifdef __x86_64__
   __builtin_cpu_init();
   return __builtin_cpu_is("amd");

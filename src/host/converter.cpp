@@ -8,11 +8,6 @@
 namespace ndcopy::detail {
 namespace {
 
-/// The vector loops take up to this many elements in a step, and the rest one by one. From the
-/// second figure on, a step that overlaps the one before it is faster.
-constexpr int64_t loop_elements = 64;
-constexpr int64_t min_repeated_rest = 8;
-
 RowFunction conversion(Kind dst, Kind src) {
   return number_loops(src).convert_to[static_cast<size_t>(dst)];
 }
@@ -55,6 +50,7 @@ Converter::Converter(const ElementOp& op, const Layout& layout)
     read_dst_.add(true, conversion(middle, op.dst));
   }
   is_one_pass_ = read_src_.size() + read_dst_.size() + write_.size() + (op.combines() ? 1 : 0) <= 1;
+  if (is_one_pass_ && write_.size() == 1) only_pass_ = write_.front();
 }
 
 const std::byte* Converter::Chain::operator()(std::byte* dst, const std::byte* src,
@@ -81,7 +77,7 @@ void Converter::convert_block(std::byte* dst, const std::byte* src, int64_t coun
   if (write_(dst, src, count) != dst) std::memcpy(dst, src, static_cast<size_t>(count * dst_size_));
 }
 
-void Converter::operator()(std::byte* dst, const std::byte* src, int64_t count) const {
+void Converter::convert_in_steps(std::byte* dst, const std::byte* src, int64_t count) const {
   if (is_one_pass_) {
     const int64_t rest = count % loop_elements;
     if (count < loop_elements || rest < min_repeated_rest || dst == src || reads_dst()) {

@@ -20,9 +20,18 @@ class Converter {
   [[nodiscard]] bool reads_dst() const { return combination_.reads_dst; }
   /// Converts any number of elements. `dst` may equal `src`. The caller must hold a
   /// `DefaultFloatMode`.
-  void operator()(std::byte* dst, const std::byte* src, int64_t count) const;
+  void operator()(std::byte* dst, const std::byte* src, int64_t count) const {
+    const bool has_short_rest = count < loop_elements || count % loop_elements < min_repeated_rest;
+    if (only_pass_ != nullptr && has_short_rest) return only_pass_(dst, src, count);
+    convert_in_steps(dst, src, count);
+  }
 
  private:
+  /// The vector loops take up to this many elements in a step, and the rest one by one. From the
+  /// second figure on, a step that overlaps the one before it is faster.
+  static constexpr int64_t loop_elements = 64;
+  static constexpr int64_t min_repeated_rest = 8;
+
   /// Runs simple passes over a block, one after another.
   class Chain {
    public:
@@ -30,6 +39,7 @@ class Converter {
       if (wanted && pass != nullptr) passes_[count_++] = pass;
     }
     [[nodiscard]] int size() const { return count_; }
+    [[nodiscard]] RowFunction front() const { return passes_[0]; }
     /// Returns the address of the result, which is `src` if the chain has no pass.
     const std::byte* operator()(std::byte* dst, const std::byte* src, int64_t count) const;
 
@@ -38,6 +48,7 @@ class Converter {
     int count_ = 0;
   };
 
+  void convert_in_steps(std::byte* dst, const std::byte* src, int64_t count) const;
   void convert_block(std::byte* dst, const std::byte* src, int64_t count) const;
 
   Combination combination_;
@@ -45,6 +56,7 @@ class Converter {
   Chain read_src_;  // The two reading chains convert to the type in which the sides are combined.
   Chain read_dst_;
   Chain write_;
+  RowFunction only_pass_ = nullptr;  // This is set if one pass of `write_` is all there is to do.
   int64_t dst_size_;
   int64_t src_size_;
   int64_t block_elements_;

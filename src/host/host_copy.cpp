@@ -15,8 +15,8 @@ HostCopy::HostCopy(const Layout& layout, const ElementOp& op, const HostPlan& pl
   if (!op.is_move()) converter_.emplace(op, layout);
   if (!plan.tiling) return;
   const Converter* const converter = converter_ ? &*converter_ : nullptr;
-  if (const auto* const matrix = std::get_if<Matrix>(plan.tiling.get())) {
-    bands_.emplace(*matrix, converter, address_of(dst));
+  if (const auto* const banded = std::get_if<BandedMatrix>(plan.tiling.get())) {
+    bands_.emplace(banded->matrix, banded->limits, converter, address_of(dst));
   } else {
     tiles_.emplace(layout, std::get<TileShape>(*plan.tiling), converter, plan);
   }

@@ -271,7 +271,8 @@ void fill(std::byte* dst, const std::byte* __restrict line, int64_t bytes) {
 }
 
 SimdLoops make_loops() {
-  return {.stream = stalls_across_pages() ? stream<false> : stream<true>,
+  // On AMD's cores a load waits for a streamed store to the same offset in another page.
+  return {.stream = is_amd_core() ? stream<false> : stream<true>,
           .finish_streaming = finish_streaming,
           .transpose = {transpose<1>, transpose<2>, transpose<4>, transpose<8>, transpose<16>},
           .stream_transposed = {stream_transposed<1>, stream_transposed<2>, stream_transposed<4>,

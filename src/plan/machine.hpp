@@ -16,6 +16,35 @@ struct ListLimits {
   int64_t awkward_bytes;
 };
 
+/// A band of a transposition covers `column_bytes` of each column, within these numbers of rows.
+struct BandHeight {
+  /// No model has higher bands than this.
+  static constexpr int64_t most_rows = 256;
+
+  int64_t column_bytes;
+  int64_t min_rows;
+  int64_t max_rows;
+};
+
+/// The shape of the bands in which the host sweeps a large transposition.
+struct BandLimits {
+  /// More rows would overload the hardware prefetcher, or overfill a set of the cache.
+  BandHeight direct{.column_bytes = 128, .min_rows = 16, .max_rows = 64};
+  /// This height is for tiles whose rows are first converted or copied to a buffer.
+  BandHeight buffered = direct;
+  /// This height is for columns that start at different places in a line. Their bands overlap.
+  BandHeight ragged = direct;
+  /// Whether a move takes the buffer too if its rows share a few sets of the first-level cache.
+  bool buffers_colliding_rows = false;
+};
+
+/// These limits were measured on Zen 4.
+inline constexpr BandLimits amd_bands{
+    .direct = {.column_bytes = 128, .min_rows = 16, .max_rows = 128},
+    .buffered = {.column_bytes = 256, .min_rows = 64, .max_rows = 128},
+    .ragged = {.column_bytes = 512, .min_rows = 128, .max_rows = 256},
+    .buffers_colliding_rows = true};
+
 struct HostModel {
   /// The cores that the process can keep busy, within its affinity mask and its cgroup's quota.
   /// `NDCOPY_THREADS` replaces this count. A copy may use as many threads unless its options
@@ -56,6 +85,7 @@ struct HostModel {
                          .granule = 64,
                          .dst_weight = 200,
                          .min_run_bytes = 128};
+  BandLimits bands;
   ListLimits list{.plain_bytes = 8 * mib, .awkward_bytes = 256 * kib};
 };
 

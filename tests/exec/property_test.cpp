@@ -185,6 +185,21 @@ TEST_P(PastTheCache, BandedTranspositionsMatchTheReference) {
   }
 }
 
+TEST_P(PastTheCache, BandedTranspositionsOfRowsThatAreWholePagesApartMatchTheReference) {
+  for (const std::uint32_t size : {1, 2, 4, 8, 16}) {
+    // The destination's runs are whole lines at first, and then start at different places in one.
+    for (const int64_t rows : {2112, 2111}) {
+      Workload w;
+      w.dst.dtype = w.src.dtype = nd::DType::record(size);
+      w.shape = {4096 / size - 3, rows};
+      w.dst.strides = {rows * size, size};
+      w.src.strides = {size, 4096};
+      w.dst.offset = w.src.offset = size;
+      check_one(w, {.threads = 2});
+    }
+  }
+}
+
 TEST_P(PastTheCache, BroadcastsOfAColumnOrAScalarMatchTheReference) {
   for (const std::uint32_t size : {1, 2, 3, 4, 8, 16}) {
     for (const int64_t offset : {int64_t{1}, int64_t{size}}) {

@@ -69,7 +69,7 @@ std::shared_ptr<const HostTiling> choose_tiling(const Layout& layout, const Elem
   }
   if (plan.streaming) {
     if (const auto matrix = banded_matrix(layout, op.is_move(), dst, host.line_bytes)) {
-      return std::make_shared<const HostTiling>(*matrix);
+      return std::make_shared<const HostTiling>(BandedMatrix{*matrix, host.bands});
     }
   }
   return std::make_shared<const HostTiling>(choose_host_tile(layout, host, dst));

@@ -23,8 +23,13 @@ struct HostOptions {
   bool demotes_ring = false;
 };
 
+struct BandedMatrix {
+  Matrix matrix;
+  BandLimits limits;
+};
+
 /// `Route::tiles` sweeps a large transposition in bands, and cuts anything else into tiles.
-using HostTiling = std::variant<Matrix, TileShape>;
+using HostTiling = std::variant<BandedMatrix, TileShape>;
 
 struct HostPlan {
   Choice choice;
