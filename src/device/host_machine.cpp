@@ -24,7 +24,7 @@ std::atomic<int> description_ended_at{-1};
                                    .last_level_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE)});
   host.usable_cores = default_threads();
   host.demotes_lines = can_demote_lines();
-  if (is_amd_core()) host.bands = amd_bands;
+  if (is_amd_core()) adapt_to_amd(host);
   if (description_begun_at.exchange(fork_depth) != fork_depth) {
     described_host.host = host;
     description_ended_at.store(fork_depth);

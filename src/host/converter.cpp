@@ -29,6 +29,7 @@ Converter::Converter(const ElementOp& op, const Layout& layout)
     : combination_(op.combination), dst_size_(layout.dst_size), src_size_(layout.src_size) {
   const Kind middle = middle_kind(op);
   block_elements_ = block_bytes / std::max<int64_t>({dst_size_, src_size_, info_of(middle).bytes});
+  loop_elements_ = cache_line / std::min(part_bytes(op.dst), part_bytes(op.src));
   const NumberLoops& of_src = number_loops(op.src);
   const NumberLoops& of_dst = number_loops(op.dst);
   Chain& first = op.combines() ? read_src_ : write_;
@@ -79,13 +80,10 @@ void Converter::convert_block(std::byte* dst, const std::byte* src, int64_t coun
 
 void Converter::convert_in_steps(std::byte* dst, const std::byte* src, int64_t count) const {
   if (is_one_pass_) {
-    const int64_t rest = count % loop_elements;
-    if (count < loop_elements || rest < min_repeated_rest || dst == src || reads_dst()) {
-      return convert_block(dst, src, count);
-    }
-    const int64_t last = count - loop_elements;
-    convert_block(dst, src, count - rest);
-    return convert_block(dst + last * dst_size_, src + last * src_size_, loop_elements);
+    if (!has_long_rest(count) || dst == src || reads_dst()) return convert_block(dst, src, count);
+    const int64_t last = count - loop_elements_;
+    convert_block(dst, src, count - count % loop_elements_);
+    return convert_block(dst + last * dst_size_, src + last * src_size_, loop_elements_);
   }
   for (int64_t done = 0; done < count; done += block_elements_) {
     convert_block(dst + done * dst_size_, src + done * src_size_,

@@ -20,9 +20,6 @@ constexpr int64_t min_streamed_gapped_row_bytes = 3 * cache_line;
 /// A row of this length is copied in one call, which reads several pages at a time and does its own
 /// prefetching.
 constexpr int64_t min_self_prefetching_row_bytes = page_group_bytes;
-/// A shorter row leaves too much to the scalar end of a vector loop, so several are converted as
-/// one.
-constexpr int64_t min_converted_row_elements = 128;
 /// The bytes that are copied between two bursts of prefetches.
 constexpr int64_t step_bytes = 2048;
 
@@ -138,11 +135,14 @@ void walk_rows(const Layout& layout, const Converter* converter, bool streaming,
     return streaming && has_long_loop ? move_short_rows(layout, dst, src)
                                       : move_pieces(layout, dst, src);
   }
-  if (converter != nullptr && !streams && length < min_converted_row_elements) {
+  if (converter != nullptr && !streams && length < converter->min_row_elements()) {
     return convert_in_blocks(layout, *converter, dst, src);
   }
-  if (streaming && length * layout.src_size < min_self_prefetching_row_bytes)
+  // AMD's cores stall on the pages that a conversion would read in turn.
+  if (streaming && (length * layout.src_size < min_self_prefetching_row_bytes ||
+                    (converter != nullptr && is_amd_core()))) {
     return walk_long_rows(layout, converter, streams, dst, src);
+  }
   const RunWriter write{layout, converter, streaming};
   for_each_offset(layout.outer_axes(), layout.dst_offset, layout.src_offset,
                   [&](int64_t to, int64_t from) { write(dst + to, src + from, length); });

@@ -30,4 +30,15 @@ HostModel host_model_for(const CacheSizes& caches) noexcept {
   return host;
 }
 
+void adapt_to_amd(HostModel& host) noexcept {
+  // The shared cache is much faster than memory, and each partial line holds up streamed stores.
+  host.unstreamed = {.output_bytes = 4 * host.min_streaming_bytes,
+                     .moved_row_bytes = host.min_row_bytes,
+                     .converted_row_bytes = 8 * kib};
+  host.bands = {.direct = {.column_bytes = 128, .min_rows = 16, .max_rows = 128},
+                .buffered = {.column_bytes = 256, .min_rows = 64, .max_rows = 128},
+                .ragged = {.column_bytes = 512, .min_rows = 128, .max_rows = 256},
+                .buffers_colliding_rows = true};
+}
+
 }  // namespace ndcopy::detail

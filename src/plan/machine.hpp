@@ -38,12 +38,15 @@ struct BandLimits {
   bool buffers_colliding_rows = false;
 };
 
-/// These limits were measured on Zen 4.
-inline constexpr BandLimits amd_bands{
-    .direct = {.column_bytes = 128, .min_rows = 16, .max_rows = 128},
-    .buffered = {.column_bytes = 256, .min_rows = 64, .max_rows = 128},
-    .ragged = {.column_bytes = 512, .min_rows = 128, .max_rows = 256},
-    .buffers_colliding_rows = true};
+/// Says which outputs past `min_streaming_bytes` are still faster if they go through the cache, row
+/// by row. The defaults name none.
+struct UnstreamedLimits {
+  /// Below this size, that holds for fills and for all rows but the long ones of a move.
+  int64_t output_bytes = 0;
+  /// At any size, it holds for rows that split cache lines and are shorter than these.
+  int64_t moved_row_bytes = 0;
+  int64_t converted_row_bytes = 0;
+};
 
 struct HostModel {
   /// The cores that the process can keep busy, within its affinity mask and its cgroup's quota.
@@ -62,6 +65,7 @@ struct HostModel {
   bool demotes_lines = true;
   /// An output of this size would push a core's share of the last cache out anyway.
   int64_t min_streaming_bytes = 8 * mib;
+  UnstreamedLimits unstreamed;
   /// A copy of up to this size is taken to be in the second-level cache, and is not prefetched.
   int64_t max_cached_bytes = 512 * kib;
   /// Below this many pieces, setting up a tile costs more than it saves.
@@ -97,6 +101,9 @@ struct CacheSizes {
 
 /// Returns the default model, with its tiles and its streaming limit shrunk to fit smaller caches.
 HostModel host_model_for(const CacheSizes& caches) noexcept;
+
+/// Gives a model the limits that were measured on AMD's Zen 4.
+void adapt_to_amd(HostModel& host) noexcept;
 
 struct GpuModel {
   /// The back end reports these two; see `ContextInfo`.

@@ -9,6 +9,7 @@
 #include "plan/explain.hpp"
 #include "plan/gpu/dma_plan.hpp"
 #include "plan/gpu/kernel_plan.hpp"
+#include "plan/host/host_plan.hpp"
 #include "plan/host/matrix.hpp"
 #include "plan/packing.hpp"
 #include "plan/select.hpp"
@@ -453,6 +454,28 @@ TEST(Planner, SmallCachesShrinkTheHostsTilesAndStreamingLimit) {
     EXPECT_EQ(host_model_for(caches).ragged_tile.max_bytes, usual.ragged_tile.max_bytes);
     EXPECT_EQ(host_model_for(caches).min_streaming_bytes, usual.min_streaming_bytes);
   }
+}
+
+TEST(Planner, AmdsCoresStreamNeitherShortRaggedRowsNorConversionsThatFitTheSharedCache) {
+  HostModel amd;
+  adapt_to_amd(amd);
+  // The copy takes rows of `length` bytes from a source that has gaps between them.
+  const auto streams = [](const HostModel& host, Kind from, int64_t length, int64_t bytes) {
+    const Indices extents{bytes / length, length};
+    const int64_t size = DType{from}.size();
+    const View src{src_buffer, from, extents, {(length + 6) * size, size}};
+    const Problem problem = make_problem(View{dst_buffer, Kind::u8, extents}.raw(), src.raw(), {});
+    return plan_host(problem.layout, problem.op, host, {.dst = address_of(dst_buffer)}).streaming;
+  };
+  EXPECT_TRUE(streams({}, Kind::u8, 434, 12 * mib));
+  EXPECT_TRUE(streams({}, Kind::f32, 3000, 12 * mib));
+  EXPECT_FALSE(streams(amd, Kind::u8, 434, 100 * mib));
+  EXPECT_FALSE(streams(amd, Kind::u8, 512, 12 * mib));
+  EXPECT_TRUE(streams(amd, Kind::u8, 512, 100 * mib));
+  EXPECT_TRUE(streams(amd, Kind::u8, 3000, 12 * mib));
+  EXPECT_FALSE(streams(amd, Kind::f32, 3000, 100 * mib));
+  EXPECT_FALSE(streams(amd, Kind::f32, 30'000, 12 * mib));
+  EXPECT_TRUE(streams(amd, Kind::f32, 30'000, 100 * mib));
 }
 
 TEST(Planner, ALargeBroadcastOnTheHostTakesNoTiles) {

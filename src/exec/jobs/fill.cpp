@@ -19,8 +19,8 @@ void fill_on_host(const Layout& bytes, std::span<const std::byte> element,
   const uintptr_t dst = conditions.dst.base;
   const std::optional<ShortPattern> pattern = short_pattern_of(element, bytes, dst);
   // A copy from a pattern can write past the cache, which pays for a large array of long rows.
-  if (pattern &&
-      (bytes.count() < host.min_streaming_bytes || bytes.row_length() < host.min_row_bytes)) {
+  const int64_t streamed_bytes = std::max(host.min_streaming_bytes, host.unstreamed.output_bytes);
+  if (pattern && (bytes.count() < streamed_bytes || bytes.row_length() < host.min_row_bytes)) {
     const int threads = threads_that_pay_now(
         useful_threads(host, bytes.count(), 0, conditions.threads), bytes.count());
     if (threads == 1) return fill_rows(bytes, *pattern, reinterpret_cast<std::byte*>(dst));

@@ -18,6 +18,21 @@ bool is_cached_step(const Layout& layout, const HostModel& host) {
          has_one_order(layout);
 }
 
+/// Whether the rows of a large copy are best written through the cache, like those of a small one.
+bool has_unstreamed_rows(const Layout& layout, const ElementOp& op, const HostModel& host,
+                         int64_t written, uintptr_t dst) {
+  const UnstreamedLimits& limits = host.unstreamed;
+  const int64_t row_bytes = layout.row_length() * layout.dst_size;
+  if (row_bytes < host.line_bytes) return false;
+  const bool is_short =
+      row_bytes < (op.is_move() ? limits.moved_row_bytes : limits.converted_row_bytes);
+  // Tiles join short rows that change their order into longer runs.
+  const bool is_walked = row_bytes >= host.min_row_bytes || has_one_order(layout);
+  if (written < limits.output_bytes) return !op.is_move() || (is_short && is_walked);
+  const uint64_t starts = address_bits(layout.outer_axes(), Side::dst, dst + layout.dst_offset);
+  return is_short && is_walked && (starts | row_bytes) % host.line_bytes != 0;
+}
+
 /// `is_chunk` says that the layout is a part of a larger job, whose arrays are not cached.
 Choice choose_route(const Layout& layout, const ElementOp& op, const HostModel& host, int64_t count,
                     bool fits_cache, bool is_chunk) {
@@ -33,7 +48,7 @@ Choice choose_route(const Layout& layout, const ElementOp& op, const HostModel& 
     return {walk, "each run of the destination repeats one element"};
   }
   if (fits_cache && row_bytes >= host.line_bytes) {
-    return {walk, "the copy fits the cache, and its pieces are whole vectors"};
+    return {walk, "the copy goes through the cache, and its pieces are whole vectors"};
   }
   if (has_one_order(layout) && run_bytes(layout, Side::dst) < 4 * host.line_bytes) {
     return {walk, "both sides have one order and the destination has no long runs"};
@@ -93,8 +108,10 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostModel& h
   const int64_t written = options.job_bytes != 0 ? options.job_bytes : count * layout.dst_size;
   // DMA is slow on a slot that is in the cores' caches, so that is either streamed or demoted.
   const bool writes_ring = options.ring == Side::dst;
-  const bool fits_cache = writes_ring ? options.demotes_ring || written < host.min_shared_job_bytes
-                                      : written < host.min_streaming_bytes;
+  const bool fits_cache = writes_ring
+                              ? options.demotes_ring || written < host.min_shared_job_bytes
+                              : written < host.min_streaming_bytes ||
+                                    has_unstreamed_rows(layout, op, host, written, options.dst);
   const bool streaming = !fits_cache && !op.reads_dst();
   const Choice choice =
       options.wanted == Route::automatic
