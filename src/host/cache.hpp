@@ -87,6 +87,11 @@ inline void demote_lines([[maybe_unused]] uintptr_t begin, [[maybe_unused]] uint
 #endif
 }
 
+inline void prefetch_lines(uintptr_t begin, uintptr_t end) {
+  for (uintptr_t line = begin / cache_line * cache_line; line < end; line += cache_line)
+    prefetch_line(line);
+}
+
 /// Prefetches the lines that a streamed run covers only in part, since those cannot bypass the
 /// cache.
 inline void prefetch_ends(uintptr_t begin, uintptr_t end) {

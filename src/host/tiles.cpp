@@ -94,7 +94,9 @@ class HostTiles::Writer {
   void reach(int64_t goal) {
     for (goal = std::min(goal, total_); done_ < goal;) {
       if (in_run_ == 0) {
-        prefetch_ends(next_ + run_->dst, next_ + run_->dst + length_ * dst_size_);
+        const uintptr_t begin = next_ + run_->dst;
+        const uintptr_t end = begin + length_ * dst_size_;
+        tiles_.prefetches_dst_ ? prefetch_lines(begin, end) : prefetch_ends(begin, end);
         if (repeats_ != 0 && skip_repeats()) continue;
       }
       std::byte* const to = dst_ + run_->dst + in_run_ * dst_size_;
@@ -146,6 +148,7 @@ HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Convert
     : tile_(layout),
       converter_(converter),
       streaming_(plan.streaming && shape.dst.bytes >= min_streamed_run_bytes),
+      prefetches_dst_(plan.prefetches_dst && shape.dst.bytes < page_bytes),
       is_cached_(plan.is_cached),
       run_length_(shape.dst.bytes / layout.dst_size) {
   for (int k = 0; k < layout.rank; ++k) {

@@ -52,6 +52,7 @@ class HostTiles {
   Layout tile_;
   const Converter* converter_;
   bool streaming_;
+  bool prefetches_dst_;
   bool is_cached_;
   int64_t tiles_ = 1;
   std::vector<GridAxis> grid_;

@@ -1,6 +1,8 @@
 #include "plan/host/host_plan.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
 
 #include "layout/problem.hpp"
 
@@ -18,6 +20,15 @@ bool is_cached_step(const Layout& layout, const HostModel& host) {
          has_one_order(layout);
 }
 
+/// Whether a walk in the destination's order reads the source in order too, apart from repeats.
+bool reads_in_order(const Layout& layout) {
+  int64_t last = 0;
+  for (const Axis& a : layout.axes()) {
+    if (a.src != 0 && std::abs(a.src) < std::exchange(last, std::abs(a.src))) return false;
+  }
+  return true;
+}
+
 /// Whether the rows of a large copy are best written through the cache, like those of a small one.
 bool has_unstreamed_rows(const Layout& layout, const ElementOp& op, const HostModel& host,
                          int64_t written, uintptr_t dst) {
@@ -27,7 +38,7 @@ bool has_unstreamed_rows(const Layout& layout, const ElementOp& op, const HostMo
   const bool is_short =
       row_bytes < (op.is_move() ? limits.moved_row_bytes : limits.converted_row_bytes);
   // Tiles join short rows that change their order into longer runs.
-  const bool is_walked = row_bytes >= host.min_row_bytes || has_one_order(layout);
+  const bool is_walked = row_bytes >= host.min_row_bytes || reads_in_order(layout);
   if (written < limits.output_bytes) return !op.is_move() || (is_short && is_walked);
   const uint64_t starts = address_bits(layout.outer_axes(), Side::dst, dst + layout.dst_offset);
   return is_short && is_walked && (starts | row_bytes) % host.line_bytes != 0;
@@ -59,10 +70,25 @@ Choice choose_route(const Layout& layout, const ElementOp& op, const HostModel& 
   return {Route::tiles, "shared rows are short or absent, so tiles pass through the cache"};
 }
 
-TileShape choose_host_tile(const Layout& layout, const HostModel& host, uintptr_t dst) {
+/// A tile's buffer holds elements of the source, so a widening copy can take more of them. Its
+/// destination runs need as many elements as those of a move, or the vector loops go unused.
+TileLimits widening_tile(const Layout& layout, TileLimits limits) {
+  const int64_t ratio = std::min<int64_t>(layout.dst_size / layout.src_size, 8);
+  limits.target_bytes *= ratio;
+  limits.max_bytes *= ratio;
+  limits.dst_weight *= ratio;
+  limits.min_run_bytes = 2 * vector_bytes;
+  return limits;
+}
+
+TileShape choose_host_tile(const Layout& layout, const HostModel& host, const HostOptions& options,
+                           const HostPlan& plan) {
   const TileShape small = choose_tile(layout, host.aligned_tile);
   if (std::max(small.src.count, small.dst.count) <= host.max_prefetched_runs) return small;
-  if (!run_starts_align(layout, Side::dst, dst, host.line_bytes)) {
+  if (options.job_bytes == 0 && layout.dst_size > layout.src_size) {
+    return choose_tile(layout, widening_tile(layout, host.ragged_tile));
+  }
+  if (plan.prefetches_dst || !run_starts_align(layout, Side::dst, options.dst, host.line_bytes)) {
     return choose_tile(layout, host.ragged_tile);
   }
   const auto is_short = [&](const Runs& runs) {
@@ -76,18 +102,18 @@ TileShape choose_host_tile(const Layout& layout, const HostModel& host, uintptr_
 }
 
 std::shared_ptr<const HostTiling> choose_tiling(const Layout& layout, const ElementOp& op,
-                                                const HostModel& host, uintptr_t dst,
+                                                const HostModel& host, const HostOptions& options,
                                                 const HostPlan& plan) {
   // The tiles of a cached move need no buffer, so they can be large.
   if (plan.is_cached && op.is_move()) {
     return std::make_shared<const HostTiling>(choose_tile(layout, host.ragged_tile));
   }
   if (plan.streaming) {
-    if (const auto matrix = banded_matrix(layout, op.is_move(), dst, host.line_bytes)) {
+    if (const auto matrix = banded_matrix(layout, op.is_move(), options.dst, host.line_bytes)) {
       return std::make_shared<const HostTiling>(BandedMatrix{*matrix, host.bands});
     }
   }
-  return std::make_shared<const HostTiling>(choose_host_tile(layout, host, dst));
+  return std::make_shared<const HostTiling>(choose_host_tile(layout, host, options, plan));
 }
 
 }  // namespace
@@ -121,12 +147,12 @@ HostPlan plan_host(const Layout& layout, const ElementOp& op, const HostModel& h
   HostPlan plan{.choice = choice,
                 .threads = threads,
                 .streaming = streaming,
+                .prefetches_dst = !streaming && options.job_bytes == 0,
                 .tiling = nullptr,
                 .is_cached = threads == 1 && options.job_bytes == 0 &&
                              touched <= host.max_cached_bytes && !op.reads_dst(),
                 .demoted = options.demotes_ring ? options.ring : std::nullopt};
-  if (choice.route == Route::tiles)
-    plan.tiling = choose_tiling(layout, op, host, options.dst, plan);
+  if (choice.route == Route::tiles) plan.tiling = choose_tiling(layout, op, host, options, plan);
   return plan;
 }
 

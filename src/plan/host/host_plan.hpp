@@ -34,7 +34,10 @@ using HostTiling = std::variant<BandedMatrix, TileShape>;
 struct HostPlan {
   Choice choice;
   int threads;
-  bool streaming;                            // Whether to write past the cache.
+  bool streaming;  // Whether to write past the cache.
+  /// Whether tiles prefetch all lines of the destination, which the processor must read before it
+  /// writes them. The chunks of a transfer prefetch only the lines that they write in part.
+  bool prefetches_dst = false;
   std::shared_ptr<const HostTiling> tiling;  // Null unless the route is `tiles`.
   /// Whether the copy is small, has one thread and does not read its destination, so that its tiles
   /// need no prefetching and may write an element twice.
