@@ -81,33 +81,32 @@ HWY_NOINLINE void narrow_row(std::byte* dst, const std::byte* src, int64_t count
   }
 }
 
-/// Whether a float holds both limits of `To` exactly, and so does an `int32_t`.
+/// Whether a float holds both limits of `To` exactly.
 template <class To, class From>
-constexpr bool is_clamped_as_float = is_native_float<From> && std::is_integral_v<To> &&
-                                     sizeof(To) < sizeof(From) && !is_same<To, U32>;
+constexpr bool is_clamped_as_float =
+    is_native_float<From> && std::is_integral_v<To> && sizeof(To) < sizeof(From);
 
 /// GCC turns the clamps of `saturate` into a chain of masks, which takes twice as long as this.
 template <class To, class From>
 HWY_NOINLINE void clamp_row(std::byte* dst, const std::byte* src, int64_t count) {
   const hn::ScalableTag<From> wide;
-  const hn::Rebind<int32_t, decltype(wide)> words;
-  const hn::Rebind<To, decltype(wide)> narrow;
+  const hn::RebindToUnsigned<decltype(wide)> words;
+  const hn::Rebind<std::make_unsigned_t<To>, decltype(wide)> narrow;
   const auto low = hn::Set(wide, std::numeric_limits<To>::lowest());
   const auto high = hn::Set(wide, std::numeric_limits<To>::max());
+  // The numbers around this one are 1 apart, so adding it leaves an integer in the lowest bits.
+  const auto shift = hn::Set(wide, From{1.5} / std::numeric_limits<From>::epsilon());
   const auto lanes = static_cast<int64_t>(hn::Lanes(wide));
   int64_t i = 0;
   for (; i + lanes <= count; i += lanes) {
     const auto values = hn::LoadU(wide, reinterpret_cast<const From*>(src) + i);
     const auto clamped =
-        hn::Min(hn::Max(hn::IfThenElseZero(hn::Eq(values, values), values), low), high);
-    To* const out = reinterpret_cast<To*>(dst) + i;
-    if constexpr (is_same<From, float>) {
-      hn::StoreU(hn::DemoteTo(narrow, hn::ConvertTo(words, clamped)), narrow, out);
-    } else if constexpr (is_same<To, int32_t>) {
-      hn::StoreU(hn::DemoteTo(words, clamped), narrow, out);
-    } else {
-      hn::StoreU(hn::DemoteTo(narrow, hn::DemoteTo(words, clamped)), narrow, out);
-    }
+        std::is_signed_v<To>
+            ? hn::IfThenElseZero(hn::Eq(values, values), hn::Min(hn::Max(values, low), high))
+            : hn::IfThenElseZero(hn::Gt(values, low), hn::Min(values, high));
+    const auto bits = hn::BitCast(words, hn::Add(hn::Trunc(clamped), shift));
+    hn::StoreU(hn::TruncateTo(narrow, bits), narrow,
+               reinterpret_cast<std::make_unsigned_t<To>*>(dst) + i);
   }
   for (; i < count; ++i) store(dst, i, convert<To>(load<From>(src, i)));
 }
