@@ -149,8 +149,8 @@ class HostBands::Copier {
     simd_.stream_transposed[width_class_](dst_ + band.dst, src, tile, ahead);
   }
 
-  /// Each store of the tile will prefetch a line. This leaves them up to half of the next tile, so
-  /// that memory is read during both parts of the work.
+  /// Converts or copies the tile's rows into `rows_`. It prefetches only a part of the next tile
+  /// and leaves the rest to the stores, so that memory is read during both halves of the work.
   void buffer_rows(const std::byte* src, const Transposition tile, Lookahead& ahead) const {
     const int64_t bytes = tile.columns * matrix_.src_width;
     const int64_t prefetched = bytes - std::min(bytes / 2, tile.columns * matrix_.dst_width);

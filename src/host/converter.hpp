@@ -20,7 +20,7 @@ class Converter {
   /// A shorter row leaves too much to the scalar end of a vector loop, or to the calls of several
   /// passes. Such rows are better gathered and converted as one.
   [[nodiscard]] int64_t min_row_elements() const {
-    return 2 * (only_pass_ != nullptr ? loop_elements_ : cache_line);
+    return only_pass_ != nullptr ? 2 * loop_elements_ : 128;
   }
   [[nodiscard]] bool reads_dst() const { return combination_.reads_dst; }
   /// Converts any number of elements. `dst` may equal `src`. The caller must hold a

@@ -149,7 +149,9 @@ constexpr bool fits_binary16 = is_same<T, Float16> || is_float8<T>;
 template <class To, class From>
 void convert_row(std::byte* dst, const std::byte* src, int64_t count) {
   constexpr bool widens = half_vectors::are_available && fits_binary16<From>;
-  constexpr bool narrows = half_vectors::are_available && fits_binary16<To>;
+  // From 8 bytes to an 8-bit float, one pass is faster than two.
+  constexpr bool narrows =
+      half_vectors::are_available && fits_binary16<To> && sizeof(From) <= 4 * sizeof(To);
   // With AVX2, two passes through floats are faster than two tables.
   constexpr size_t max_tables = HWY_TARGET == HWY_AVX2 ? 1 : 2;
   constexpr bool is_looked_up =

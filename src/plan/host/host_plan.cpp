@@ -88,6 +88,7 @@ TileShape choose_host_tile(const Layout& layout, const HostModel& host, const Ho
   if (options.job_bytes == 0 && layout.dst_size > layout.src_size) {
     return choose_tile(layout, widening_tile(layout, host.ragged_tile));
   }
+  // Lines that must be read before they are written ask for long runs.
   if (plan.prefetches_dst || !run_starts_align(layout, Side::dst, options.dst, host.line_bytes)) {
     return choose_tile(layout, host.ragged_tile);
   }

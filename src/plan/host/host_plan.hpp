@@ -23,6 +23,7 @@ struct HostOptions {
   bool demotes_ring = false;
 };
 
+/// A large transposition, and the limits of the bands that sweep it.
 struct BandedMatrix {
   Matrix matrix;
   BandLimits limits;
