@@ -71,7 +71,7 @@ if(OpenMP_CXX_FOUND)
   target_link_libraries(affinity_tests PRIVATE OpenMP::OpenMP_CXX)
 endif()
 
-add_test_program(planner_tests layout/layout_test.cpp plan/planner_test.cpp)
+add_test_program(planner_tests layout/layout_test.cpp plan/host_plan_test.cpp plan/planner_test.cpp)
 target_link_libraries(planner_tests PRIVATE ndcopy_planner)
 target_compile_definitions(planner_tests PRIVATE NDCOPY_WORKLOADS="${workloads}")
 

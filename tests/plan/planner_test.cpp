@@ -9,46 +9,15 @@
 #include "plan/explain.hpp"
 #include "plan/gpu/dma_plan.hpp"
 #include "plan/gpu/kernel_plan.hpp"
-#include "plan/host/host_plan.hpp"
-#include "plan/host/matrix.hpp"
 #include "plan/packing.hpp"
 #include "plan/select.hpp"
+#include "planned.hpp"
 #include "processor_time.hpp"
 #include "random_copies.hpp"
 #include "workload/random.hpp"
-#include "workload/table.hpp"
 
 namespace ndcopy::detail {
 namespace {
-
-using workload::Workload;
-
-// Nothing here touches an element.
-auto* const dst_buffer = reinterpret_cast<std::byte*>(uintptr_t{1} << 56);
-auto* const src_buffer = reinterpret_cast<std::byte*>(uintptr_t{1} << 58);
-
-std::vector<Workload> table(const std::string& name) {
-  return workload::read_table(NDCOPY_WORKLOADS "/" + name + ".tsv", false);
-}
-
-Workload row(const std::string& table_name, std::string_view name) {
-  for (const Workload& w : table(table_name)) {
-    if (w.name == name) return w;
-  }
-  throw std::out_of_range{std::string{name}};
-}
-
-Explanation planned(const Workload& w, Options options = {}, Conditions conditions = {}) {
-  conditions.threads = options.threads > 0 ? options.threads : 16;
-  const View dst = w.view(w.dst, dst_buffer);
-  const View src = w.view(w.src, w.same_buffer ? dst_buffer : src_buffer);
-  conditions.dst = Endpoint{.memory = w.dst.memory}.shifted(address_of(dst.data()));
-  conditions.src = Endpoint{.memory = w.src.memory}.shifted(address_of(src.data()));
-  const Problem problem = make_problem(dst.raw(), src.raw(), {.conjugate = w.conjugate});
-  Schedule schedule;
-  plan_copy({problem, conditions, options}, schedule);
-  return explain(problem, schedule);
-}
 
 void expect_routes(const std::string& table_name,
                    const std::vector<std::pair<const char*, Route>>& routes) {
@@ -109,27 +78,6 @@ TEST(Planner, TilesFetchWidelyOnlyWhatOthersWantSoon) {
   Layout slice = swapped_rows(4, 1 << 16, 4096);
   slice.axis[2].extent = 96;  // Most of the source is a gap.
   EXPECT_FALSE(fetches_widely(slice));
-}
-
-std::optional<Matrix> in_bands(const Workload& w) {
-  const View dst = w.view(w.dst, dst_buffer);
-  const View src = w.view(w.src, src_buffer);
-  const Problem problem = make_problem(dst.raw(), src.raw(), {.conjugate = w.conjugate});
-  return banded_matrix(problem.layout, problem.op.is_move(), address_of(dst.data()), 64);
-}
-
-TEST(Planner, TheHostSweepsTranspositionsWithLongRunsInBands) {
-  for (const char* name : {"transpose_u8", "transpose_odd_f16", "f32_to_f16_transposed"})
-    EXPECT_TRUE(in_bands(row("host", name))) << name;
-  for (const char* name : {"aos_to_soa_xyz", "small_matrices_5x5", "attention_heads_bf16"})
-    EXPECT_FALSE(in_bands(row("host", name))) << name;
-
-  // The property test of bands relies on this.
-  workload::Dice dice{1};
-  int banded = 0;
-  for (int draw = 0; draw < 100; ++draw)
-    banded += in_bands(random_transposition(dice, 8 << 20)) ? 1 : 0;
-  EXPECT_GT(banded, 50);
 }
 
 TEST(Planner, IntegersThatDifferOnlyInTheirSignMoveAsTheyAre) {
@@ -442,64 +390,6 @@ TEST(Planner, TheHostArrangesOnlyASmallUpload) {
   };
   EXPECT_EQ(launches_for(64), 0);
   EXPECT_EQ(launches_for(65), 1);
-}
-
-TEST(Planner, SmallCachesShrinkTheHostsTilesAndStreamingLimit) {
-  const HostModel usual;
-  const HostModel small = host_model_for({32 * kib, 8 * mib});
-  EXPECT_EQ(small.ragged_tile.max_bytes, 32 * kib);
-  EXPECT_EQ(small.aligned_tile.max_bytes, 8 * kib);
-  EXPECT_EQ(small.min_streaming_bytes, 2 * mib);
-  for (const CacheSizes caches : {CacheSizes{0, -1}, CacheSizes{128 * kib, 300 * mib}}) {
-    EXPECT_EQ(host_model_for(caches).ragged_tile.max_bytes, usual.ragged_tile.max_bytes);
-    EXPECT_EQ(host_model_for(caches).min_streaming_bytes, usual.min_streaming_bytes);
-  }
-}
-
-TEST(Planner, AmdsCoresStreamNeitherShortRaggedRowsNorConversionsThatFitTheSharedCache) {
-  HostModel amd;
-  adapt_to_amd(amd);
-  // The copy takes rows of `length` bytes from a source that has gaps between them.
-  const auto streams = [](const HostModel& host, Kind from, int64_t length, int64_t bytes) {
-    const Indices extents{bytes / length, length};
-    const int64_t size = DType{from}.size();
-    const View src{src_buffer, from, extents, {(length + 6) * size, size}};
-    const Problem problem = make_problem(View{dst_buffer, Kind::u8, extents}.raw(), src.raw(), {});
-    return plan_host(problem.layout, problem.op, host, {.dst = address_of(dst_buffer)}).streaming;
-  };
-  EXPECT_TRUE(streams({}, Kind::u8, 434, 12 * mib));
-  EXPECT_TRUE(streams({}, Kind::f32, 3000, 12 * mib));
-  EXPECT_FALSE(streams(amd, Kind::u8, 434, 100 * mib));
-  EXPECT_FALSE(streams(amd, Kind::u8, 512, 12 * mib));
-  EXPECT_TRUE(streams(amd, Kind::u8, 512, 100 * mib));
-  EXPECT_TRUE(streams(amd, Kind::u8, 3000, 12 * mib));
-  EXPECT_FALSE(streams(amd, Kind::f32, 3000, 100 * mib));
-  EXPECT_FALSE(streams(amd, Kind::f32, 30'000, 12 * mib));
-  EXPECT_TRUE(streams(amd, Kind::f32, 30'000, 100 * mib));
-}
-
-TEST(Planner, ALargeBroadcastOnTheHostTakesNoTiles) {
-  for (const int64_t row_stride : {0, 4}) {
-    Workload w;
-    w.shape = {4096, 4096};
-    w.dst.dtype = w.src.dtype = Kind::f32;
-    w.dst.strides = {4 * 4096, 4};
-    w.src.strides = {row_stride, 0};
-    EXPECT_EQ(planned(w).route, Route::rows);
-  }
-}
-
-TEST(Planner, OnlyALargeOrNarrowStepOnTheHostTakesTiles) {
-  const auto route_for = [](DType dtype, int64_t count) {
-    Workload w;
-    w.shape = {count};
-    w.dst = {.dtype = dtype, .strides = {dtype.size()}};
-    w.src = {.dtype = dtype, .strides = {2 * dtype.size()}};
-    return planned(w).route;
-  };
-  EXPECT_EQ(route_for(Kind::f32, 100'000), Route::rows);
-  EXPECT_EQ(route_for(Kind::u8, 100'000), Route::tiles);
-  EXPECT_EQ(route_for(Kind::f32, 10'000'000), Route::tiles);
 }
 
 TEST(Planner, NoPairOfNumberTypesNeedsTheGenericKernel) {
