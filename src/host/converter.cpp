@@ -74,7 +74,7 @@ void Converter::convert_block(std::byte* dst, const std::byte* src, int64_t coun
     combine_(combination_, sums, read_src_(values, src, count), read_dst_(old, dst, count), count);
     src = sums;
   }
-  // Integers that differ only in their sign need no pass.
+  // An array of a scaled copy needs no pass if it has the type in which the copy computes.
   if (write_(dst, src, count) != dst) std::memcpy(dst, src, static_cast<size_t>(count * dst_size_));
 }
 

@@ -52,7 +52,7 @@ class HostTiles {
   Layout tile_;
   const Converter* converter_;
   bool streaming_;
-  bool prefetches_dst_;
+  bool prefetches_dst_;  // Runs of a page or more are left to the hardware prefetcher.
   bool is_cached_;
   int64_t tiles_ = 1;
   std::vector<GridAxis> grid_;
