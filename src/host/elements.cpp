@@ -15,20 +15,28 @@ constexpr int64_t buffer_bytes = 4 * kib;
 /// From this length on, the widest vectors fill a run faster than their call costs.
 constexpr int64_t min_filled_run_bytes = 1 * kib;
 
+/// Within a deeper nest of loops, the compiler would keep these loops' counters on the stack.
+template <class Run>
+[[gnu::noinline]] void run_matrix(const Axis& inner_axis, const Axis& outer_axis, uintptr_t to,
+                                  uintptr_t from, Run run) {
+  const Axis inner = inner_axis;
+  const Axis outer = outer_axis;
+  for (int64_t left = outer.extent; left > 0; --left, to += outer.dst, from += outer.src) {
+    run(to, from, inner);
+  }
+}
+
 /// Calls `run(dst, src, inner)` for each index of all the axes but the first, which is `inner`.
 template <class Run>
 void for_each_run(std::span<const Axis> axes, uintptr_t dst, uintptr_t src, Run run) {
-  const Axis inner = axes.empty() ? Axis{1, 0, 0} : axes[0];
-  const Axis outer = axes.size() < 2 ? Axis{1, 0, 0} : axes[1];
-  const auto run_matrix = [=](int64_t dst_offset, int64_t src_offset) {
-    uintptr_t to = dst + dst_offset;
-    uintptr_t from = src + src_offset;
-    for (int64_t left = outer.extent; left > 0; --left, to += outer.dst, from += outer.src) {
-      run(to, from, inner);
-    }
-  };
+  static constexpr Axis none{1, 0, 0};
+  const Axis& inner = axes.empty() ? none : axes[0];
+  const Axis& outer = axes.size() < 2 ? none : axes[1];
   // A small matrix cannot afford to set up the general walk.
-  axes.size() <= 2 ? run_matrix(0, 0) : for_each_offset(axes.subspan(2), 0, 0, run_matrix);
+  if (axes.size() <= 2) return run_matrix(inner, outer, dst, src, run);
+  for_each_offset(axes.subspan(2), 0, 0, [&](int64_t to, int64_t from) {
+    run_matrix(inner, outer, dst + to, src + from, run);
+  });
 }
 
 /// Writes one `T` of the source all along each dense run, which has at least a vector's bytes.
