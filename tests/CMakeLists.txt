@@ -121,7 +121,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND highway_type STREQUAL SHARED_LIBRA
   target_link_libraries(api_tests PRIVATE hwy::hwy)
   foreach(set AVX3 AVX2 SSE4)
     add_command_test(InstructionSets.${set} core api_tests
-                     --gtest_filter=InstructionSets.*:Conversions.*/host:PastTheCache.Banded*/host)
+                     --gtest_filter=InstructionSets.*:Conversions.*/host:ThroughTheCache.*:PastTheCache.Banded*)
     set_tests_properties(InstructionSets.${set} PROPERTIES
                          ENVIRONMENT "NDCOPY_TEST_INSTRUCTION_SET=${set};NDCOPY_TEST_ROUNDS=20"
                          SKIP_REGULAR_EXPRESSION "no instruction set of this processor")

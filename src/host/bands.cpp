@@ -1,14 +1,17 @@
 // A band is a few rows of a matrix. It is copied tile by tile, and each tile goes from the source
-// through registers to whole cache lines of the destination. Every store also prefetches for the
-// next tile, so that reads, shuffles and writes are always under way together. A wide matrix is
-// copied one block of columns at a time.
+// through registers to the destination, a cache line's bytes of each column at a time. Every store
+// also prefetches for the next tile, so that reads, shuffles and writes are always under way
+// together. A wide matrix is copied one block of columns at a time.
+//
+// A copy that is not streamed prefetches the next columns of the destination too. One that is in
+// the second-level cache prefetches nothing.
 //
 // A conversion first puts the tile's rows into a buffer. So does a move whose rows would push each
 // other out of the cache, since the transposition reads each of their lines in four parts.
 //
-// If the columns start at different offsets within a cache line, a band reads as many extra rows as
-// fill a line, and goes through a buffer. Each column then takes from the buffer the lines that
-// start within the band. So only the two ends of a column are ever partial lines, which the
+// If streamed columns start at different offsets within a cache line, a band reads as many extra
+// rows as fill a line, and goes through a buffer. Each column then takes from the buffer the lines
+// that start within the band. So only the two ends of a column are ever partial lines, which the
 // processor must read before it writes them.
 #include "host/bands.hpp"
 
@@ -31,7 +34,9 @@ constexpr int64_t tile_row_bytes = 256;
 constexpr int64_t min_converted_columns = 64;
 /// The columns in a block, which bounds the table of offsets. Narrower blocks are slower, because
 /// the hardware prefetcher starts anew with each.
-constexpr int64_t block_columns = 8192;
+constexpr int64_t streamed_block_columns = 8192;
+/// A smaller copy needs narrower blocks, so that it has enough bands for its threads.
+constexpr int64_t unstreamed_block_columns = 512;
 
 /// Fills `out` with the offsets on `side` of consecutive indices of `axes`, from `first` onwards.
 void list_offsets(std::span<const Axis> axes, Side side, int64_t first, std::span<int64_t> out) {
@@ -54,10 +59,18 @@ bool rows_collide(const Matrix& matrix) {
   return address_bits(matrix.rows.axes(), Side::src, 0) % (page_bytes / 2) == 0;
 }
 
-int64_t rows_of_band(const BandLimits& limits, bool is_ragged, bool buffers_rows, int64_t width) {
+int64_t streamed_band_rows(const BandLimits& limits, bool is_ragged, bool buffers_rows,
+                           int64_t width) {
   const BandHeight& aligned = buffers_rows ? limits.buffered : limits.direct;
   const BandHeight& height = is_ragged ? limits.ragged : aligned;
   return std::clamp(height.column_bytes / width, height.min_rows, height.max_rows);
+}
+
+/// High bands write long runs. A line of each row must stay in the first-level cache while it is
+/// read, and rows that are many lines apart have few of its sets.
+int64_t unstreamed_band_rows(const Matrix& matrix) {
+  if (address_bits(matrix.rows.axes(), Side::src, 0) % (4 * cache_line) == 0) return 64;
+  return matrix.across <= 2 * cache_line || matrix.dst_width <= 2 ? BandHeight::most_rows : 128;
 }
 
 }  // namespace
@@ -69,7 +82,9 @@ class TileBuffer {
   TileBuffer(int64_t pieces, int64_t bytes)
       : pitch_((ceil_div(bytes, cache_line) | 1) * cache_line),
         offsets_(static_cast<size_t>(pieces)),
-        storage_(std::make_unique_for_overwrite<std::byte[]>(pieces * pitch_ + cache_line)) {
+        storage_(pieces == 0
+                     ? nullptr
+                     : std::make_unique_for_overwrite<std::byte[]>(pieces * pitch_ + cache_line)) {
     for (int64_t piece = 0; piece < pieces; ++piece) offsets_[piece] = piece * pitch_;
   }
 
@@ -107,18 +122,20 @@ class HostBands::Copier {
         width_class_(std::countr_zero(static_cast<uint64_t>(matrix_.dst_width))),
         dst_(dst),
         src_(src),
-        rows_(bands.buffers_rows_ ? max_rows_read(bands.band_rows_) : 0,
+        rows_(bands.buffers_rows_ ? std::min(max_rows_read(bands.band_rows_), bands.rows_) : 0,
               bands.tile_columns_ * matrix_.dst_width + 16),
-        transposed_(bands.tile_columns_ + 16 / matrix_.dst_width,
+        transposed_(bands.streams_ ? bands.tile_columns_ + 16 / matrix_.dst_width : 0,
                     2 * bands.band_rows_ * matrix_.dst_width + cache_line) {}
   Copier(const Copier&) = delete;
   Copier& operator=(const Copier&) = delete;
-  ~Copier() { simd_.finish_streaming(); }
+  ~Copier() {
+    if (bands_.streams_) simd_.finish_streaming();
+  }
 
   void copy_band(const Band& band, const Band& next) {
     if (column_offsets_.empty() || band.first_column != first_column_) {
       first_column_ = band.first_column;
-      column_offsets_.resize(static_cast<size_t>(band.columns));
+      column_offsets_.resize(static_cast<size_t>(band.columns + SimdLoops::max_columns_ahead));
       list_offsets(matrix_.columns.axes(), Side::dst, first_column_, column_offsets_);
     }
     for (int64_t column = 0, count = 0; column < band.columns; column += count) {
@@ -132,9 +149,10 @@ class HostBands::Copier {
 
  private:
   [[nodiscard]] Lookahead source_of(const Band& band, int64_t column) const {
-    return {
-        src_ + band.src + column * matrix_.src_width, std::span{band.row_offsets}.first(band.rows),
-        bands_.piece(column, bands_.tile_columns_, band.columns) * matrix_.src_width, column > 0};
+    const int64_t rows = bands_.prefetches_src_ ? band.rows : 0;
+    return {src_ + band.src + column * matrix_.src_width, std::span{band.row_offsets}.first(rows),
+            bands_.piece(column, bands_.tile_columns_, band.columns) * matrix_.src_width,
+            column > 0};
   }
 
   void copy_tile(const Band& band, int64_t column, int64_t columns, Lookahead& ahead) const {
@@ -145,8 +163,11 @@ class HostBands::Copier {
       src = rows_.data();
       tile.row_offsets = rows_.offsets();
     }
+    std::byte* const dst = dst_ + band.dst;
+    if (bands_.is_cached_) return simd_.transpose[width_class_](dst, src, tile);
+    if (!bands_.streams_) return simd_.prefetch_and_transpose[width_class_](dst, src, tile, ahead);
     if (!band.is_whole_lines) return write_through_buffer(band, src, tile, ahead);
-    simd_.stream_transposed[width_class_](dst_ + band.dst, src, tile, ahead);
+    simd_.stream_transposed[width_class_](dst, src, tile, ahead);
   }
 
   /// Converts or copies the tile's rows into `rows_`. It prefetches only a part of the next tile
@@ -205,21 +226,31 @@ class HostBands::Copier {
   std::vector<int64_t> column_offsets_;
 };
 
-HostBands::HostBands(const Matrix& matrix, const BandLimits& limits, const Converter* converter,
+HostBands::HostBands(const BandedMatrix& banded, const Converter* converter, const HostPlan& plan,
                      uintptr_t dst)
-    : matrix_(matrix),
+    : matrix_(banded.matrix),
       converter_(converter),
-      rows_(matrix.rows.count()),
-      columns_(matrix.columns.count()),
-      ragged_(!matrix.columns_start_alike(dst, cache_line)),
+      streams_(plan.streaming),
+      is_cached_(plan.is_cached),
+      prefetches_src_(streams_ || (!is_cached_ && matrix_.across > tile_row_bytes)),
+      rows_(matrix_.rows.count()),
+      columns_(matrix_.columns.count()),
       buffers_rows_(converter != nullptr ||
-                    (limits.buffers_colliding_rows && rows_collide(matrix))),
-      head_rows_(ragged_ ? 0 : bytes_to_line(dst + matrix.around.dst_offset) / matrix.dst_width),
-      band_rows_(rows_of_band(limits, ragged_, buffers_rows_, matrix.dst_width)),
-      tile_columns_(tile_row_bytes / std::max(matrix.dst_width, matrix.src_width)),
-      bands_(std::max<int64_t>((rows_ - head_rows_) / band_rows_, 1)),
-      blocks_((columns_ - 16 / matrix.dst_width) / block_columns + 1) {
+                    (banded.limits.buffers_colliding_rows && rows_collide(matrix_))),
+      block_columns_(streams_ ? streamed_block_columns : unstreamed_block_columns),
+      tile_columns_(tile_row_bytes / std::max(matrix_.dst_width, matrix_.src_width)) {
+  const int64_t width = matrix_.dst_width;
+  if (streams_) {
+    ragged_ = !matrix_.columns_start_alike(dst, cache_line);
+    head_rows_ = ragged_ ? 0 : bytes_to_line(dst + matrix_.around.dst_offset) / width;
+    band_rows_ = streamed_band_rows(banded.limits, ragged_, buffers_rows_, width);
+  } else {
+    band_rows_ = unstreamed_band_rows(matrix_);
+  }
   if (converter != nullptr) tile_columns_ = std::max(tile_columns_, min_converted_columns);
+  if (is_cached_ && !buffers_rows_) tile_columns_ = block_columns_;
+  bands_ = std::max<int64_t>((rows_ - head_rows_) / band_rows_, 1);
+  blocks_ = (columns_ - 16 / width) / block_columns_ + 1;
 }
 
 int64_t HostBands::piece(int64_t first, int64_t usual, int64_t whole) const {
@@ -246,8 +277,8 @@ void HostBands::describe(int64_t index, Band& band) const {
     band.src += index % a.extent * a.src;
     index /= a.extent;
   }
-  band.first_column = index * block_columns;
-  band.columns = piece(band.first_column, block_columns, columns_);
+  band.first_column = index * block_columns_;
+  band.columns = piece(band.first_column, block_columns_, columns_);
   band.src += band.first_column * matrix_.src_width;
 }
 
@@ -256,8 +287,11 @@ void HostBands::run(int64_t begin, int64_t end, std::byte* dst, const std::byte*
   std::array<Band, 2> bands;
   describe(begin, bands[begin % 2]);
   for (int64_t index = begin; index < end; ++index) {
-    describe(std::min(index + 1, end - 1), bands[1 - index % 2]);
-    copier.copy_band(bands[index % 2], bands[1 - index % 2]);
+    const Band& band = bands[index % 2];
+    Band& next = bands[1 - index % 2];
+    const bool is_last = index + 1 == end;
+    if (!is_last) describe(index + 1, next);
+    copier.copy_band(band, is_last ? band : next);
   }
 }
 

@@ -1,19 +1,18 @@
-// Transposes large matrices on the host in bands of rows, writing past the cache.
+// Transposes matrices on the host in bands of rows.
 #pragma once
 
 #include "host/converter.hpp"
 #include "host/simd.hpp"
-#include "plan/host/matrix.hpp"
-#include "plan/machine.hpp"
+#include "plan/host/host_plan.hpp"
 
 namespace ndcopy::detail {
 
-/// Runs the host's tile route for a `banded_matrix`. It is made once for a copy, and all of the
+/// Runs the host's tile route for a `BandedMatrix`. It is made once for a copy, and all of the
 /// copy's threads share it.
 class HostBands {
  public:
   /// `converter` is null for a move. `dst` is the base address of the destination.
-  HostBands(const Matrix& matrix, const BandLimits& limits, const Converter* converter,
+  HostBands(const BandedMatrix& banded, const Converter* converter, const HostPlan& plan,
             uintptr_t dst);
 
   [[nodiscard]] int64_t size() const { return blocks_ * matrix_.around.count() * bands_; }
@@ -30,13 +29,17 @@ class HostBands {
 
   Matrix matrix_;
   const Converter* converter_;
+  bool streams_;
+  bool is_cached_;
+  bool prefetches_src_;
   int64_t rows_;
   int64_t columns_;
-  bool ragged_;        // Whether the columns start at different offsets within a cache line.
   bool buffers_rows_;  // Whether the rows of each tile are first converted or copied to a buffer.
-  int64_t head_rows_;  // The rows before the first whole line, or 0 if the columns are ragged.
-  int64_t band_rows_;
+  int64_t block_columns_;
   int64_t tile_columns_;
+  bool ragged_ = false;  // Whether streamed columns start at different offsets within a cache line.
+  int64_t head_rows_ = 0;  // Other streamed columns have this many rows before a whole line.
+  int64_t band_rows_;
   int64_t bands_;  // The number of bands in one matrix.
   int64_t blocks_;
 };

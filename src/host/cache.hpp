@@ -33,11 +33,9 @@ inline bool is_amd_core() {
 }
 
 /// Returns which of a run's `count` pieces to copy at step `turn`, so that the pages of each whole
-/// group advance together.
-template <int64_t PieceBytes>
-constexpr int64_t interleaved(int64_t turn, int64_t count) {
-  constexpr int64_t per_page = page_bytes / PieceBytes;
-  constexpr int64_t per_group = interleaved_pages * per_page;
+/// group advance together. A page has `per_page` pieces, which is a power of two.
+constexpr int64_t interleaved(int64_t turn, int64_t count, int64_t per_page) {
+  const int64_t per_group = interleaved_pages * per_page;
   const int64_t within = turn & (per_group - 1);
   const int64_t first = turn - within;
   if (first + per_group > count) return turn;
@@ -49,11 +47,20 @@ inline int64_t bytes_to_line(uintptr_t address) {
   return static_cast<int64_t>((0 - address) % cache_line);
 }
 
+template <int Locality>
+inline void prefetch_to_read(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Locality);
+  // GCC may delete the calls of a function that has no other effect than a prefetch.
+  asm volatile("");
+}
+
 /// Prefetches the line of `address` into the second-level cache, which can have three times as many
 /// misses outstanding as the first level.
-inline void prefetch_line(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
-}
+inline void prefetch_line(uintptr_t address) { prefetch_to_read<2>(address); }
+
+/// Prefetches the line of `address` into the first-level cache. A core fetches the lines of its
+/// stores almost one at a time, so stores to short runs gain from this even within the caches.
+inline void prefetch_near(uintptr_t address) { prefetch_to_read<3>(address); }
 
 /// Prefetches a line for exclusive ownership, which a write would otherwise have to wait for.
 inline void prefetch_to_write(uintptr_t address) {

@@ -23,13 +23,22 @@ Kind middle_kind(const ElementOp& op) {
   }
 }
 
+int64_t min_row_of_one_pass(const ElementOp& op) {
+  // Most loops of the narrow floats make two passes of their own.
+  for (const Kind kind : {op.dst, op.src}) {
+    if (is_floating(kind) && info_of(kind).bytes < 4) return 4 * min_vector_elements;
+  }
+  // Rows of about a cache line are gathered without a call.
+  const int64_t size = std::max(info_of(op.dst).bytes, info_of(op.src).bytes);
+  return std::max(min_vector_elements, 2 * cache_line / size);
+}
+
 }  // namespace
 
 Converter::Converter(const ElementOp& op, const Layout& layout)
     : combination_(op.combination), dst_size_(layout.dst_size), src_size_(layout.src_size) {
   const Kind middle = middle_kind(op);
   block_elements_ = block_bytes / std::max<int64_t>({dst_size_, src_size_, info_of(middle).bytes});
-  loop_elements_ = cache_line / std::min(part_bytes(op.dst), part_bytes(op.src));
   const NumberLoops& of_src = number_loops(op.src);
   const NumberLoops& of_dst = number_loops(op.dst);
   Chain& first = op.combines() ? read_src_ : write_;
@@ -51,7 +60,9 @@ Converter::Converter(const ElementOp& op, const Layout& layout)
     read_dst_.add(true, conversion(middle, op.dst));
   }
   is_one_pass_ = read_src_.size() + read_dst_.size() + write_.size() + (op.combines() ? 1 : 0) <= 1;
-  if (is_one_pass_ && write_.size() == 1) only_pass_ = write_.front();
+  if (!is_one_pass_ || write_.size() != 1) return;
+  only_pass_ = write_.front();
+  min_row_elements_ = min_row_of_one_pass(op);
 }
 
 const std::byte* Converter::Chain::operator()(std::byte* dst, const std::byte* src,
@@ -79,12 +90,7 @@ void Converter::convert_block(std::byte* dst, const std::byte* src, int64_t coun
 }
 
 void Converter::convert_in_steps(std::byte* dst, const std::byte* src, int64_t count) const {
-  if (is_one_pass_) {
-    if (!has_long_rest(count) || dst == src || reads_dst()) return convert_block(dst, src, count);
-    const int64_t last = count - loop_elements_;
-    convert_block(dst, src, count - count % loop_elements_);
-    return convert_block(dst + last * dst_size_, src + last * src_size_, loop_elements_);
-  }
+  if (is_one_pass_) return convert_block(dst, src, count);
   for (int64_t done = 0; done < count; done += block_elements_) {
     convert_block(dst + done * dst_size_, src + done * src_size_,
                   std::min(block_elements_, count - done));

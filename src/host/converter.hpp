@@ -17,16 +17,14 @@ class Converter {
   Converter(const ElementOp& op, const Layout& layout);
 
   [[nodiscard]] int64_t block_elements() const { return block_elements_; }
-  /// A shorter row leaves too much to the scalar end of a vector loop, or to the calls of several
-  /// passes. Such rows are better gathered and converted as one.
-  [[nodiscard]] int64_t min_row_elements() const {
-    return only_pass_ != nullptr ? 2 * loop_elements_ : 128;
-  }
+  /// A shorter row is left to scalar code, or spends too much on the calls of several passes. Such
+  /// rows are better gathered and converted as one.
+  [[nodiscard]] int64_t min_row_elements() const { return min_row_elements_; }
   [[nodiscard]] bool reads_dst() const { return combination_.reads_dst; }
   /// Converts any number of elements. `dst` may equal `src`. The caller must hold a
   /// `DefaultFloatMode`.
   void operator()(std::byte* dst, const std::byte* src, int64_t count) const {
-    if (only_pass_ != nullptr && !has_long_rest(count)) return only_pass_(dst, src, count);
+    if (only_pass_ != nullptr) return only_pass_(dst, src, count);
     convert_in_steps(dst, src, count);
   }
 
@@ -47,11 +45,6 @@ class Converter {
     int count_ = 0;
   };
 
-  /// Whether so many elements follow the vector loop's last step that one more step, which overlaps
-  /// it, is faster than taking them one by one.
-  [[nodiscard]] bool has_long_rest(int64_t count) const {
-    return count > loop_elements_ && (count & (loop_elements_ - 1)) >= 8;
-  }
   void convert_in_steps(std::byte* dst, const std::byte* src, int64_t count) const;
   void convert_block(std::byte* dst, const std::byte* src, int64_t count) const;
 
@@ -64,8 +57,8 @@ class Converter {
   int64_t dst_size_;
   int64_t src_size_;
   int64_t block_elements_;
-  int64_t loop_elements_;  // A vector loop takes up to this many elements in a step.
-  bool is_one_pass_;       // One pass needs no buffer, and so no blocks.
+  int64_t min_row_elements_ = 128;
+  bool is_one_pass_;  // One pass needs no buffer, and so no blocks.
 };
 
 }  // namespace ndcopy::detail

@@ -4,7 +4,7 @@
 //              side turn in registers.
 //   shuffle    A short pattern repeats along one axis (channels, flips, steps): each 16 output
 //              bytes are picked from a few loads.
-//   strided    A plain loop along the longest axis.
+//   strided    A plain loop along a long axis.
 //   table      A list of offsets, where every axis is short.
 #include "host/gather.hpp"
 
@@ -83,8 +83,7 @@ TileGather::TileGather(const Layout& tile) : unit_(tile.row_length()), around_(t
 
 bool TileGather::try_transpose(Matrix m) {
   if (!m.fits_vectors()) return false;
-  while (m.down < m.across ? m.grow_down() || m.grow_across() : m.grow_across() || m.grow_down()) {
-  }
+  m.grow_evenly();
   if (m.down < 16 || m.across < 16 || m.down * m.across < min_matrix_bytes * unit_) return false;
   src_offsets_ = offsets_of(m.rows, Side::src);
   dst_offsets_ = offsets_of(m.columns, Side::dst);
@@ -154,7 +153,9 @@ void TileGather::use_pieces() {
   repeat_ = {1, 0, 0};
   if (around_.rank == 0) return;
   const auto axes = around_.axes();
-  const auto longest = std::ranges::max_element(axes, {}, &Axis::extent);
+  // Among long axes the first wins, since its stores are the closest together.
+  const auto capped = [](const Axis& a) { return std::min(a.extent, 4 * min_loop); };
+  const auto longest = std::ranges::max_element(axes, {}, capped);
   if (longest->extent >= 2 * min_loop || unit_ > 16) {
     repeat_ = {longest->extent, longest->dst, longest->src};
     around_.erase(static_cast<int>(longest - axes.begin()));

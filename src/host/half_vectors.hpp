@@ -2,6 +2,7 @@
 // binary16. number_loops.cpp includes this file once for each instruction set, so it has no guard.
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -10,12 +11,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace ndcopy::detail::HWY_NAMESPACE::half_vectors {
 
-// Each of these two converts the whole vectors among `count` elements, and returns the number of
-// elements that it has converted.
+// Each of these two converts `count` elements in steps, of which the last overlaps the one before
+// it. It does nothing and returns false if they are too few for one step.
 template <class From>
-HWY_INLINE int64_t widen(std::byte* dst, const std::byte* src, int64_t count);
+HWY_INLINE bool widen(std::byte* dst, const std::byte* src, int64_t count);
 template <class To, bool Saturates>
-HWY_INLINE int64_t narrow(std::byte* dst, const std::byte* src, int64_t count);
+HWY_INLINE bool narrow(std::byte* dst, const std::byte* src, int64_t count);
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
 // On these targets Highway uses the CPU's own conversions, which round to nearest even. On others
@@ -48,15 +49,16 @@ HWY_INLINE hn::Vec<HalfBits> load_as_half_bits(const std::byte* src) {
 }
 
 template <class From>
-HWY_INLINE int64_t widen(std::byte* dst, const std::byte* src, int64_t count) {
-  int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
+HWY_INLINE bool widen(std::byte* dst, const std::byte* src, int64_t count) {
+  if (count < lanes) return false;
+  for (int64_t next = 0; next < count; next += lanes) {
+    const int64_t i = std::min(next, count - lanes);
     const auto bits = load_as_half_bits<From>(src + i * int64_t{sizeof(From)});
     auto values = hn::PromoteTo(Floats{}, hn::BitCast(Halves{}, bits));
     if (is_same<From, Float8E4M3FN>) values = hn::Mul(values, hn::Set(Floats{}, e4m3_scale));
     hn::StoreU(values, Floats{}, reinterpret_cast<float*>(dst) + i);
   }
-  return i;
+  return true;
 }
 
 /// Converts floats to binary16 on their way to `To`. For 8 bits they are first rounded to odd at
@@ -91,25 +93,25 @@ HWY_INLINE hn::Vec<Tag> round_to_float8(Tag tag, hn::Vec<Tag> bits) {
 }
 
 template <class To, bool Saturates>
-HWY_INLINE int64_t narrow(std::byte* dst, const std::byte* src, int64_t count) {
+HWY_INLINE bool narrow(std::byte* dst, const std::byte* src, int64_t count) {
+  constexpr int64_t step = is_float8<To> ? 2 * lanes : lanes;
+  if (count < step) return false;
   const auto* const floats = reinterpret_cast<const float*>(src);
-  int64_t i = 0;
-  if constexpr (is_same<To, Float16>) {
-    for (; i + lanes <= count; i += lanes) {
-      hn::StoreU(half_bits_for<To>(floats + i), HalfBits{}, reinterpret_cast<U16*>(dst) + i);
-    }
-  } else {
-    const hn::Twice<HalfBits> tag;
-    const hn::Rebind<U8, decltype(tag)> bytes;
-    for (; i + 2 * lanes <= count; i += 2 * lanes) {
+  for (int64_t next = 0; next < count; next += step) {
+    const int64_t i = std::min(next, count - step);
+    if constexpr (is_float8<To>) {
+      const hn::Twice<HalfBits> tag;
+      const hn::Rebind<U8, decltype(tag)> bytes;
       const auto bits =
           hn::Combine(tag, half_bits_for<To>(floats + i + lanes), half_bits_for<To>(floats + i));
       const auto rounded = hn::BitCast(hn::RebindToSigned<decltype(tag)>{},
                                        round_to_float8<To, Saturates>(tag, bits));
       hn::StoreU(hn::DemoteTo(bytes, rounded), bytes, reinterpret_cast<U8*>(dst) + i);
+    } else {
+      hn::StoreU(half_bits_for<To>(floats + i), HalfBits{}, reinterpret_cast<U16*>(dst) + i);
     }
   }
-  return i;
+  return true;
 }
 #else
 constexpr bool are_available = false;

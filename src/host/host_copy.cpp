@@ -16,7 +16,7 @@ HostCopy::HostCopy(const Layout& layout, const ElementOp& op, const HostPlan& pl
   if (!plan.tiling) return;
   const Converter* const converter = converter_ ? &*converter_ : nullptr;
   if (const auto* const banded = std::get_if<BandedMatrix>(plan.tiling.get())) {
-    bands_.emplace(banded->matrix, banded->limits, converter, address_of(dst));
+    bands_.emplace(*banded, converter, plan, address_of(dst));
   } else {
     tiles_.emplace(layout, std::get<TileShape>(*plan.tiling), converter, plan);
   }

@@ -61,22 +61,47 @@ HWY_INLINE void store(std::byte* dst, int64_t index, T value) {
   }
 }
 
+template <int64_t Count, class To, class From, To (*Function)(From)>
+HWY_INLINE void apply_step(std::byte* dst, const std::byte* src, int64_t first) {
+  dst += first * int64_t{sizeof(To)};
+  src += first * int64_t{sizeof(From)};
+  NDCOPY_INDEPENDENT
+#pragma GCC unroll 1
+  for (int64_t i = 0; i < Count; ++i) store(dst, i, Function(load<From>(src, i)));
+}
+
+/// Takes long steps and then short ones. Unless it works in place, the last overlaps the one before
+/// it, so that no element is left to scalar code.
 template <class To, class From, To (*Function)(From)>
 HWY_NOINLINE void apply_row(std::byte* dst, const std::byte* src, int64_t count) {
-  NDCOPY_INDEPENDENT
-  for (int64_t i = 0; i < count; ++i) store(dst, i, Function(load<From>(src, i)));
+  constexpr int64_t long_step = 64 / std::min({sizeof(To), sizeof(From), sizeof(double)});
+  constexpr int64_t short_step = std::min(long_step, min_vector_elements);
+  int64_t i = 0;
+  if constexpr (long_step > short_step) {
+    for (; i + long_step <= count; i += long_step)
+      apply_step<long_step, To, From, Function>(dst, src, i);
+  }
+  const int64_t last = count - short_step;
+  for (const int64_t end = dst != src && last >= 0 ? count : last + 1; i < end; i += short_step) {
+    apply_step<short_step, To, From, Function>(dst, src, std::min(i, last));
+  }
+  for (; i < count; ++i) {
+    store(dst, i, Function(load<From>(src, i)));
+    // This keeps the compiler from making a third vector loop.
+    asm volatile("");
+  }
 }
 
 template <class From>
 HWY_NOINLINE void widen_row(std::byte* dst, const std::byte* src, int64_t count) {
-  for (int64_t i = half_vectors::widen<From>(dst, src, count); i < count; ++i) {
-    store(dst, i, widen(load<From>(src, i)));
-  }
+  if (half_vectors::widen<From>(dst, src, count)) return;
+  for (int64_t i = 0; i < count; ++i) store(dst, i, widen(load<From>(src, i)));
 }
 
 template <class To, bool Saturates = false>
 HWY_NOINLINE void narrow_row(std::byte* dst, const std::byte* src, int64_t count) {
-  for (int64_t i = half_vectors::narrow<To, Saturates>(dst, src, count); i < count; ++i) {
+  if (half_vectors::narrow<To, Saturates>(dst, src, count)) return;
+  for (int64_t i = 0; i < count; ++i) {
     store(dst, i, convert_saturating_float8<To>(load<float>(src, i), Saturates));
   }
 }
@@ -97,8 +122,12 @@ HWY_NOINLINE void clamp_row(std::byte* dst, const std::byte* src, int64_t count)
   // The numbers around this one are 1 apart, so adding it leaves an integer in the lowest bits.
   const auto shift = hn::Set(wide, From{1.5} / std::numeric_limits<From>::epsilon());
   const auto lanes = static_cast<int64_t>(hn::Lanes(wide));
-  int64_t i = 0;
-  for (; i + lanes <= count; i += lanes) {
+  if (count < lanes) {
+    for (int64_t i = 0; i < count; ++i) store(dst, i, convert<To>(load<From>(src, i)));
+    return;
+  }
+  for (int64_t next = 0; next < count; next += lanes) {
+    const int64_t i = std::min(next, count - lanes);
     const auto values = hn::LoadU(wide, reinterpret_cast<const From*>(src) + i);
     const auto clamped =
         std::is_signed_v<To>
@@ -108,7 +137,6 @@ HWY_NOINLINE void clamp_row(std::byte* dst, const std::byte* src, int64_t count)
     hn::StoreU(hn::TruncateTo(narrow, bits), narrow,
                reinterpret_cast<std::make_unsigned_t<To>*>(dst) + i);
   }
-  for (; i < count; ++i) store(dst, i, convert<To>(load<From>(src, i)));
 }
 
 /// Converts bytes through tables, which is several times as fast as the arithmetic of 8-bit floats.

@@ -11,7 +11,11 @@
 
 namespace ndcopy::detail {
 
-/// Applies an operation to `count` dense elements at any alignment. `dst` may equal `src`.
+/// Most loops take a shorter row than this element by element.
+inline constexpr int64_t min_vector_elements = 16;
+
+/// Applies an operation to `count` dense elements at any alignment. `dst` may equal `src` if the
+/// two types have one size.
 using RowFunction = void (*)(std::byte* dst, const std::byte* src, int64_t count);
 
 /// Computes `alpha * values + beta * old` in the elements' own type. `dst` may equal either input.

@@ -34,7 +34,8 @@ void stream(std::byte* dst, const std::byte* src, int64_t bytes) {
   const int64_t lines = (bytes - head) / cache_line;
   for (int64_t turn = 0; turn < lines; ++turn) {
     const int64_t line =
-        head + (Interleaves ? interleaved<cache_line>(turn, lines) : turn) * cache_line;
+        head +
+        (Interleaves ? interleaved(turn, lines, page_bytes / cache_line) : turn) * cache_line;
     if (line + page_group_bytes < bytes) prefetch_line(address_of(src + line + page_group_bytes));
     for (int64_t at = line; at < line + cache_line; at += lanes) {
       hn::Stream(hn::LoadU(d, octets(src + at)), d, octets(dst + at));
@@ -62,9 +63,12 @@ void transpose(std::byte* dst, const std::byte* src, const Transposition& m) {
   }
 }
 
-template <int Width>
-void stream_transposed(std::byte* dst, const std::byte* src, const Transposition& m,
-                       Lookahead& /*ahead*/) {
+struct PrefetchingStore;
+struct StreamingStore;
+
+template <int Width, class Store>
+void transpose_ahead(std::byte* dst, const std::byte* src, const Transposition& m,
+                     Lookahead& /*ahead*/) {
   transpose<Width>(dst, src, m);
 }
 
@@ -162,7 +166,7 @@ void transpose_with(D d, std::byte* dst, const std::byte* src, const Transpositi
   }
 }
 
-/// Assembles whole cache lines of the destination in registers, and passes each to `store` part by
+/// Assembles a cache line's bytes of each column in registers, and passes them to `store` part by
 /// part. The last step along each side overlaps the one before it.
 template <int Width, class Store>
 HWY_INLINE void transpose_lines(std::byte* dst, const std::byte* src, const Transposition m,
@@ -187,33 +191,48 @@ HWY_INLINE void transpose_lines(std::byte* dst, const std::byte* src, const Tran
 #pragma GCC unroll 16
       for (int i = 0; i < n; ++i) {
         uint8_t* const line = octets(dst + m.column_offsets[column + i] + row * Width);
-        for (int64_t part = 0; part < parts; ++part)
-          store(d, v[part][i], line + part * bytes, part == 0);
+        store.prefetch(dst + row * Width, m.column_offsets, column + i + n);
+        for (int64_t part = 0; part < parts; ++part) store(d, v[part][i], line + part * bytes);
       }
     }
   }
 }
 
+// Before each line, a store's `prefetch` is told the place of that line in a later column.
 struct PlainStore {
+  HWY_INLINE void prefetch(const std::byte* /*row*/, const int64_t* /*column_offsets*/,
+                           int64_t /*column*/) const {}
   template <class D>
-  HWY_INLINE void operator()(D d, hn::Vec<D> v, uint8_t* to, bool /*starts_line*/) const {
+  HWY_INLINE void operator()(D d, hn::Vec<D> v, uint8_t* to) const {
     hn::StoreU(v, d, to);
   }
 };
 
-struct StreamingStore {
-  template <class D>
-  HWY_INLINE void operator()(D d, hn::Vec<D> v, uint8_t* to, bool starts_line) {
-    if (starts_line) ahead.step();
-    hn::Stream(v, d, to);
+struct PrefetchingStore : PlainStore {
+  explicit PrefetchingStore(const Lookahead& source) : ahead(source) {}
+  HWY_INLINE void prefetch(const std::byte* row, const int64_t* column_offsets, int64_t column) {
+    ahead.step();
+    prefetch_near(address_of(row) + column_offsets[column] + cache_line - 1);
   }
   Lookahead ahead;  // This is a copy, so that the compiler knows that the stores cannot change it.
 };
 
-template <int Width>
-void stream_transposed(std::byte* dst, const std::byte* src, const Transposition& matrix,
-                       Lookahead& ahead) {
-  StreamingStore store{ahead};
+struct StreamingStore {
+  HWY_INLINE void prefetch(const std::byte* /*row*/, const int64_t* /*column_offsets*/,
+                           int64_t /*column*/) {
+    ahead.step();
+  }
+  template <class D>
+  HWY_INLINE void operator()(D d, hn::Vec<D> v, uint8_t* to) const {
+    hn::Stream(v, d, to);
+  }
+  Lookahead ahead;
+};
+
+template <int Width, class Store>
+void transpose_ahead(std::byte* dst, const std::byte* src, const Transposition& matrix,
+                     Lookahead& ahead) {
+  Store store{ahead};
   transpose_lines<Width>(dst, src, matrix, store);
   ahead = store.ahead;
 }
@@ -257,26 +276,34 @@ void shuffle(std::byte* dst, const std::byte* src, const Shuffle& s, Repeat repe
 #endif
 
 /// Stores whole aligned vectors between a first and a last one that overlap them.
-void fill(std::byte* dst, const std::byte* __restrict line, int64_t bytes) {
+void fill(std::byte* dst, const std::byte* pattern, int64_t bytes) {
   const hn::CappedTag<uint8_t, cache_line> d;
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  // The compiler keeps a local copy in registers.
+  alignas(cache_line) uint8_t line[cache_line];
+  std::memcpy(line, pattern, cache_line);
   std::memcpy(dst, line, cache_line);
   const int64_t head = bytes_to_line(address_of(dst));
   for (int64_t at = head; at < bytes - cache_line; at += cache_line) {
     for (int64_t part = 0; part < cache_line; part += lanes) {
-      hn::Store(hn::LoadU(d, octets(line + part)), d, octets(dst + at + part));
+      hn::Store(hn::Load(d, line + part), d, octets(dst + at + part));
     }
   }
   std::memcpy(dst + bytes - cache_line, line, cache_line);
 }
+
+template <class Store>
+constexpr SimdLoops::Transpositions transpositions_with{
+    transpose_ahead<1, Store>, transpose_ahead<2, Store>, transpose_ahead<4, Store>,
+    transpose_ahead<8, Store>, transpose_ahead<16, Store>};
 
 SimdLoops make_loops() {
   // On AMD's cores a load waits for a streamed store to the same offset in another page.
   return {.stream = is_amd_core() ? stream<false> : stream<true>,
           .finish_streaming = finish_streaming,
           .transpose = {transpose<1>, transpose<2>, transpose<4>, transpose<8>, transpose<16>},
-          .stream_transposed = {stream_transposed<1>, stream_transposed<2>, stream_transposed<4>,
-                                stream_transposed<8>, stream_transposed<16>},
+          .prefetch_and_transpose = transpositions_with<PrefetchingStore>,
+          .stream_transposed = transpositions_with<StreamingStore>,
           .shuffle = shuffle,
           .fill = fill,
           .instruction_set = has_vector_transpositions ? hwy::TargetName(HWY_TARGET) : "scalar"};

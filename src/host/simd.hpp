@@ -45,6 +45,12 @@ struct Repeat {
 };
 
 struct SimdLoops {
+  /// These advance `ahead` by one step for each line that they write.
+  using Transpositions = std::array<void (*)(std::byte* dst, const std::byte* src,
+                                             const Transposition& matrix, Lookahead& ahead),
+                                    5>;
+  static constexpr int64_t max_columns_ahead = 16;
+
   /// Copies as memcpy does, but whole cache lines bypass the cache. The caller must call
   /// `finish_streaming` afterwards.
   void (*stream)(std::byte* dst, const std::byte* src, int64_t bytes);
@@ -53,12 +59,12 @@ struct SimdLoops {
   /// Transposes a matrix. The index is log2 of the element's width.
   std::array<void (*)(std::byte* dst, const std::byte* src, const Transposition& matrix), 5>
       transpose;
-  /// Transposes a matrix whose columns are whole cache lines, and bypasses the cache. It advances
-  /// `ahead` by one step for each line. The caller must call `finish_streaming` afterwards.
-  std::array<void (*)(std::byte* dst, const std::byte* src, const Transposition& matrix,
-                      Lookahead& ahead),
-             5>
-      stream_transposed;
+  /// Transposes a matrix whose columns have at least a cache line's bytes, and prefetches them. It
+  /// reads the offsets of up to `max_columns_ahead` columns past the last.
+  Transpositions prefetch_and_transpose;
+  /// Transposes a matrix whose columns are whole cache lines, and bypasses the cache. The caller
+  /// must call `finish_streaming` afterwards.
+  Transpositions stream_transposed;
   void (*shuffle)(std::byte* dst, const std::byte* src, const Shuffle& shuffle, Repeat repeat);
   /// Fills at least a cache line's bytes with the pattern in `line`, whose period divides both
   /// `bytes` and the address.

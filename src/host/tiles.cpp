@@ -29,6 +29,18 @@ constexpr int64_t min_streamed_run_bytes = 128;
 /// written as soon as it is gathered.
 constexpr int64_t max_doubled_buffer_bytes = 14 * kib;
 
+/// Writing a run from a buffer takes a call, in which a few elements could have been moved singly.
+bool is_worth_a_buffer(const Layout& layout, int64_t run_bytes, const Converter* converter) {
+  constexpr int64_t min_pieces = 12;
+  if (run_bytes < min_buffered_run_bytes) return false;
+  if (converter == nullptr) {
+    return run_bytes >= std::min(min_pieces * layout.row_length(), min_streamed_run_bytes);
+  }
+  // Without a buffer the elements are gathered one by one, which is slower than gathering rows.
+  return run_bytes / layout.dst_size >=
+         std::max(converter->min_row_elements() / 4, min_vector_elements);
+}
+
 }  // namespace
 
 /// Prefetches the source of consecutive tiles.
@@ -162,7 +174,7 @@ HostTiles::HostTiles(const Layout& layout, const TileShape& shape, const Convert
     gather_.emplace(move_of(tile_, 1).layout);
     return;
   }
-  if (shape.dst.bytes < min_buffered_run_bytes) return;
+  if (!is_worth_a_buffer(layout, shape.dst.bytes, converter)) return;
   lay_out_buffer(shape);
   if (is_cached_) return;
   mark_repeats(shape);

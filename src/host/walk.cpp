@@ -20,8 +20,13 @@ constexpr int64_t min_streamed_gapped_row_bytes = 3 * cache_line;
 /// A row of this length is copied in one call, which reads several pages at a time and does its own
 /// prefetching.
 constexpr int64_t min_self_prefetching_row_bytes = page_group_bytes;
+/// Such a row is converted in blocks of this size. Larger ones prefetch more lines at once than a
+/// core can have in flight, and smaller ones spend more on their calls.
+constexpr int64_t interleaved_block_bytes = 512;
 /// The bytes that are copied between two bursts of prefetches.
 constexpr int64_t step_bytes = 2048;
+/// Up to this length, converted rows that go through the cache gain from prefetching as far ahead.
+constexpr int64_t max_short_row_bytes = 1024;
 
 /// Prefetches both sides ahead of a walk over the whole layout.
 class WalkPrefetcher {
@@ -98,6 +103,29 @@ void move_short_rows(const Layout& layout, std::byte* dst, const std::byte* src)
   });
 }
 
+/// Blocks join rows that are too short for the converter, and convert a repeated row only once.
+bool is_converted_in_blocks(const Layout& layout, const Converter& converter) {
+  constexpr int64_t max_repeated_elements = 128;
+  const auto axes = layout.outer_axes();
+  const bool repeats = !axes.empty() && axes[0].src == 0;
+  return layout.row_length() < (repeats ? max_repeated_elements : converter.min_row_elements());
+}
+
+/// Converts row by row, and prefetches a later row of the destination beside each.
+void convert_short_rows(const Layout& layout, const Converter& converter, std::byte* dst,
+                        const std::byte* src) {
+  const int64_t length = layout.row_length();
+  const int64_t bytes = length * layout.dst_size;
+  const int64_t ahead = ceil_div(max_short_row_bytes, bytes) * layout.outer_axes()[0].dst;
+  for_each_offset(layout.outer_axes(), layout.dst_offset, layout.src_offset,
+                  [&](int64_t to, int64_t from) {
+                    const uintptr_t later = address_of(dst + to) + ahead;
+                    for (int64_t at = 0; at < bytes + cache_line / 2; at += cache_line)
+                      prefetch_near(later + at);
+                    converter(dst + to, src + from, length);
+                  });
+}
+
 }  // namespace
 
 void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) const {
@@ -108,12 +136,16 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
   }
   if (simd_ == nullptr) return (*converter_)(dst, src, count);
   alignas(cache_line) std::byte block[Converter::block_bytes];
-  const int64_t usual = converter_->block_elements();
+  const int64_t usual = count * src_size_ < page_group_bytes
+                            ? converter_->block_elements()
+                            : std::max(interleaved_block_bytes / std::max(dst_size_, src_size_),
+                                       cache_line / src_size_);
+  const int64_t per_page = page_bytes / (usual * src_size_);
   // The first block is cut short, so that the others start on a cache line.
   const int64_t cut = static_cast<int64_t>(address_of(dst) % cache_line) / dst_size_;
   const int64_t blocks = count + cut <= usual ? 1 : ceil_div(count + cut, usual);
   for (int64_t turn = 0; turn < blocks; ++turn) {
-    const int64_t start = interleaved<Converter::block_bytes>(turn, blocks) * usual - cut;
+    const int64_t start = interleaved(turn, blocks, per_page) * usual - cut;
     const int64_t first = std::max<int64_t>(start, 0);
     const int64_t length = std::min(start + usual, count) - first;
     const int64_t ahead = first * src_size_ + page_group_bytes;
@@ -135,8 +167,12 @@ void walk_rows(const Layout& layout, const Converter* converter, bool streaming,
     return streaming && has_long_loop ? move_short_rows(layout, dst, src)
                                       : move_pieces(layout, dst, src);
   }
-  if (converter != nullptr && !streams && length < converter->min_row_elements()) {
+  if (converter != nullptr && !streams && is_converted_in_blocks(layout, *converter)) {
     return convert_in_blocks(layout, *converter, dst, src);
+  }
+  if (converter != nullptr && !streaming && !layout.outer_axes().empty() &&
+      length * layout.dst_size <= max_short_row_bytes) {
+    return convert_short_rows(layout, *converter, dst, src);
   }
   // AMD's cores stall on the pages that a conversion would read in turn.
   if (streaming && (length * layout.src_size < min_self_prefetching_row_bytes ||

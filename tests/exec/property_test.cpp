@@ -162,6 +162,62 @@ TEST_P(WithinOneMemory, ConvertedRowsOfEveryShortLengthAndAlignmentMatchTheRefer
 
 RUN_ON(WithinOneMemory, ALL_DEVICES);
 
+using ThroughTheCache = Properties;
+
+TEST_P(ThroughTheCache, BandedTranspositionsMatchTheReference) {
+  const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
+  Dice dice{static_cast<std::uint64_t>(seed)};
+  for (int64_t draw = 0; draw <= setting("NDCOPY_TEST_ROUNDS", 150); ++draw) {
+    const Workload w = random_transposition(dice, dice.pick<int64_t>({1, 1, 600 << 10}));
+    workload::Trial trial{w, device()};
+    trial.prepare(draw);
+    const nd::Options options{.threads = static_cast<int>(dice.between(1, 3)),
+                              .route = Route::tiles};
+    ASSERT_EQ(run_and_check(w, trial, nullptr, options), "")
+        << "seed " << seed << ", draw " << draw << '\n'
+        << w.describe();
+  }
+}
+
+TEST_P(ThroughTheCache, MatricesThatEndJustPastABandOrABlockMatchTheReference) {
+  for (const std::uint32_t size : {1, 2, 4, 8, 16}) {
+    for (const auto& [rows, columns] : {std::pair<int64_t, int64_t>{64 / size, 1024 + 16 / size},
+                                        {127, 512},
+                                        {257, 513},
+                                        {511, 16 / size + 1},
+                                        {513, 1023}}) {
+      Workload w;
+      w.dst.dtype = w.src.dtype = nd::DType::record(size);
+      w.shape = {columns, rows};
+      w.dst.strides = {(rows + 1) * size, size};
+      w.src.strides = {size, columns * size};
+      for (const int threads : {1, 3}) check_one(w, {.threads = threads, .route = Route::tiles});
+    }
+  }
+}
+
+TEST_P(ThroughTheCache, ConvertedRowsAroundEachVectorStepMatchTheReference) {
+  for (const nd::DType from : nd::all_number_kinds()) {
+    for (const nd::DType to : nd::all_number_kinds()) {
+      if (from.is_complex() && !to.is_complex()) continue;
+      for (const int64_t length : {7, 9, 15, 16, 17, 31, 33, 63, 65, 81, 129, 257}) {
+        Workload w;
+        w.shape = {length % 3 + 1, length};
+        w.dst = {.dtype = to, .strides = {(length + 1) * to.size(), to.size()}};
+        w.src = {.dtype = from, .strides = {length * from.size(), from.size()}};
+        check_one(w, {});
+        if (from.size() != to.size()) continue;
+        // A step that overlapped another would convert some of these elements twice.
+        w.same_buffer = true;
+        w.src.strides = w.dst.strides;
+        check_one(w, {});
+      }
+    }
+  }
+}
+
+RUN_ON(ThroughTheCache, "host");
+
 using PastTheCache = Properties;
 
 TEST_P(PastTheCache, StreamedAndPrefetchedCopiesMatchTheReference) {

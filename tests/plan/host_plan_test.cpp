@@ -11,11 +11,15 @@
 namespace ndcopy::detail {
 namespace {
 
+Problem problem_of(const Workload& w) {
+  return make_problem(w.view(w.dst, dst_buffer).raw(), w.view(w.src, src_buffer).raw(),
+                      {.conjugate = w.conjugate});
+}
+
 std::optional<Matrix> in_bands(const Workload& w) {
-  const View dst = w.view(w.dst, dst_buffer);
-  const View src = w.view(w.src, src_buffer);
-  const Problem problem = make_problem(dst.raw(), src.raw(), {.conjugate = w.conjugate});
-  return banded_matrix(problem.layout, problem.op.is_move(), address_of(dst.data()), 64);
+  const Problem problem = problem_of(w);
+  const uintptr_t dst = address_of(w.view(w.dst, dst_buffer).data());
+  return banded_matrix(problem.layout, problem.op.is_move(), dst, 64);
 }
 
 TEST(Planner, TheHostSweepsTranspositionsWithLongRunsInBands) {
@@ -30,6 +34,50 @@ TEST(Planner, TheHostSweepsTranspositionsWithLongRunsInBands) {
   for (int draw = 0; draw < 100; ++draw)
     banded += in_bands(random_transposition(dice, 8 << 20)) ? 1 : 0;
   EXPECT_GT(banded, 50);
+}
+
+/// Plans the transposition of a dense source that has `rows` rows.
+HostPlan transposition_plan(Kind to, Kind from, int64_t rows, int64_t columns,
+                            HostOptions options = {}) {
+  const View src = View{src_buffer, from, {rows, columns}}.permute({1, 0});
+  const Problem problem = make_problem(View{dst_buffer, to, src.extents()}.raw(), src.raw(), {});
+  options.dst = address_of(dst_buffer);
+  return plan_host(problem.layout, problem.op, {}, options);
+}
+
+bool has_bands(const HostPlan& plan) {
+  return plan.tiling && std::holds_alternative<BandedMatrix>(*plan.tiling);
+}
+
+TEST(Planner, TranspositionsThroughTheCacheTakeBandsUnlessTheyWidenOrFeedATransfer) {
+  using enum Kind;
+  EXPECT_TRUE(has_bands(transposition_plan(f32, f32, 200, 300)));
+  EXPECT_TRUE(has_bands(transposition_plan(u8, f64, 700, 900)));
+  EXPECT_FALSE(has_bands(transposition_plan(f64, u8, 700, 900)));
+  EXPECT_FALSE(has_bands(transposition_plan(f32, f32, 200, 300, {.job_bytes = mib})));
+  EXPECT_FALSE(has_bands(transposition_plan(f32, f32, 15, 3000)));
+  EXPECT_FALSE(has_bands(transposition_plan(u8, f64, 3000, 31)));
+
+  // The property test of these bands relies on this.
+  workload::Dice dice{1};
+  int banded = 0;
+  for (int draw = 0; draw < 100; ++draw) {
+    const Problem problem = problem_of(random_transposition(dice, 1));
+    const HostPlan plan = plan_host(problem.layout, problem.op, {}, {.wanted = Route::tiles});
+    banded += has_bands(plan) && !plan.streaming ? 1 : 0;
+  }
+  EXPECT_GT(banded, 40);
+}
+
+TEST(Planner, WideElementsAreTransposedOneByOneWhileTheirLinesStayInTheCache) {
+  const auto route_for = [](Kind kind, int64_t rows, int64_t columns) {
+    return transposition_plan(kind, kind, rows, columns).choice.route;
+  };
+  EXPECT_EQ(route_for(Kind::f64, 100, 701), Route::rows);
+  EXPECT_EQ(route_for(Kind::f64, 5000, 3), Route::rows);
+  EXPECT_EQ(route_for(Kind::f32, 100, 701), Route::tiles);
+  EXPECT_EQ(route_for(Kind::f64, 701, 101), Route::tiles);
+  EXPECT_EQ(route_for(Kind::f64, 100, 512), Route::tiles);
 }
 
 TEST(Planner, SmallCachesShrinkTheHostsTilesAndStreamingLimit) {

@@ -20,6 +20,30 @@ bool is_cached_step(const Layout& layout, const HostModel& host) {
          has_one_order(layout);
 }
 
+/// Whether a walk in the destination's order finds each line of the source still in the cache when
+/// it returns for the next piece. Pieces of 8 bytes then move faster one by one than in vectors.
+bool rereads_cached_lines(const Layout& layout, const HostModel& host) {
+  constexpr int64_t min_piece_bytes = 8;
+  constexpr int64_t min_loop = 8;
+  const auto axes = layout.outer_axes();
+  if (layout.row_length() < min_piece_bytes || axes[0].extent < min_loop) return false;
+  const auto returning = std::ranges::find_if(
+      axes.subspan(1), [&](const Axis& a) { return std::abs(a.src) < host.line_bytes; });
+  if (returning == axes.end()) return false;
+  const std::span inner{axes.begin(), returning};
+  int64_t lines = 1;
+  for (const Axis& a : inner) {
+    lines *= ceil_div(a.extent * std::min(std::abs(a.src), host.line_bytes), host.line_bytes);
+  }
+  const int64_t bytes = lines * host.line_bytes;
+  // The second-level cache is fast enough if each line gives several pieces at a time.
+  if (2 * std::abs(axes[0].src) <= host.line_bytes) return bytes <= host.max_cached_bytes;
+  // Otherwise the lines must fit the first level, as a tile does. Those that lie a power of two
+  // apart have only a part of its sets.
+  const int64_t step = alignment_of(address_bits(inner, Side::src, 0), 4 * kib);
+  return lines * std::max(step, host.line_bytes) <= host.ragged_tile.target_bytes;
+}
+
 /// Whether a walk in the destination's order reads the source in order too, apart from repeats.
 bool reads_in_order(const Layout& layout) {
   int64_t last = 0;
@@ -48,9 +72,11 @@ bool has_unstreamed_rows(const Layout& layout, const ElementOp& op, const HostMo
 Choice choose_route(const Layout& layout, const ElementOp& op, const HostModel& host, int64_t count,
                     bool fits_cache, bool is_chunk) {
   const int64_t row_bytes = layout.row_length() * layout.dst_size;
+  const int64_t wider_row_bytes = layout.row_length() * std::max(layout.dst_size, layout.src_size);
   if (is_one_run(layout, op)) return {Route::dense, "both sides are one run"};
   if (row_bytes >= host.min_row_bytes) return {Route::rows, "both sides share long rows"};
-  const bool has_useful_rows = layout.has_rows() && (op.is_move() || row_bytes >= host.line_bytes);
+  const bool has_useful_rows =
+      layout.has_rows() && (op.is_move() || wider_row_bytes >= host.line_bytes);
   const Route walk = has_useful_rows ? Route::rows : Route::elements;
   if (count < host.min_tiled_pieces * layout.row_length()) return {walk, "the copy is small"};
   // A source that is read once for each run gains nothing from tiles, however large the copy.
@@ -58,7 +84,7 @@ Choice choose_route(const Layout& layout, const ElementOp& op, const HostModel& 
   if (repeated >= (fits_cache ? vector_bytes : 4 * host.line_bytes)) {
     return {walk, "each run of the destination repeats one element"};
   }
-  if (fits_cache && row_bytes >= host.line_bytes) {
+  if (fits_cache && wider_row_bytes >= host.line_bytes) {
     return {walk, "the copy goes through the cache, and its pieces are whole vectors"};
   }
   if (has_one_order(layout) && run_bytes(layout, Side::dst) < 4 * host.line_bytes) {
@@ -66,6 +92,9 @@ Choice choose_route(const Layout& layout, const ElementOp& op, const HostModel& 
   }
   if (fits_cache && !is_chunk && op.is_move() && is_cached_step(layout, host)) {
     return {walk, "the copy fits the cache, and both sides have one order"};
+  }
+  if (fits_cache && !is_chunk && op.is_move() && rereads_cached_lines(layout, host)) {
+    return {walk, "the pieces are wide, and the source's lines stay in the cache"};
   }
   return {Route::tiles, "shared rows are short or absent, so tiles pass through the cache"};
 }
@@ -102,17 +131,26 @@ TileShape choose_host_tile(const Layout& layout, const HostModel& host, const Ho
   return choose_tile(layout, doubled);
 }
 
+std::optional<Matrix> matrix_for_bands(const Layout& layout, const ElementOp& op,
+                                       const HostModel& host, const HostOptions& options,
+                                       const HostPlan& plan) {
+  if (plan.streaming) return banded_matrix(layout, op.is_move(), options.dst, host.line_bytes);
+  // Bands convert before they transpose, and tiles afterwards. The narrower type turns faster.
+  if (!plan.prefetches_dst || op.reads_dst() || layout.dst_size > layout.src_size) {
+    return std::nullopt;
+  }
+  return unstreamed_matrix(layout, op.is_move(), host.line_bytes);
+}
+
 std::shared_ptr<const HostTiling> choose_tiling(const Layout& layout, const ElementOp& op,
                                                 const HostModel& host, const HostOptions& options,
                                                 const HostPlan& plan) {
+  if (const auto matrix = matrix_for_bands(layout, op, host, options, plan)) {
+    return std::make_shared<const HostTiling>(BandedMatrix{*matrix, host.bands});
+  }
   // The tiles of a cached move need no buffer, so they can be large.
   if (plan.is_cached && op.is_move()) {
     return std::make_shared<const HostTiling>(choose_tile(layout, host.ragged_tile));
-  }
-  if (plan.streaming) {
-    if (const auto matrix = banded_matrix(layout, op.is_move(), options.dst, host.line_bytes)) {
-      return std::make_shared<const HostTiling>(BandedMatrix{*matrix, host.bands});
-    }
   }
   return std::make_shared<const HostTiling>(choose_host_tile(layout, host, options, plan));
 }

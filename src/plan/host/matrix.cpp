@@ -13,6 +13,10 @@ constexpr int64_t good_down_bytes = 128;
 constexpr int64_t min_ragged_down_bytes = 1024;
 /// The hardware prefetcher stops at the end of a page, so further axes gain a source run nothing.
 constexpr int64_t good_across_bytes = 4096;
+/// A smaller matrix takes less time to copy than its bands take to describe.
+constexpr int64_t min_matrix_bytes = 4096;
+/// A conversion makes a call for each row of a band.
+constexpr int64_t min_converted_columns = 32;
 
 bool extend_run(Layout& rest, Layout& taken, Side side, int64_t& bytes) {
   for (int k = 0; k < rest.rank; ++k) {
@@ -49,6 +53,11 @@ bool Matrix::columns_start_alike(uintptr_t dst, int64_t line_bytes) const {
 bool Matrix::grow_down() { return extend_run(around, rows, Side::dst, down); }
 bool Matrix::grow_across() { return extend_run(around, columns, Side::src, across); }
 
+void Matrix::grow_evenly() {
+  while (down < across ? grow_down() || grow_across() : grow_across() || grow_down()) {
+  }
+}
+
 std::optional<Matrix> banded_matrix(const Layout& layout, bool is_move, uintptr_t dst,
                                     int64_t line_bytes) {
   Matrix m{layout, is_move};
@@ -72,6 +81,18 @@ std::optional<Matrix> banded_matrix(const Layout& layout, bool is_move, uintptr_
   }
   if (m.across < line_bytes || m.columns.count() * m.dst_width < 16) return std::nullopt;
   std::ranges::sort(m.around.axes(), {}, [](const Axis& a) { return std::abs(a.src); });
+  return m;
+}
+
+std::optional<Matrix> unstreamed_matrix(const Layout& layout, bool is_move, int64_t line_bytes) {
+  Matrix m{layout, is_move};
+  if (!m.fits_vectors()) return std::nullopt;
+  m.grow_evenly();
+  const int64_t columns = m.columns.count();
+  if (m.down < line_bytes || columns * m.dst_width < 16 || columns * m.down < min_matrix_bytes ||
+      (!is_move && columns < min_converted_columns)) {
+    return std::nullopt;
+  }
   return m;
 }
 

@@ -20,6 +20,8 @@ struct Matrix {
   /// Each takes the axis that continues its run from `around`, and returns whether there was one.
   bool grow_down();
   bool grow_across();
+  /// Takes all axes that continue a run, and gives each to the shorter run if it can.
+  void grow_evenly();
 
   int64_t dst_width;  // Bytes in an element.
   int64_t src_width;
@@ -33,5 +35,7 @@ struct Matrix {
 /// The matrix of a layout whose runs are long enough to be swept in bands of whole cache lines.
 std::optional<Matrix> banded_matrix(const Layout& layout, bool is_move, uintptr_t dst,
                                     int64_t line_bytes);
+/// The matrix of a layout that is worth sweeping in bands which are written through the cache.
+std::optional<Matrix> unstreamed_matrix(const Layout& layout, bool is_move, int64_t line_bytes);
 
 }  // namespace ndcopy::detail
