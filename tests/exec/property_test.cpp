@@ -182,6 +182,7 @@ TEST_P(ThroughTheCache, BandedTranspositionsMatchTheReference) {
 TEST_P(ThroughTheCache, MatricesThatEndJustPastABandOrABlockMatchTheReference) {
   for (const std::uint32_t size : {1, 2, 4, 8, 16}) {
     for (const auto& [rows, columns] : {std::pair<int64_t, int64_t>{64 / size, 1024 + 16 / size},
+                                        {64 / size - 1, 12'001},
                                         {127, 512},
                                         {257, 513},
                                         {511, 16 / size + 1},
