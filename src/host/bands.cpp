@@ -37,6 +37,8 @@ constexpr int64_t min_converted_columns = 64;
 constexpr int64_t streamed_block_columns = 8192;
 /// A smaller copy needs narrower blocks, so that it has enough bands for its threads.
 constexpr int64_t unstreamed_block_columns = 512;
+/// Rows that have left the second-level cache are prefetched again, this many before their use.
+constexpr int64_t refetch_lead_rows = 4;
 
 /// Fills `out` with the offsets on `side` of consecutive indices of `axes`, from `first` onwards.
 void list_offsets(std::span<const Axis> axes, Side side, int64_t first, std::span<int64_t> out) {
@@ -57,6 +59,12 @@ void list_offsets(std::span<const Axis> axes, Side side, int64_t first, std::spa
 /// are whole pages apart have the same set.
 bool rows_collide(const Matrix& matrix) {
   return address_bits(matrix.rows.axes(), Side::src, 0) % (page_bytes / 2) == 0;
+}
+
+/// Whether the rows of a tile push each other out of the second-level cache between their prefetch
+/// and their use. That takes the high bands of narrow elements, and huge pages.
+bool rows_leave_second_level(const Matrix& matrix) {
+  return matrix.dst_width <= 2 && address_bits(matrix.rows.axes(), Side::src, 0) % (32 * kib) == 0;
 }
 
 int64_t streamed_band_rows(const BandLimits& limits, bool is_ragged, bool buffers_rows,
@@ -177,11 +185,16 @@ class HostBands::Copier {
     const int64_t prefetched = bytes - std::min(bytes / 2, tile.columns * matrix_.dst_width);
     const int64_t lines = prefetched / cache_line;
     const Converter* const converter = bands_.converter_;
+    const int64_t refetched_rows = bands_.refetches_rows_ ? tile.rows - refetch_lead_rows : 0;
     std::byte* to = rows_.data();
     // The compiler keeps a local copy in registers.
     Lookahead local = ahead;
     for (int64_t row = 0; row < tile.rows; ++row, to += rows_.pitch()) {
       local.advance(lines);
+      if (row < refetched_rows) {
+        const uintptr_t later = address_of(src + tile.row_offsets[row + refetch_lead_rows]);
+        for (int64_t at = 0; at < bytes; at += cache_line) prefetch_near(later + at);
+      }
       if (converter != nullptr) {
         (*converter)(to, src + tile.row_offsets[row], tile.columns);
       } else {
@@ -235,7 +248,8 @@ HostBands::HostBands(const BandedMatrix& banded, const Converter* converter, con
       prefetches_src_(streams_ || (!is_cached_ && matrix_.across > tile_row_bytes)),
       rows_(matrix_.rows.count()),
       columns_(matrix_.columns.count()),
-      buffers_rows_(converter != nullptr ||
+      refetches_rows_(rows_leave_second_level(matrix_)),
+      buffers_rows_(converter != nullptr || refetches_rows_ ||
                     (banded.limits.buffers_colliding_rows && rows_collide(matrix_))),
       block_columns_(streams_ ? streamed_block_columns : unstreamed_block_columns),
       tile_columns_(tile_row_bytes / std::max(matrix_.dst_width, matrix_.src_width)) {

@@ -34,7 +34,8 @@ class HostBands {
   bool prefetches_src_;
   int64_t rows_;
   int64_t columns_;
-  bool buffers_rows_;  // Whether the rows of each tile are first converted or copied to a buffer.
+  bool refetches_rows_;  // Whether rows are prefetched a second time, just before their use.
+  bool buffers_rows_;    // Whether the rows of each tile are first converted or copied to a buffer.
   int64_t block_columns_;
   int64_t tile_columns_;
   bool ragged_ = false;  // Whether streamed columns start at different offsets within a cache line.

@@ -250,9 +250,11 @@ TEST_P(PastTheCache, BandedTranspositionsOfRowsThatAreWholePagesApartMatchTheRef
       w.dst.dtype = w.src.dtype = nd::DType::record(size);
       w.shape = {4096 / size - 3, rows};
       w.dst.strides = {rows * size, size};
-      w.src.strides = {size, 4096};
       w.dst.offset = w.src.offset = size;
-      check_one(w, {.threads = 2});
+      for (const int64_t pitch : {4096, 32'768}) {
+        w.src.strides = {size, pitch};
+        if (pitch == 4096 || size <= 2) check_one(w, {.threads = 2});
+      }
     }
   }
 }
