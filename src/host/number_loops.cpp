@@ -199,6 +199,8 @@ void convert_row(std::byte* dst, const std::byte* src, int64_t count) {
                                      count);
   } else if constexpr (is_clamped_as_float<To, From>) {
     clamp_row<To, From>(dst, src, count);
+  } else if constexpr (is_half<From> && is_clamped_as_float<To, float> && std::is_signed_v<To>) {
+    convert_through_floats<To, From>(convert_row<float, From>, dst, src, count);
   } else {
     apply_row<To, From, convert<To, From>>(dst, src, count);
   }
