@@ -197,6 +197,18 @@ TEST_P(ThroughTheCache, MatricesThatEndJustPastABandOrABlockMatchTheReference) {
   }
 }
 
+TEST_P(ThroughTheCache, SourcesWithoutAnyDenseAxisMatchTheReference) {
+  for (const nd::DType dtype : {nd::Kind::u8, nd::Kind::f64, nd::Kind::c128}) {
+    for (const int64_t length : {300, 50'000}) {
+      Workload w;
+      w.shape = {3, length};
+      w.dst = {.dtype = dtype, .strides = {(length + 1) * dtype.size(), dtype.size()}};
+      w.src = {.dtype = dtype, .strides = {2 * dtype.size(), 7 * dtype.size()}};
+      for (const Route route : {Route::automatic, Route::tiles}) check_one(w, {.route = route});
+    }
+  }
+}
+
 TEST_P(ThroughTheCache, ConvertedRowsAroundEachVectorStepMatchTheReference) {
   for (const nd::DType from : nd::all_number_kinds()) {
     for (const nd::DType to : nd::all_number_kinds()) {

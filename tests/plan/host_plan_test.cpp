@@ -57,6 +57,9 @@ TEST(Planner, TranspositionsThroughTheCacheTakeBandsUnlessTheyWidenOrFeedATransf
   EXPECT_FALSE(has_bands(transposition_plan(f32, f32, 200, 300, {.job_bytes = mib})));
   EXPECT_FALSE(has_bands(transposition_plan(f32, f32, 15, 3000)));
   EXPECT_FALSE(has_bands(transposition_plan(u8, f64, 3000, 31)));
+  const Problem step = make_problem(View{dst_buffer, c128, {5000}}.raw(),
+                                    View{src_buffer, c128, {5000}, {32}}.raw(), {});
+  EXPECT_FALSE(has_bands(plan_host(step.layout, step.op, {}, {.wanted = Route::tiles})));
 
   // The property test of these bands relies on this.
   workload::Dice dice{1};

@@ -89,8 +89,9 @@ std::optional<Matrix> unstreamed_matrix(const Layout& layout, bool is_move, int6
   if (!m.fits_vectors()) return std::nullopt;
   m.grow_evenly();
   const int64_t columns = m.columns.count();
-  if (m.down < line_bytes || columns * m.dst_width < 16 || columns * m.down < min_matrix_bytes ||
-      (!is_move && columns < min_converted_columns)) {
+  const int64_t min_columns =
+      is_move ? std::max<int64_t>(16 / m.dst_width, 2) : min_converted_columns;
+  if (m.down < line_bytes || columns < min_columns || columns * m.down < min_matrix_bytes) {
     return std::nullopt;
   }
   return m;
