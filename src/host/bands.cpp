@@ -192,8 +192,7 @@ class HostBands::Copier {
     for (int64_t row = 0; row < tile.rows; ++row, to += rows_.pitch()) {
       local.advance(lines);
       if (row < refetched_rows) {
-        const uintptr_t later = address_of(src + tile.row_offsets[row + refetch_lead_rows]);
-        for (int64_t at = 0; at < bytes; at += cache_line) prefetch_near(later + at);
+        prefetch_near(address_of(src + tile.row_offsets[row + refetch_lead_rows]), bytes);
       }
       if (converter != nullptr) {
         (*converter)(to, src + tile.row_offsets[row], tile.columns);

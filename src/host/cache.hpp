@@ -62,6 +62,10 @@ inline void prefetch_line(uintptr_t address) { prefetch_to_read<2>(address); }
 /// stores almost one at a time, so stores to short runs gain from this even within the caches.
 inline void prefetch_near(uintptr_t address) { prefetch_to_read<3>(address); }
 
+inline void prefetch_near(uintptr_t begin, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += cache_line) prefetch_near(begin + at);
+}
+
 /// Prefetches a line for exclusive ownership, which a write would otherwise have to wait for.
 inline void prefetch_to_write(uintptr_t address) {
 #ifdef __x86_64__

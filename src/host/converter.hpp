@@ -21,8 +21,8 @@ class Converter {
   /// rows are better gathered and converted as one.
   [[nodiscard]] int64_t min_row_elements() const { return min_row_elements_; }
   [[nodiscard]] bool reads_dst() const { return combination_.reads_dst; }
-  /// Converts any number of elements. `dst` may equal `src`. The caller must hold a
-  /// `DefaultFloatMode`.
+  /// Converts any number of elements. `dst` may equal `src` if the two types have one size. The
+  /// caller must hold a `DefaultFloatMode`.
   void operator()(std::byte* dst, const std::byte* src, int64_t count) const {
     if (only_pass_ != nullptr) return only_pass_(dst, src, count);
     convert_in_steps(dst, src, count);

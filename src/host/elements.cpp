@@ -19,6 +19,7 @@ constexpr int64_t min_filled_run_bytes = 1 * kib;
 template <class Run>
 [[gnu::noinline]] void run_matrix(const Axis& inner_axis, const Axis& outer_axis, uintptr_t to,
                                   uintptr_t from, Run run) {
+  // The compiler knows that the stores cannot change local copies.
   const Axis inner = inner_axis;
   const Axis outer = outer_axis;
   for (int64_t left = outer.extent; left > 0; --left, to += outer.dst, from += outer.src) {

@@ -32,9 +32,7 @@ constexpr int64_t max_block_bytes = 24 * kib;
 constexpr int64_t min_row_share_bytes = 4 * kib;
 
 void prefetch_start(uintptr_t address, int64_t bytes) {
-  for (int64_t at = 0; at < std::min(bytes, prefetched_bytes); at += cache_line) {
-    prefetch_near(address + at);
-  }
+  prefetch_near(address, std::min(bytes, prefetched_bytes));
 }
 
 /// Destination indices [begin, end).

@@ -119,9 +119,7 @@ void convert_short_rows(const Layout& layout, const Converter& converter, std::b
   const int64_t ahead = ceil_div(max_short_row_bytes, bytes) * layout.outer_axes()[0].dst;
   for_each_offset(layout.outer_axes(), layout.dst_offset, layout.src_offset,
                   [&](int64_t to, int64_t from) {
-                    const uintptr_t later = address_of(dst + to) + ahead;
-                    for (int64_t at = 0; at < bytes + cache_line / 2; at += cache_line)
-                      prefetch_near(later + at);
+                    prefetch_near(address_of(dst + to) + ahead, bytes + cache_line / 2);
                     converter(dst + to, src + from, length);
                   });
 }
@@ -140,10 +138,10 @@ void RunWriter::operator()(std::byte* dst, const std::byte* src, int64_t count) 
                             ? converter_->block_elements()
                             : std::max(interleaved_block_bytes / std::max(dst_size_, src_size_),
                                        cache_line / src_size_);
-  const int64_t per_page = page_bytes / (usual * src_size_);
   // The first block is cut short, so that the others start on a cache line.
   const int64_t cut = static_cast<int64_t>(address_of(dst) % cache_line) / dst_size_;
   const int64_t blocks = count + cut <= usual ? 1 : ceil_div(count + cut, usual);
+  const int64_t per_page = blocks == 1 ? 1 : page_bytes / (usual * src_size_);
   for (int64_t turn = 0; turn < blocks; ++turn) {
     const int64_t start = interleaved(turn, blocks, per_page) * usual - cut;
     const int64_t first = std::max<int64_t>(start, 0);

@@ -80,6 +80,20 @@ class Properties : public OnDevice {
     EXPECT_EQ(run_and_check(w, trial, nullptr, options), "") << w.describe();
   }
 
+  void check_transpositions(int64_t rounds, Route route, Workload (*draw_one)(Dice&)) {
+    const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
+    Dice dice{static_cast<std::uint64_t>(seed)};
+    for (int64_t draw = 0; draw <= rounds; ++draw) {
+      const Workload w = draw_one(dice);
+      workload::Trial trial{w, device()};
+      trial.prepare(draw);
+      const nd::Options options{.threads = static_cast<int>(dice.between(1, 3)), .route = route};
+      ASSERT_EQ(run_and_check(w, trial, nullptr, options), "")
+          << "seed " << seed << ", draw " << draw << '\n'
+          << w.describe();
+    }
+  }
+
   void check_within(Route route) { check({Memory::device, Memory::device, route}); }
 
   void check_both_ways(Memory host, Recipe recipe) {
@@ -165,18 +179,9 @@ RUN_ON(WithinOneMemory, ALL_DEVICES);
 using ThroughTheCache = Properties;
 
 TEST_P(ThroughTheCache, BandedTranspositionsMatchTheReference) {
-  const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
-  Dice dice{static_cast<std::uint64_t>(seed)};
-  for (int64_t draw = 0; draw <= setting("NDCOPY_TEST_ROUNDS", 150); ++draw) {
-    const Workload w = random_transposition(dice, dice.pick<int64_t>({1, 1, 600 << 10}));
-    workload::Trial trial{w, device()};
-    trial.prepare(draw);
-    const nd::Options options{.threads = static_cast<int>(dice.between(1, 3)),
-                              .route = Route::tiles};
-    ASSERT_EQ(run_and_check(w, trial, nullptr, options), "")
-        << "seed " << seed << ", draw " << draw << '\n'
-        << w.describe();
-  }
+  check_transpositions(setting("NDCOPY_TEST_ROUNDS", 150), Route::tiles, [](Dice& dice) {
+    return random_transposition(dice, dice.pick<int64_t>({1, 1, 600 << 10}));
+  });
 }
 
 TEST_P(ThroughTheCache, MatricesThatEndJustPastABandOrABlockMatchTheReference) {
@@ -241,17 +246,8 @@ TEST_P(PastTheCache, StreamedAndPrefetchedCopiesMatchTheReference) {
 }
 
 TEST_P(PastTheCache, BandedTranspositionsMatchTheReference) {
-  const int64_t seed = setting("NDCOPY_TEST_SEED", 1);
-  Dice dice{static_cast<std::uint64_t>(seed)};
-  for (int64_t draw = 0; draw <= setting("NDCOPY_TEST_ROUNDS", 150) / 2; ++draw) {
-    const Workload w = random_transposition(dice, 8 << 20);
-    workload::Trial trial{w, device()};
-    trial.prepare(draw);
-    ASSERT_EQ(run_and_check(w, trial, nullptr, {.threads = static_cast<int>(dice.between(1, 3))}),
-              "")
-        << "seed " << seed << ", draw " << draw << '\n'
-        << w.describe();
-  }
+  check_transpositions(setting("NDCOPY_TEST_ROUNDS", 150) / 2, Route::automatic,
+                       [](Dice& dice) { return random_transposition(dice, 8 << 20); });
 }
 
 TEST_P(PastTheCache, BandedTranspositionsOfRowsThatAreWholePagesApartMatchTheReference) {

@@ -14,9 +14,9 @@ constexpr int64_t min_ragged_down_bytes = 1024;
 /// The hardware prefetcher stops at the end of a page, so further axes gain a source run nothing.
 constexpr int64_t good_across_bytes = 4096;
 /// A smaller matrix takes less time to copy than its bands take to describe.
-constexpr int64_t min_matrix_bytes = 4096;
+constexpr int64_t min_banded_bytes = 4096;
 /// A conversion makes a call for each row of a band.
-constexpr int64_t min_converted_columns = 32;
+constexpr int64_t min_converted_row_elements = 32;
 
 bool extend_run(Layout& rest, Layout& taken, Side side, int64_t& bytes) {
   for (int k = 0; k < rest.rank; ++k) {
@@ -90,8 +90,8 @@ std::optional<Matrix> unstreamed_matrix(const Layout& layout, bool is_move, int6
   m.grow_evenly();
   const int64_t columns = m.columns.count();
   const int64_t min_columns =
-      is_move ? std::max<int64_t>(16 / m.dst_width, 2) : min_converted_columns;
-  if (m.down < line_bytes || columns < min_columns || columns * m.down < min_matrix_bytes) {
+      is_move ? std::max<int64_t>(16 / m.dst_width, 2) : min_converted_row_elements;
+  if (m.down < line_bytes || columns < min_columns || columns * m.down < min_banded_bytes) {
     return std::nullopt;
   }
   return m;
