@@ -10,8 +10,8 @@ inline constexpr bool adds_atomically = sizeof(T) >= 4 || is_half<T>;
 
 /// Adds `term` to the aligned number at `address`. The two parts of a complex number are added
 /// separately. A CPU runs the threads of a kernel one after another, and so adds plainly.
-/// `owns_word` says that the rest of the aligned word of 4 bytes around the number is being added
-/// to as well.
+/// `owns_word` allows an addition of -0 to the other half of the aligned word around a 16-bit
+/// float.
 template <class T>
 NDCOPY_HOST_DEVICE void add_atomically(U64 address, T term,
                                        [[maybe_unused]] bool owns_word = false) {

@@ -29,6 +29,7 @@ void visit_kernel(KernelId id, Visitor visitor) {
     case Family::scaled_generic: return visitor(Tag<ScaledGenericKernel>{});
     case Family::converting_rows:
     case Family::scaled_packs:
+    case Family::indexed_updates:
     case Family::indexed_sums: return;
     case Family::elements:
     case Family::vectors:

@@ -43,7 +43,8 @@ void visit_converting_kernel(KernelId id, Visitor visitor) {
 
 template <class Visitor>
 void visit_combining_kernel(KernelId id, Visitor visitor) {
-  if (id.family == Family::indexed_sums) return visitor(Tag<IndexedSumKernel>{});
+  if (id.family == Family::indexed_sums) return visitor(Tag<IndexedSumKernel<true>>{});
+  if (id.family == Family::indexed_updates) return visitor(Tag<IndexedSumKernel<false>>{});
   visit_kernel_by_width<true>(id, visitor);
 }
 

@@ -27,7 +27,8 @@ enum class Family : U8 {
   scaled_packs,
   small_batch_moves,
   small_batch_generic,
-  converting_rows
+  converting_rows,
+  indexed_updates
 };
 
 struct FamilyInfo {
@@ -55,6 +56,7 @@ inline constexpr std::array family_table = std::to_array<FamilyInfo>({
     {Family::small_batch_moves, "small_batch_moves", false},
     {Family::small_batch_generic, "small_batch_generic", false},
     {Family::converting_rows, "converting_rows", true},
+    {Family::indexed_updates, "indexed_updates", false},
 });
 
 /// The element operations that have code of their own, which ops.hpp defines. An operation "by

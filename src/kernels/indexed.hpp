@@ -41,6 +41,10 @@ NDCOPY_HOST_DEVICE void find_arrays(const IndexedParams& p, U32 unit, U64& dst, 
   src += addresses.src;
 }
 
+NDCOPY_HOST_DEVICE bool is_in_range(const IndexArray& indices, I64 index) {
+  return static_cast<U64>(index) < static_cast<U64>(indices.limit);
+}
+
 NDCOPY_HOST_DEVICE bool is_padding(const IndexArray& indices, I64 index) {
   return indices.skips_negative && index < 0;
 }
@@ -49,8 +53,8 @@ NDCOPY_HOST_DEVICE bool is_padding(const IndexArray& indices, I64 index) {
 /// false, and reports it unless it is padding.
 NDCOPY_HOST_DEVICE bool apply_indices(const IndexedParams& p, I64 to, I64 from, U64& dst,
                                       U64& src) {
-  const bool to_fits = static_cast<U64>(to) < static_cast<U64>(p.dst_indices.limit);
-  const bool from_fits = static_cast<U64>(from) < static_cast<U64>(p.src_indices.limit);
+  const bool to_fits = is_in_range(p.dst_indices, to);
+  const bool from_fits = is_in_range(p.src_indices, from);
   if (!to_fits && !is_padding(p.dst_indices, to)) write(global(p.fault), to);
   if (!from_fits && !is_padding(p.src_indices, from)) write(global(p.fault + sizeof(I64)), from);
   dst += static_cast<U64>(to) * static_cast<U64>(p.dst_indices.stride);

@@ -1,4 +1,4 @@
-// The kernel for indexed copies that combine aligned numbers of one type. indexed.hpp explains
+// The kernels for indexed copies that combine aligned numbers of one type. indexed.hpp explains
 // positions, keys and runs.
 //
 // The updates of a run must be applied in order, but only their arithmetic is serial, so a thread
@@ -30,20 +30,25 @@ class SumUnit {
 
   /// Applies the update of the unit's own position.
   NDCOPY_HOST_DEVICE void update() const {
+    // The terms are read before the destination's index, so that both loads are in flight together.
+    const I64 from = index_at(p_.src_indices, place_);
+    U64 src = src_ + place_ * static_cast<U64>(p_.src_step);
+    Words terms = {};
+    if (is_in_range(p_.src_indices, from))
+      read_words(src + from * static_cast<U64>(p_.src_indices.stride), p_.src_apart, terms);
     U64 dst = dst_;
-    U64 src = 0;
-    if (!find_term(place_, index_at(p_.dst_indices, place_), dst, src)) return;
+    if (!apply_indices(p_, index_at(p_.dst_indices, place_), from, dst, src)) return;
     Combination how = p_.op.combination;
     how.reads_dst = how.reads_dst && !p_.atomically;
-    Words terms = {};
     Words sums = {};
-    read_words(src, p_.src_apart, terms);
     if (how.reads_dst) read_words(dst, p_.dst_apart, sums);
     add_words(how, terms, sums);
     if constexpr (adds_atomically<T>) {
       if (p_.atomically) {
-        return for_each_word(
-            [&](U32 k) { add_atomically(dst + k * p_.dst_apart, sums[k], p_.has_whole_words); });
+        return for_each_word([&](U32 k) {
+          const U64 address = dst + k * p_.dst_apart;
+          add_atomically(address, sums[k], may_add_to_pair(address));
+        });
       }
     }
     write_words(dst, sums);
@@ -77,6 +82,20 @@ class SumUnit {
 
   [[nodiscard]] NDCOPY_HOST_DEVICE bool is_in_run(U32 place, U64 run) const {
     return place < p_.positions.divisor && key_at(p_, place) >> position_bits == run;
+  }
+
+  /// Whether the 16-bit float at `address` shares its aligned word with another element of the
+  /// destination, whose bits an addition of -0 leaves as they are. A NaN would lose its payload.
+  [[nodiscard]] NDCOPY_HOST_DEVICE bool may_add_to_pair([[maybe_unused]] U64 address) const {
+    if constexpr (is_half<T>) {
+      if (p_.has_whole_words) return true;
+      const U64 other = address ^ sizeof(T);
+      if (other - p_.dst >= p_.dense_bytes) return false;
+      const auto value = convert<float>(read<T>(global(other)));
+      return value == value;  // NOLINT(misc-redundant-expression): only a NaN differs from itself
+    } else {
+      return false;
+    }
   }
 
   /// Finds a position's term, and advances `dst` by the index `to`. Returns whether both indices
@@ -178,6 +197,9 @@ class SumUnit {
   U64 src_;
 };
 
+/// Sums in order have a kernel of their own, because their registers would leave other updates too
+/// few threads.
+template <bool InOrder>
 struct IndexedSumKernel {
   using Params = IndexedParams;
 
@@ -188,7 +210,7 @@ struct IndexedSumKernel {
       if constexpr (!is_same<T, Bool8> && !is_float8<T>) {
         for_each_unit<1>(block, p.count, [&](U32 number) {
           const SumUnit<T> unit{p, number};
-          p.in_order ? unit.sum_in_order() : unit.update();
+          InOrder ? unit.sum_in_order() : unit.update();
         });
       }
     });

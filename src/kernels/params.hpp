@@ -74,7 +74,7 @@ constexpr int lanes_per_pack(I64 dst_bytes, I64 src_bytes) {
   return lanes < scaled_pack_counts.back() ? lanes : scaled_pack_counts.back();
 }
 
-/// Returns the number of elements in a unit of `Family::indexed_sums` that has several.
+/// Returns the number of elements in a unit of indexed_sums.hpp that has several.
 constexpr U32 summed_words_per_unit(I64 element_bytes) {
   return element_bytes < 4 ? 8 : element_bytes < 16 ? 4 : 2;
 }

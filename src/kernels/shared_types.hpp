@@ -316,6 +316,8 @@ NDCOPY_STRUCT(IndexedParams) {
   U64 pairs;
   Divider units_per_pair;
   I64 src_step;  // The source's stride along the indexed axis, which is 0 if it has indices.
+  /// So many bytes from `dst` on are all elements of the destination, whether indexed or not.
+  U64 dense_bytes;
   U32 count;
   U32 width;  // The bytes in each word of a move.
   /// The number of words in a unit. A unit has several narrow words, so that as many bytes are in

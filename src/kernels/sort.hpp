@@ -16,21 +16,31 @@ struct SortKernel {
     for (U32 part = block.index; part < p.blocks; part += block.count) {
       if (p.farthest <= sort_pairs_per_block) {
         sort_nearby(block, p, part * block_keys);
-        continue;
+      } else {
+        const Pass pass{p.first_size, p.farthest, p.nearest, part * block_keys, p.count};
+        run_pass(block, pass, [&](U32 i) { return global(p.keys + U64{i} * sizeof(U64)); });
       }
-      if (p.farthest == p.nearest) sort_far<2>(block, p, part);
-      if (p.farthest == 2 * p.nearest) sort_far<4>(block, p, part);
-      if (p.farthest == 4 * p.nearest) sort_far<8>(block, p, part);
     }
   }
 
  private:
   static constexpr U32 block_keys = 2 * sort_pairs_per_block;
+  static_assert(block_keys == 4 * 8 * 8 * 8, "the passes of `sort_nearby` must end at distance 1");
+
+  /// One, two or three steps of the merge into runs of `size`, with the distances from `farthest`
+  /// down to `nearest`. A block does the share of the keys from `first` on, of `count` in all.
+  struct Pass {
+    U32 size;
+    U32 farthest;
+    U32 nearest;
+    U32 first;
+    U32 count;
+  };
 
   /// An index that is out of range counts as the largest, so that its low bits match no place.
   static NDCOPY_HOST_DEVICE U64 key_for(const IndexArray& indices, U32 position) {
-    const auto index = static_cast<U64>(index_at(indices, position));
-    return (index < static_cast<U64>(indices.limit) ? index : ~U64{0}) << position_bits | position;
+    const I64 index = index_at(indices, position);
+    return static_cast<U64>(is_in_range(indices, index) ? index : -1) << position_bits | position;
   }
 
   template <class Block, class Work>
@@ -41,22 +51,30 @@ struct SortKernel {
     block.barrier();
   }
 
-  /// Does the one, two or three steps of a launch whose keys lie farther apart than a block's. They
-  /// only exchange keys within groups of `N`, which a thread holds in its registers.
-  template <U32 N, class Block>
-  static NDCOPY_HOST_DEVICE void sort_far(const Block& block, const Params& p, U32 part) {
-    const bool mirrors = 2 * p.farthest == p.first_size;
+  /// `address_of` says where the key of a place is.
+  template <class Block, class AddressOf>
+  static NDCOPY_HOST_DEVICE void run_pass(const Block& block, Pass pass, AddressOf address_of) {
+    if (pass.farthest == pass.nearest) order_groups<2>(block, pass, address_of);
+    if (pass.farthest == 2 * pass.nearest) order_groups<4>(block, pass, address_of);
+    if (pass.farthest == 4 * pass.nearest) order_groups<8>(block, pass, address_of);
+  }
+
+  /// A pass only exchanges keys within groups of `N`, which a thread holds in its registers.
+  template <U32 N, class Block, class AddressOf>
+  static NDCOPY_HOST_DEVICE void order_groups(const Block& block, Pass pass, AddressOf address_of) {
+    const bool mirrors = 2 * pass.farthest == pass.size;
     for_each_of(block, block_keys / N, [&](U32 own) {
-      const U32 group = part * (block_keys / N) + own;
-      const U32 lowest = group * N - (group & (p.nearest - 1)) * (N - 1);
+      const U32 group = pass.first / N + own;
+      const U32 lowest = group * N - (group & (pass.nearest - 1)) * (N - 1);
+      if (lowest >= pass.count) return;
       const auto place = [&](U32 i) {
-        return mirrors && i >= N / 2 ? (lowest + (N - 1 - i) * p.nearest) ^ (p.first_size - 1)
-                                     : lowest + i * p.nearest;
+        return mirrors && i >= N / 2 ? (lowest + (N - 1 - i) * pass.nearest) ^ (pass.size - 1)
+                                     : lowest + i * pass.nearest;
       };
       U64 keys[N];
       NDCOPY_UNROLL
       for (U32 i = 0; i < N; ++i)
-        keys[i] = place(i) < p.count ? read<U64>(global(p.keys + place(i) * sizeof(U64))) : ~U64{0};
+        keys[i] = place(i) < pass.count ? read<U64>(address_of(place(i))) : ~U64{0};
       NDCOPY_UNROLL
       for (U32 distance = N / 2; distance > 0; distance /= 2) {
         NDCOPY_UNROLL
@@ -68,7 +86,7 @@ struct SortKernel {
       }
       NDCOPY_UNROLL
       for (U32 i = 0; i < N; ++i) {
-        if (place(i) < p.count) write(global(p.keys + place(i) * sizeof(U64)), keys[i]);
+        if (place(i) < pass.count) write(address_of(place(i)), keys[i]);
       }
     });
   }
@@ -85,32 +103,21 @@ struct SortKernel {
     if (first >= p.count) return;
     const U32 count = p.count - first < block_keys ? p.count - first : block_keys;
     const auto in_global = [&](U32 i) { return global(p.keys + U64{first + i} * sizeof(U64)); };
+    // The keys are shuffled within each 16, so that every pass spreads a warp over all banks.
+    const auto in_shared = [&](U32 i) { return block.shared + (i ^ i / 8 % 16) * sizeof(U64); };
     for_each_of(block, count, [&](U32 i) {
-      write(block.shared + i * sizeof(U64),
+      write(in_shared(i),
             p.indices.width == 0 ? read<U64>(in_global(i)) : key_for(p.indices, first + i));
     });
-    // The lower key of a pair is never before the pair's own number.
-    const U32 pairs = count < sort_pairs_per_block ? count : sort_pairs_per_block;
     for (U32 size = p.first_size; size <= p.last_size; size *= 2) {
-      for (U32 distance = size / 2 < p.farthest ? size / 2 : p.farthest; distance >= p.nearest;
-           distance /= 2) {
-        for_each_of(block, pairs,
-                    [&](U32 pair) { order(block.shared, count, pair, size, distance); });
+      U32 farthest = size / 2 < p.farthest ? size / 2 : p.farthest;
+      for (U32 nearest = block_keys / 4; nearest > 0; nearest /= 8) {
+        if (nearest > farthest) continue;
+        run_pass(block, {size, farthest, nearest, 0, count}, in_shared);
+        farthest = nearest / 2;
       }
     }
-    for_each_of(block, count,
-                [&](U32 i) { write(in_global(i), read<U64>(block.shared + i * sizeof(U64))); });
-  }
-
-  static NDCOPY_HOST_DEVICE void order(U8* keys, U32 count, U32 pair, U32 size, U32 distance) {
-    const U32 low = 2 * pair - (pair & (distance - 1));
-    const U32 high = low ^ (2 * distance == size ? size - 1 : distance);
-    if (high >= count) return;
-    const U64 a = read<U64>(keys + low * sizeof(U64));
-    const U64 b = read<U64>(keys + high * sizeof(U64));
-    if (a <= b) return;
-    write(keys + low * sizeof(U64), b);
-    write(keys + high * sizeof(U64), a);
+    for_each_of(block, count, [&](U32 i) { write(in_global(i), read<U64>(in_shared(i))); });
   }
 };
 

@@ -49,6 +49,7 @@ KernelLaunch KernelStep::moved_to(uintptr_t dst, uintptr_t src) const {
       break;
     case Family::indexed_moves:
     case Family::indexed_sums:
+    case Family::indexed_updates:
     case Family::indexed_generic: move_bases(p.indexed); break;
     default: assert(false && "no step holds a kernel of this family");
   }

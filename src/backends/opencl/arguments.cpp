@@ -80,6 +80,7 @@ Arguments rebase(Family family, KernelLaunch::Params& params) {
     case Family::small_batch_moves:
     case Family::small_batch_generic:
     case Family::scaled_packs:
+    case Family::indexed_updates:
     case Family::indexed_sums: throw Failure{Result::failure, "OpenCL has no such kernel"};
     case Family::store: break;
   }

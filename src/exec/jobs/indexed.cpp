@@ -128,10 +128,11 @@ class IndexedJob : public Job {
       const uintptr_t src = moving.src ? conditions_.src.base_on_device : planned_scratch;
       const Machine& machine = moving.dst && conditions_.no_peer_access ? *conditions_.dst_machine
                                                                         : *conditions_.machine;
+      const Repeats repeats = moving.dst && copy_.dst.steers ? call_->repeats : Repeats::none;
       steps_[moving.dst ? 0 : 1].emplace(
           chunks_->layouts(), moving, [&](int64_t chunk, Step& step) {
             plan_indexed_kernel(part_of(stage, chunk), machine.gpu, dst, src,
-                                step.emplace<KernelStep>(dst, src).launch, call_->adds_atomically);
+                                step.emplace<KernelStep>(dst, src).launch, repeats);
           });
     }
     return chunks_->size();
@@ -161,8 +162,7 @@ class IndexedJob : public Job {
       }
       queue.with_default_sms(call.stage.max_sms).launch(kernel);
     };
-    if (!call_->keeps_order || !copy_.dst.steers || call.array_side() != Side::dst)
-      return launch(0);
+    if (!kernel.params.indexed.in_order) return launch(0);
     with_temporary(queue, kernel.params.indexed.positions.divisor * int64_t{sizeof(U64)}, launch);
   }
 
@@ -211,7 +211,7 @@ void enqueue_one_launch(const IndexedCall& call, ErrorRecords& records, const Qu
   const Conditions& conditions = call.placement.conditions;
   KernelLaunch kernel;
   plan_indexed_kernel(call.copy, conditions.machine->gpu, conditions.dst.base_on_device,
-                      conditions.src.base_on_device, kernel, call.adds_atomically, call.pairs);
+                      conditions.src.base_on_device, kernel, call.repeats, call.pairs);
   IndexRound round{call.sources, 0, call.copy.along.extent, conditions.blocking,
                    slot_options(call.options)};
   const auto [to, from] = round.on_device(queue);

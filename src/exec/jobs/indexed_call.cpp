@@ -24,21 +24,22 @@ void IndexedCall::choose_route() {
   // Not every link to a peer or to the host carries atomic operations.
   const bool is_dst_local =
       where == Where::device && placement.dst_gpu == placement.gpu && !conditions.dst.kernels_only;
-  adds_atomically =
+  const bool adds_atomically =
       has_conflicts && options.any_order && is_dst_local && !is_buffered &&
       can_add_atomically(copy, options, conditions.machine->gpu, conditions.dst.base_on_device,
                          conditions.src.base_on_device);
-  keeps_order = has_conflicts && !adds_atomically;
+  repeats = has_conflicts ? Repeats::in_order : Repeats::none;
+  if (adds_atomically) repeats = Repeats::atomically;
 }
 
 bool IndexedCall::reads_indices_in_place() const {
-  return !keeps_order && sources[0].is_ready_on(*placement.gpu) &&
+  return repeats != Repeats::in_order && sources[0].is_ready_on(*placement.gpu) &&
          sources[1].is_ready_on(*placement.gpu) && schedule().slots == 0;
 }
 
 bool IndexedCall::fits_one_launch(int64_t alike) const {
-  return placement.conditions.where() != Where::host && !keeps_order && !is_buffered &&
-         copy.count() <= max_launch_elements / alike &&
+  return placement.conditions.where() != Where::host && repeats != Repeats::in_order &&
+         !is_buffered && copy.count() <= max_launch_elements / alike &&
          (copy.along.extent <= max_round_positions ? schedule().slots == 0
                                                    : reads_indices_in_place());
 }

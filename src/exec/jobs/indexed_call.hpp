@@ -21,11 +21,7 @@ struct IndexedCall {
 
   // `choose_route` sets the rest.
   const RouteRecord* route;
-  /// Set if the destination is read and its indices may repeat, so that kernels must keep the
-  /// updates of one element in order.
-  bool keeps_order;
-  /// Set instead of `keeps_order` if the caller allows any order and the kernel has atomics for it.
-  bool adds_atomically;
+  Repeats repeats;
 
   /// Throws `not_capturable`.
   void choose_route();

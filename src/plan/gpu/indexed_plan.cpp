@@ -51,7 +51,7 @@ void spread_sum(Layout& layout, int along, IndexedParams& p) {
   spread_units(layout, longest, pays ? words : 1, p);
 }
 
-/// Whether `Family::indexed_sums` can do the copy between these bases.
+/// Whether the kernels of indexed_sums.hpp can do the copy between these bases.
 bool has_sum_kernel(const Indexed& copy, const GpuModel& gpu, uintptr_t dst, uintptr_t src) {
   const ElementOp& op = copy.row.op;
   const Layout& row = copy.row.layout;
@@ -61,6 +61,24 @@ bool has_sum_kernel(const Indexed& copy, const GpuModel& gpu, uintptr_t dst, uin
       static_cast<uint64_t>(copy.along.dst | copy.along.src | copy.dst.stride | copy.src.stride);
   return gpu.has_kernels_for_all_types && op.combines() && op.dst == op.src && is_plain(op) &&
          !is_8_bit_float(op.dst) && bits % row.dst_size == 0;
+}
+
+/// Whether the destination's rows, which are not indexed, consist of whole aligned words.
+bool has_whole_words(const Layout& layout, const Lookup& lookup, uintptr_t dst) {
+  const Axis& row = layout.axis[0];
+  const uint64_t bits = address_bits(layout.axes().subspan(1), Side::dst, dst + layout.dst_offset) |
+                        static_cast<uint64_t>(lookup.stride | row.extent * layout.dst_size);
+  return row.dst == layout.dst_size && bits % sizeof(U32) == 0;
+}
+
+/// Returns the length of the destination's first dense run, with all places of the indexed axis.
+int64_t dense_bytes(const Layout& layout, int along, const Lookup& lookup) {
+  int64_t bytes = layout.dst_size;
+  for (int k = 0; k < layout.rank; ++k) {
+    const Axis a = k == along ? Axis{lookup.limit, lookup.stride, 0} : layout.axis[k];
+    if (a.dst == bytes) bytes *= a.extent;
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -100,7 +118,7 @@ void for_each_sort_launch(const IndexedParams& params, const Machine& machine,
 }
 
 void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintptr_t src,
-                         KernelLaunch& kernel, bool adds_atomically, PairTable pairs) {
+                         KernelLaunch& kernel, Repeats repeats, PairTable pairs) {
   const bool is_move = copy.row.op.is_move();
   const auto strides =
       static_cast<uint64_t>(copy.along.dst | copy.along.src | copy.dst.stride | copy.src.stride);
@@ -109,13 +127,10 @@ void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintp
   auto [layout, along] = in_order_of(copy, Side::dst);
   const bool is_sum = has_sum_kernel(copy, gpu, dst, src);
   IndexedParams& p = kernel.params.indexed;
-  p.atomically = adds_atomically;
-  p.has_whole_words =
-      along > 0 && layout.axis[0].dst == layout.dst_size &&
-      (address_bits(layout.axes().subspan(1), Side::dst, dst + layout.dst_offset) |
-       static_cast<uint64_t>(copy.dst.stride | layout.axis[0].extent * layout.dst_size)) %
-              sizeof(U32) ==
-          0;
+  p.in_order = repeats == Repeats::in_order;
+  p.atomically = repeats == Repeats::atomically;
+  p.has_whole_words = along > 0 && has_whole_words(layout, copy.dst, dst);
+  p.dense_bytes = p.atomically && pairs.address == 0 ? dense_bytes(layout, along, copy.dst) : 0;
   if (is_sum) {
     spread_sum(layout, along, p);
   } else {
@@ -138,7 +153,7 @@ void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintp
   p.src_indices = {0, 0, copy.src.limit, copy.src.stride, 0, copy.src.skips_negative};
   p.op = copy.row.op;
   kernel.id = {is_move ? Family::indexed_moves : Family::indexed_generic, OpId::generic};
-  if (is_sum) kernel.id.family = Family::indexed_sums;
+  if (is_sum) kernel.id.family = p.in_order ? Family::indexed_sums : Family::indexed_updates;
   kernel.blocks = static_cast<U32>(
       ceil_div(p.count, int64_t{block_threads} * (is_move ? loads_per_thread : 1)));
   kernel.shared_bytes = 0;
@@ -153,7 +168,6 @@ void set_operands(const IndexOperands& operands, IndexedParams& params) {
   set(operands.dst_indices, params.dst_indices);
   set(operands.src_indices, params.src_indices);
   params.keys = operands.keys;
-  params.in_order = operands.keys != 0;
   // A back end may look the address up even if the kernel will not write there.
   params.fault = operands.error_record != 0
                      ? operands.error_record

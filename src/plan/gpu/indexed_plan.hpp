@@ -10,6 +10,9 @@ namespace ndcopy::detail {
 /// The most positions that can be put in order at once.
 inline constexpr int64_t max_round_positions = int64_t{1} << position_bits;
 
+/// Says how a kernel treats updates that read the destination, if its indices may repeat.
+enum class Repeats : unsigned char { none, in_order, atomically };
+
 /// Where a kernel finds one side's indices; `width` is 0 if there are none.
 struct DeviceIndices {
   uintptr_t first = 0;
@@ -31,7 +34,7 @@ struct IndexOperands {
   int64_t first_position;
   /// The address at which the kernel records an index that is out of range, or 0 if none can be.
   uintptr_t error_record;
-  /// Room for 8 bytes a position if updates of one element must keep their order, and otherwise 0.
+  /// Room for 8 bytes a position with `Repeats::in_order`, and otherwise 0.
   uintptr_t keys = 0;
 };
 
@@ -42,7 +45,8 @@ bool can_add_atomically(const Indexed& copy, const Options& options, const GpuMo
 /// Plans the kernel of a copy between these bases, which has 1 to `max_launch_elements` elements in
 /// all of its pairs.
 void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintptr_t src,
-                         KernelLaunch& kernel, bool adds_atomically = false, PairTable pairs = {});
+                         KernelLaunch& kernel, Repeats repeats = Repeats::none,
+                         PairTable pairs = {});
 
 /// Gives that kernel its operands.
 void set_operands(const IndexOperands& operands, IndexedParams& params);

@@ -47,6 +47,7 @@ std::vector<U64> addresses_of(const KernelLaunch& launch) {
     case Family::fill: return {p.fill.rows.dst};
     case Family::indexed_moves:
     case Family::indexed_sums:
+    case Family::indexed_updates:
     case Family::indexed_generic: {
       std::vector<U64> all{p.indexed.fault};
       const U32 step = p.indexed.pairs != 0 ? p.indexed.units_per_pair.divisor : p.indexed.count;

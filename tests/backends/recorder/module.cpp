@@ -113,6 +113,7 @@ std::string describe_parameters(const KernelLaunch& launch) {
                          p.small_batch.batch.dst_origin, p.small_batch.batch.src_origin);
     case Family::indexed_moves:
     case Family::indexed_sums:
+    case Family::indexed_updates:
     case Family::indexed_generic:
       return fmt::format("{} at {} from {} at {}, width {}, in order {},{}", name_of(p.indexed.dst),
                          describe_indices(p.indexed.dst_indices), name_of(p.indexed.src),

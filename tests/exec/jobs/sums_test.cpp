@@ -138,6 +138,27 @@ TEST_P(Sums, InAnyOrderHalvesBesideARowKeepTheirBits) {
   }
 }
 
+TEST_P(Sums, InAnyOrderHalvesThatNoIndexNamesKeepTheirBits) {
+  const nd::Buffer<int> indices = buffer_with(device(), std::vector{0, 3, 4, 7, 8, 3, 0, 8, 7, 4});
+  for (const auto& [kind, one, two] :
+       {std::tuple{Kind::f16, 0x3c00, 0x4000}, {Kind::bf16, 0x3f80, 0x4000}}) {
+    const auto ones = buffer_with(device(), std::vector<std::uint16_t>(10, one));
+    // These are two NaNs with payloads, both zeros, the least subnormal, and a normal number.
+    for (const std::uint16_t other : {0x7fc1, 0xff81, 0x0000, 0x8000, 0x0001, 0x1234}) {
+      for (const int first : {0, 1}) {
+        std::vector<std::uint16_t> expected(12, other);
+        for (const int place : {0, 3, 4, 7, 8}) expected[first + place] = 0;
+        nd::Buffer<std::uint16_t> sums = buffer_with(device(), expected);
+        nd::scatter(nd::View{sums.data() + first, kind, {9}},
+                    nd::ConstView{ones.data(), kind, {10}}, indices, 0,
+                    {.beta = 1, .any_order = true});
+        for (const int place : {0, 3, 4, 7, 8}) expected[first + place] = two;
+        EXPECT_EQ(contents(sums), expected) << other << " from " << first;
+      }
+    }
+  }
+}
+
 RUN_ON(Sums, ALL_DEVICES);
 
 }  // namespace
