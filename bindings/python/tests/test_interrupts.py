@@ -64,13 +64,15 @@ def test_an_interrupt_at_any_step_keeps_the_arrays_of_queued_work(shut, side, de
     rows, watched, sources = [], [], []
     with shut(side):
         stream.wait(side.record())
-        for step in itertools.count():
-            rows.append(np.zeros(COUNT))
-            dst, src = rows[-1][:], source[:]
-            watched.append(weakref.ref(dst))
-            sources.append(weakref.ref(src))
-            if not is_interrupted_at(step, call, dst, src, stream=stream):
-                break
+        # The first sweep can miss steps, because a cache that it fills shortens the call.
+        for _ in range(2):
+            for step in itertools.count():
+                rows.append(np.zeros(COUNT))
+                dst, src = rows[-1][:], source[:]
+                watched.append(weakref.ref(dst))
+                sources.append(weakref.ref(src))
+                if not is_interrupted_at(step, call, dst, src, stream=stream):
+                    break
         del dst, src
         gc.collect()
         kept = [
@@ -79,7 +81,7 @@ def test_an_interrupt_at_any_step_keeps_the_arrays_of_queued_work(shut, side, de
         ]
     stream.synchronize()
     written = [bool(row.any()) for row in rows]
-    assert sum(written) > 1, "no interrupt came after the work was queued"
+    assert sum(written) > 2, "no interrupt came after the work was queued"
     assert [step for step in range(len(rows)) if written[step] and not kept[step]] == []
     assert eventually(lambda: all(each() is None for each in watched + sources))
 
