@@ -27,6 +27,7 @@ add_library(ndcopy_planner OBJECT
   plan/gpu/indexed_plan.cpp
   plan/gpu/kernel_plan.cpp
   plan/gpu/scaled_plan.cpp
+  plan/gpu/tile_grid.cpp
   plan/gpu/tile_launch.cpp
   plan/gpu/tuned_op.cpp
   plan/host/host_plan.cpp

@@ -117,6 +117,9 @@ struct GpuModel {
   bool prefetches_destination = true;
   /// A line is still in the cache after this much other traffic.
   int64_t max_reuse_distance_bytes = 12 * mib;
+  /// Tiles that would sweep more than the first of these along one axis go in strips of the second.
+  int64_t max_sweep_bytes = 4 * mib;
+  int64_t strip_bytes = 256 * kib;
   /// Every back end gives a block this much shared memory.
   int64_t max_shared_bytes = 32 * kib;
   /// Up to this size the driver starts its own 2-D copy a microsecond sooner than a kernel.

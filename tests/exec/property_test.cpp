@@ -317,6 +317,21 @@ TEST_P(LargePermutations, OfShortAlignedRowsMatchTheReference) {
   }
 }
 
+// A GPU sweeps these in strips, of which the last overlaps its neighbour.
+TEST_P(LargePermutations, OfTallMatricesMatchTheReference) {
+  for (const auto& [kind, columns, beta] :
+       {std::tuple{nd::Kind::u16, 96, 0.0}, {nd::Kind::u64, 67, 0.0}, {nd::Kind::f32, 150, 1.0}}) {
+    const int64_t size = nd::DType{kind}.size();
+    const int64_t rows = ((32 << 20) / size / columns) | 1;
+    Workload w;
+    w.shape = {columns, rows};
+    w.dst = {.dtype = kind, .strides = {rows * size, size}, .memory = Memory::device};
+    w.src = {.dtype = kind, .strides = {size, columns * size}, .memory = Memory::device};
+    w.beta = beta;
+    check_one(w, {});
+  }
+}
+
 RUN_ON(LargePermutations, ALL_DEVICES);
 
 class AcrossTheLink : public Properties {

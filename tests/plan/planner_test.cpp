@@ -73,11 +73,31 @@ TEST(Planner, TilesFetchWidelyOnlyWhatOthersWantSoon) {
     return launch.params.tiles.fetches_widely;
   };
   EXPECT_TRUE(fetches_widely(swapped_rows(4, 4096, 4096)));
-  EXPECT_FALSE(fetches_widely(swapped_rows(4, 1 << 17, 2048)));  // A column of tiles is 32 MiB.
+  EXPECT_TRUE(fetches_widely(swapped_rows(4, 1 << 17, 2048)));  // The tiles go in strips.
+  Layout planes = swapped_rows(4, 1 << 17, 1024);
+  planes.axis[2].extent = 128;
+  planes.push(
+      {8, 65 * mib, 512});  // The source goes on in the next plane, which comes 64 MiB later.
+  EXPECT_FALSE(fetches_widely(planes));
   EXPECT_FALSE(fetches_widely(swapped_rows(4, 1024, 1024)));
   Layout slice = swapped_rows(4, 1 << 16, 4096);
   slice.axis[2].extent = 96;  // Most of the source is a gap.
   EXPECT_FALSE(fetches_widely(slice));
+}
+
+TEST(Planner, TilesOfATallMatrixSoonReturnToTheLinesOfTheirSource) {
+  constexpr int64_t columns = 96;
+  for (const int64_t rows : {200'001, 1'000'003, 9'999'999}) {
+    const KernelLaunch launch = launch_for(swapped_rows(2, rows, columns));
+    const TileParams& p = launch.params.tiles;
+    ASSERT_EQ(p.grid_rank, 3) << rows;
+    const int64_t tile_elements = int64_t{p.grid[0].step} * p.grid[1].step;
+    EXPECT_EQ(p.grid[1].src, 2) << rows;
+    EXPECT_LE(p.grid[0].tiles.divisor * tile_elements * 2, mib) << rows;
+    // The last strip repeats few tiles.
+    EXPECT_LT(p.tiles * tile_elements, rows * columns * 21 / 20) << rows;
+  }
+  EXPECT_EQ(launch_for(swapped_rows(2, 20'001, columns)).params.tiles.grid_rank, 2);
 }
 
 TEST(Planner, IntegersThatDifferOnlyInTheirSignMoveAsTheyAre) {

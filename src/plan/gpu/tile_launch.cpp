@@ -5,6 +5,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "plan/gpu/tile_grid.hpp"
+
 namespace ndcopy::detail {
 namespace {
 
@@ -117,42 +119,9 @@ class TileDescriber {
     share_runs();
   }
 
-  void place_grid() {
-    p_.tiles = 1;
-    p_.grid_rank = 0;
-    for (int k = 0; k < layout_.rank; ++k) {
-      const Axis& a = layout_.axis[k];
-      const int64_t tiles = ceil_div(a.extent, shape_.extent[k]);
-      if (tiles == 1) continue;
-      p_.grid[p_.grid_rank++] = {divider(tiles),
-                                 static_cast<U32>(shape_.extent[k]),
-                                 static_cast<U32>(a.extent - shape_.extent[k]),
-                                 tally_[k],
-                                 a.dst,
-                                 a.src};
-      p_.tiles *= static_cast<U32>(tiles);
-    }
-    // Blocks that run together should be neighbours on both sides, in the destination first.
-    std::ranges::sort(p_.grid, p_.grid + p_.grid_rank, {}, [&](const GridAxis& a) {
-      if (shape_.dst.next >= 0 && a.dst == layout_.axis[shape_.dst.next].dst) return I64{0};
-      return std::min(a.dst, std::abs(a.src)) * a.step;
-    });
-  }
-
-  /// Wide fetches pay for short runs of a source that is not in the cache, if the tiles that want
-  /// the rest of each come soon.
-  [[nodiscard]] bool may_fetch_widely() const {
-    const int64_t long_run = 16 * gpu_.wide_fetch_bytes;
-    if (layout_.count() * layout_.src_size <= gpu_.max_reuse_distance_bytes ||
-        shape_.src.bytes > 2 * gpu_.wide_fetch_bytes || run_bytes(layout_, Side::src) < long_run)
-      return false;
-    int64_t distance = shape_.elements * layout_.src_size;
-    for (const GridAxis& a : std::span{p_.grid}.first(p_.grid_rank)) {
-      if (std::abs(a.src) * a.step < long_run && distance > gpu_.max_reuse_distance_bytes)
-        return false;
-      distance *= a.tiles.divisor;
-    }
-    return true;
+  void place_grid(bool combining) {
+    describe_grid(layout_, shape_, tally_, combining, gpu_, p_);
+    p_.fetches_widely = lanes_ == 1 && !combining && may_fetch_widely(layout_, shape_, gpu_, p_);
   }
 
  private:
@@ -306,9 +275,7 @@ bool describe_tiles(const Layout& layout, const TileShape& shape, const GpuModel
   if (combining && describer.overlapping_axes() > max_overlapping_axes) return false;
   const int64_t data_bytes = describer.place_source(src);
   describer.place_destination(dst, combining);
-  describer.place_grid();
-  p.fetches_widely =
-      lanes_per_word(layout.dst_size) == 1 && !combining && describer.may_fetch_widely();
+  describer.place_grid(combining);
   p.readable = {src + from.begin, src + from.end};
   Layout tile = layout;
   for (int k = 0; k < layout.rank; ++k) tile.axis[k].extent = shape.extent[k];
