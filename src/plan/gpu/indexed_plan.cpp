@@ -38,17 +38,20 @@ void spread_units(Layout& layout, int axis, U32 words, IndexedParams& p) {
 
 /// A sum's units lie along the longest axis but the indexed one, if that is long enough for only
 /// the last word of a unit to be past its end.
-void spread_sum(Layout& layout, int along, IndexedParams& p) {
+void spread_sum(Layout& layout, int along, const GpuModel& gpu, IndexedParams& p) {
   int longest = along;
   for (int k = 0; k < layout.rank; ++k) {
     if (k != along && (longest == along || layout.axis[k].extent > layout.axis[longest].extent))
       longest = k;
   }
-  const U32 words = summed_words_per_unit(layout.dst_size);
-  const bool pays =
-      longest != along && layout.count() >= min_spread_sum_elements &&
-      layout.axis[longest].extent >= std::max<int64_t>(words * words, min_spread_words);
-  spread_units(layout, longest, pays ? words : 1, p);
+  const int64_t extent = layout.axis[longest].extent;
+  int64_t words = summed_words_per_unit(layout.dst_size);
+  // Additions to one sector wait for each other, so the threads of a row should fill it at once.
+  if (p.atomically)
+    words = std::clamp<int64_t>(extent * layout.dst_size / gpu.sector_bytes, 1, words);
+  const bool pays = longest != along && layout.count() >= min_spread_sum_elements &&
+                    extent >= std::max(words * words, min_spread_words);
+  spread_units(layout, longest, pays ? static_cast<U32>(words) : 1, p);
 }
 
 /// Whether the kernels of indexed_sums.hpp can do the copy between these bases.
@@ -132,7 +135,7 @@ void plan_indexed_kernel(Indexed copy, const GpuModel& gpu, uintptr_t dst, uintp
   p.has_whole_words = along > 0 && has_whole_words(layout, copy.dst, dst);
   p.dense_bytes = p.atomically && pairs.address == 0 ? dense_bytes(layout, along, copy.dst) : 0;
   if (is_sum) {
-    spread_sum(layout, along, p);
+    spread_sum(layout, along, gpu, p);
   } else {
     const bool has_narrow_rows =
         is_move && width < vector_bytes && along > 0 && layout.row_length() >= min_spread_words;

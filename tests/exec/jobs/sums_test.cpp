@@ -65,6 +65,37 @@ TEST_P(Sums, InAnyOrderEveryUpdateIsAppliedOnce) {
   }
 }
 
+// Sums of this size give a thread several elements of a row: more, the longer the row is.
+TEST_P(Sums, InAnyOrderLargeSumsOfRowsOfAnyLengthLoseNoUpdate) {
+  constexpr int64_t count = 9000;
+  constexpr int64_t places = 300;
+  Dice dice{6};
+  std::vector<int> indices(count);
+  for (int& index : indices) index = static_cast<int>(dice.between(0, places - 1));
+  const nd::Buffer<int> on_device = buffer_with(device(), indices);
+  for (const int64_t length : {32, 49, 64, 83, 131}) {
+    std::vector<float> values(count * length);
+    std::vector<float> expected(places * length, 1);
+    for (int64_t i = 0; i < count * length; ++i) {
+      values[i] = static_cast<float>(dice.between(0, 2));
+      expected[indices[i / length] * length + i % length] += values[i];
+    }
+    for (const nd::DType dtype : {Kind::f16, Kind::bf16, Kind::f32}) {
+      nd::Buffer<std::byte> memory{device(),
+                                   static_cast<size_t>((count + places) * length * dtype.size())};
+      const nd::View all{memory.data(), dtype, {count + places, length}};
+      const nd::View sums = all.slice(nd::range(0, places));
+      const nd::View terms = all.slice(nd::range(places, places + count));
+      nd::fill(sums, 1);
+      nd::copy(terms, nd::view(values.data(), {count, length}));
+      nd::scatter(sums, terms, on_device, 0, {.beta = 1, .any_order = true});
+      std::vector<float> actual(expected.size());
+      nd::copy(nd::view(actual.data(), {places, length}), sums);
+      ASSERT_EQ(actual, expected) << dtype.name() << ", rows of " << length;
+    }
+  }
+}
+
 TEST_P(Sums, InAnyOrderASumOfEightBitFloatsLosesNoUpdate) {
   nd::Buffer<nd::Float8E4M3FN> numbers{device(), 16};
   nd::fill(numbers, 1);
