@@ -8,6 +8,26 @@ using nd::Kind;
 using workload::Dice;
 
 using Sums = OnDevice;
+using Numbers = std::vector<std::complex<double>>;
+
+/// Scatters the rows of `values` into `places` rows of ones, all of `dtype`.
+Numbers scattered_into_ones(nd::Device device, nd::DType dtype, nd::Order order, int64_t places,
+                            const std::vector<double>& values, const std::vector<int>& indices,
+                            const nd::Options& options) {
+  const int64_t count = std::ssize(indices);
+  const int64_t length = std::ssize(values) / count;
+  nd::Buffer<std::byte> memory{device,
+                               static_cast<size_t>((count + places) * length * dtype.size())};
+  const nd::View all{memory.data(), dtype, {count + places, length}, order};
+  const nd::View sums = all.slice(nd::range(0, places));
+  const nd::View terms = all.slice(nd::range(places, places + count));
+  nd::fill(sums, 1);
+  nd::copy(terms, nd::view(values.data(), {count, length}));
+  nd::scatter(sums, terms, buffer_with(device, indices), 0, options);
+  Numbers result(places * length);
+  nd::copy(nd::view(result.data(), {places, length}), sums);
+  return result;
+}
 
 // Sums of floats of many sizes come out differently in any other order.
 TEST_P(Sums, RepeatedIndicesAccumulateInTheirOrder) {
@@ -43,23 +63,15 @@ TEST_P(Sums, InAnyOrderEveryUpdateIsAppliedOnce) {
   std::vector<double> values(count * length);
   for (int& index : indices) index = static_cast<int>(dice.between(0, places - 1));
   for (double& value : values) value = static_cast<double>(dice.between(0, 1));
-  const nd::Buffer<int> on_device = buffer_with(device(), indices);
   for (const nd::DType dtype : nd::all_number_kinds()) {
     if (dtype == Kind::boolean || dtype == Kind::f8e4m3fn || dtype == Kind::f8e5m2) continue;
     for (const double alpha : {1, 2}) {
-      std::vector<std::complex<double>> expected(places * length, 1);
+      Numbers expected(places * length, 1);
       for (int64_t i = 0; i < count * length; ++i)
         expected[indices[i / length] * length + i % length] += alpha * values[i];
-      nd::Buffer<std::byte> memory{device(),
-                                   static_cast<size_t>((count + places) * length * dtype.size())};
-      const nd::View all{memory.data(), dtype, {count + places, length}};
-      const nd::View sums = all.slice(nd::range(0, places));
-      const nd::View terms = all.slice(nd::range(places, places + count));
-      nd::fill(sums, 1);
-      nd::copy(terms, nd::view(values.data(), {count, length}));
-      nd::scatter(sums, terms, on_device, 0, {.alpha = alpha, .beta = 1, .any_order = true});
-      std::vector<std::complex<double>> actual(expected.size());
-      nd::copy(nd::view(actual.data(), {places, length}), sums);
+      const Numbers actual =
+          scattered_into_ones(device(), dtype, nd::row_major, places, values, indices,
+                              {.alpha = alpha, .beta = 1, .any_order = true});
       ASSERT_EQ(actual, expected) << dtype.name() << ", alpha " << alpha;
     }
   }
@@ -72,25 +84,16 @@ TEST_P(Sums, InAnyOrderLargeSumsOfRowsOfAnyLengthLoseNoUpdate) {
   Dice dice{6};
   std::vector<int> indices(count);
   for (int& index : indices) index = static_cast<int>(dice.between(0, places - 1));
-  const nd::Buffer<int> on_device = buffer_with(device(), indices);
   for (const int64_t length : {32, 49, 64, 83, 131}) {
-    std::vector<float> values(count * length);
-    std::vector<float> expected(places * length, 1);
+    std::vector<double> values(count * length);
+    Numbers expected(places * length, 1);
     for (int64_t i = 0; i < count * length; ++i) {
-      values[i] = static_cast<float>(dice.between(0, 2));
+      values[i] = static_cast<double>(dice.between(0, 2));
       expected[indices[i / length] * length + i % length] += values[i];
     }
     for (const nd::DType dtype : {Kind::f16, Kind::bf16, Kind::f32}) {
-      nd::Buffer<std::byte> memory{device(),
-                                   static_cast<size_t>((count + places) * length * dtype.size())};
-      const nd::View all{memory.data(), dtype, {count + places, length}};
-      const nd::View sums = all.slice(nd::range(0, places));
-      const nd::View terms = all.slice(nd::range(places, places + count));
-      nd::fill(sums, 1);
-      nd::copy(terms, nd::view(values.data(), {count, length}));
-      nd::scatter(sums, terms, on_device, 0, {.beta = 1, .any_order = true});
-      std::vector<float> actual(expected.size());
-      nd::copy(nd::view(actual.data(), {places, length}), sums);
+      const Numbers actual = scattered_into_ones(device(), dtype, nd::row_major, places, values,
+                                                 indices, {.beta = 1, .any_order = true});
       ASSERT_EQ(actual, expected) << dtype.name() << ", rows of " << length;
     }
   }
@@ -117,24 +120,15 @@ TEST_P(Sums, RunsOfEveryLengthAlongLongRowsKeepTheirOrder) {
   for (int64_t i = 1; i < count; ++i) std::swap(indices[i], indices[dice.between(0, i)]);
   std::vector<double> values(count * length);
   for (double& value : values) value = static_cast<double>(dice.between(0, 3));
-  std::vector<std::complex<double>> expected(places * length, 1);
+  Numbers expected(places * length, 1);
   for (int64_t i = 0; i < count * length; ++i) {
     std::complex<double>& sum = expected[indices[i / length] * length + i % length];
     sum = values[i] - sum;
   }
-  const nd::Buffer<int> on_device = buffer_with(device(), indices);
   for (const nd::DType dtype : {Kind::i8, Kind::f16, Kind::f32, Kind::c128}) {
     for (const nd::Order order : {nd::row_major, nd::column_major}) {
-      nd::Buffer<std::byte> memory{device(),
-                                   static_cast<size_t>((count + places) * length * dtype.size())};
-      const nd::View all{memory.data(), dtype, {count + places, length}, order};
-      const nd::View sums = all.slice(nd::range(0, places));
-      const nd::View terms = all.slice(nd::range(places, places + count));
-      nd::fill(sums, 1);
-      nd::copy(terms, nd::view(values.data(), {count, length}));
-      nd::scatter(sums, terms, on_device, 0, {.beta = -1});
-      std::vector<std::complex<double>> actual(expected.size());
-      nd::copy(nd::view(actual.data(), {places, length}), sums);
+      const Numbers actual =
+          scattered_into_ones(device(), dtype, order, places, values, indices, {.beta = -1});
       ASSERT_EQ(actual, expected) << dtype.name();
     }
   }
