@@ -28,7 +28,8 @@ namespace {
 /// The most rows that a band reads. Beside its own, it may have the rows before the first whole
 /// line and those left over after the last band.
 constexpr int64_t max_rows_read(int64_t band_rows) { return 2 * band_rows + cache_line; }
-/// The bytes of each row in a tile. Half or twice as many are no faster on a Xeon or on Zen 4.
+/// The bytes of each row in a tile, except in a streamed conversion. Half or twice as many are no
+/// faster on a Xeon or on Zen 4.
 constexpr int64_t tile_row_bytes = 256;
 /// A vector loop takes this many elements in a step if one of its types is a byte.
 constexpr int64_t min_converted_columns = 64;
@@ -251,7 +252,9 @@ HostBands::HostBands(const BandedMatrix& banded, const Converter* converter, con
       buffers_rows_(converter != nullptr || refetches_rows_ ||
                     (banded.limits.buffers_colliding_rows && rows_collide(matrix_))),
       block_columns_(streams_ ? streamed_block_columns : unstreamed_block_columns),
-      tile_columns_(tile_row_bytes / std::max(matrix_.dst_width, matrix_.src_width)) {
+      tile_columns_(
+          (streams_ && converter != nullptr ? banded.limits.converted_tile_bytes : tile_row_bytes) /
+          std::max(matrix_.dst_width, matrix_.src_width)) {
   const int64_t width = matrix_.dst_width;
   if (streams_) {
     ragged_ = !matrix_.columns_start_alike(dst, cache_line);

@@ -38,7 +38,8 @@ void adapt_to_amd(HostModel& host) noexcept {
   host.bands = {.direct = {.column_bytes = 128, .min_rows = 16, .max_rows = 128},
                 .buffered = {.column_bytes = 256, .min_rows = 64, .max_rows = 128},
                 .ragged = {.column_bytes = 512, .min_rows = 128, .max_rows = 256},
-                .buffers_colliding_rows = true};
+                .buffers_colliding_rows = true,
+                .converted_tile_bytes = 512};
 }
 
 }  // namespace ndcopy::detail

@@ -36,6 +36,9 @@ struct BandLimits {
   BandHeight ragged = direct;
   /// Whether a move takes the buffer too if its rows share a few sets of the first-level cache.
   bool buffers_colliding_rows = false;
+  /// The bytes of each row in a tile of a streamed conversion. Longer rows need fewer calls of the
+  /// converter, but a larger buffer.
+  int64_t converted_tile_bytes = 256;
 };
 
 /// Says which outputs past `min_streaming_bytes` are still faster if they go through the cache, row
