@@ -186,6 +186,8 @@ Endpoint device_endpoint(const ViewData& view, Owner& owner) {
   };
   Conditions& conditions = placement.conditions;
   conditions.dst = locate(Side::dst, dst, to);
+  // A framework's small arrays often share an allocation, so one answer may serve both sides.
+  if (src.device && from.gpu == to.gpu) from.info = to.info;
   conditions.src = &src == &dst ? conditions.dst : locate(Side::src, src, from);
   placement.gpu = gpu;
   placement.dst_gpu = to.gpu;

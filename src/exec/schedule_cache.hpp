@@ -62,9 +62,12 @@ class PlanSchedules {
 /// Whether planning the request takes longer than looking for it in the process's cache.
 inline bool is_worth_caching(const CopyRequest& request) {
   const Problem& problem = request.problem;
-  if (problem.empty || is_one_run(problem.layout, problem.op)) return false;
+  const Where where = request.conditions.where();
+  if (problem.empty) return false;
+  // Several routes estimate their time for a transfer, however simple its layout is.
+  if (is_one_run(problem.layout, problem.op)) return where == Where::host_device;
   // On the host, only the choice of a tile is slow.
-  return request.conditions.where() != Where::host ||
+  return where != Where::host ||
          problem.layout.count() >=
              request.machine().host.min_tiled_pieces * problem.layout.row_length();
 }

@@ -197,6 +197,21 @@ TEST_P(Transfers, DeviceMemoryStatedAsHostIsRefused) {
   EXPECT_REFUSED(wrong_device, nd::Stream{device()}.submit([] {}));
 }
 
+TEST_P(Transfers, AKeptDenseScheduleFollowsTheMemoryOfEachCall) {
+  constexpr int n = 1000;
+  nd::Buffer<int> on_device{device(), n};
+  int first = 0;
+  for (const Memory memory : {Memory::pinned, Memory::pageable, Memory::pinned}) {
+    nd::Buffer<int> up{device(), n, memory};
+    nd::Buffer<int> down{device(), n, memory};
+    const std::vector<int> values = counting<int>(n, first += n);
+    nd::copy(up, values);
+    nd::copy(on_device, up);
+    nd::copy(down, on_device);
+    EXPECT_EQ(contents(down), values);
+  }
+}
+
 // The ring's chunks have 4 MiB, and a kernel takes up to 9. Groups then end within the one matrix,
 // or hold several of the smaller ones.
 TEST_P(Transfers, OneKernelTakesAGroupOfTheRingsChunks) {
@@ -274,6 +289,22 @@ TEST(Devices, BadNamesAndMissingDevicesAreToldApart) {
   EXPECT_EQ(nd::Device{nd::best_device().name()}, nd::best_device());
   for (const nd::BackendStatus& backend : nd::backends())
     EXPECT_NE(backend.devices.empty(), backend.why_unavailable.empty());
+}
+
+TEST(Devices, ASourceIsCheckedWhetherOrNotItSharesTheDestinationsAllocation) {
+  const nd::Device device{"emulator:0"};
+  nd::Buffer<int> both{device, 8};
+  const std::vector<int> values = counting<int>(8);
+  nd::copy(both, values);
+  const nd::View dst = both.subview(0, 4).on(device);
+  EXPECT_REFUSED(out_of_bounds, nd::copy(dst, nd::view(both.data() + 5, {4}).on(device)));
+  EXPECT_REFUSED(wrong_device, nd::copy(dst, nd::view(values.data(), {4}).on(device)));
+  EXPECT_EQ(contents(both), values);
+
+  nd::Buffer<int> shorter{device, 3};
+  EXPECT_REFUSED(out_of_bounds, nd::copy(dst, nd::view(shorter.data(), {4}).on(device)));
+  nd::copy(dst, both.subview(4, 4).on(device));
+  EXPECT_EQ(contents(both)[0], values[4]);
 }
 
 TEST(Devices, StreamOfAThirdDeviceIsRefused) {
