@@ -35,6 +35,7 @@ MEASUREMENTS = {
     "one_core": "taskset --cpu-list 0 ndcopy bench --json workloads/transfer.tsv",
     "host_one_thread": "python3 bench/compare.py workloads/host.tsv --threads 1",
     "shared_cores": "python3 bench/shared_cores.py",
+    "quota": "python3 bench/shared_cores.py --cgroup /sys/fs/cgroup/two_cpus --seconds 1",
     "lists": "python3 bench/compare_lists.py list_bench",
     "block_views": "block_view_bench cuda 16",
     "chunk_loop": "cloud_step",
