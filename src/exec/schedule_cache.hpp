@@ -67,9 +67,8 @@ inline bool is_worth_caching(const CopyRequest& request) {
   // Several routes estimate their time for a transfer, however simple its layout is.
   if (is_one_run(problem.layout, problem.op)) return where == Where::host_device;
   // On the host, only the choice of a tile is slow.
-  return where != Where::host ||
-         problem.layout.count() >=
-             request.machine().host.min_tiled_pieces * problem.layout.row_length();
+  return where != Where::host || problem.layout.count() >= request.machine().host.min_tiled_pieces *
+                                                               problem.layout.row_length();
 }
 
 /// Returns the request's schedule from a small cache of recent copies, or plans it and adds it.
