@@ -105,7 +105,7 @@ struct CacheSizes {
 /// Returns the default model, with its tiles and its streaming limit shrunk to fit smaller caches.
 HostModel host_model_for(const CacheSizes& caches) noexcept;
 
-/// Gives a model the limits that were measured on AMD's Zen 4.
+/// Gives a model the limits that were measured on AMD's Zen 4 and 5.
 void adapt_to_amd(HostModel& host) noexcept;
 
 struct GpuModel {
